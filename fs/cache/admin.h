@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fs/cache/stats.h"
+#include "policy/limits.h"
+#include "store/error.h"
+
+namespace lrufs::cache {
+
+class Cache;
+
+struct ClearRequest {
+  std::string path;  // empty for the whole cache
+  std::optional<std::uint64_t> older_than_ms;
+  bool dry_run = false;
+};
+
+struct Cleared {
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t spared = 0;  // open or kept
+};
+
+enum class Pin { kOff, kOn };
+
+// Gives the next few thousand entries, and an empty batch at the end. It must not outlive the
+// cache.
+using Listing = std::function<Result<std::vector<EntryInfo>>()>;
+
+// Inspects and steers a running cache from any thread but the cache's own. Each call blocks while
+// that thread does the work in short slices, and fails with ESHUTDOWN once it has stopped. Victims
+// are gone for every process when a call returns. Paths are relative to the mount's root.
+class Admin {
+ public:
+  explicit Admin(Cache& cache) : cache_(cache) {}
+
+  Result<Stats> stats();
+  Result<std::string> rules();
+  // The entries at or beneath `path`, next victim first and kept ones last.
+  Listing list(std::string path);
+  Result<Explanation> explain(const std::string& path);
+
+  // Gives what left to meet the new limits.
+  Result<Cleared> resize(const policy::LimitChanges& changes);
+  // After each slice, `progress` gets the totals so far and the entries of that slice. It returns
+  // whether to go on.
+  Result<Cleared> clear(
+      const ClearRequest& request,
+      const std::function<bool(const Cleared&, const std::vector<EntryInfo>&)>& progress);
+  // Pins the entry of `path`, or all beneath a plain directory. Gives the path that has the pin.
+  Result<std::string> pin(const std::string& path, Pin pin);
+
+ private:
+  Cache& cache_;
+};
+
+}  // namespace lrufs::cache

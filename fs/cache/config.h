@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "policy/limits.h"
+#include "policy/rules.h"
+#include "store/store.h"
+
+namespace lrufs::cache {
+
+struct RuleChoice {
+  std::string user_rules;  // from policy::normalize_rules
+  policy::DefaultRules defaults = policy::DefaultRules::kOn;
+};
+
+struct RemoteChoice {
+  std::string url;  // s3://BUCKET/PREFIX
+  bool read_only = false;
+};
+
+struct Config {
+  std::filesystem::path mount_point;  // absolute, without symlinks
+  store::Options store;
+  policy::LimitChanges limits;      // over those that the store remembers
+  std::optional<RuleChoice> rules;  // in place of those that the store remembers
+  std::chrono::milliseconds wait = std::chrono::seconds(10);  // for a turn at an atomic file
+  std::optional<RemoteChoice> remote;
+};
+
+}  // namespace lrufs::cache

@@ -1,0 +1,47 @@
+project(
+  'lrufs',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=release',
+    'warning_level=2',
+    # Parsing the libraries' headers is most of the build, so sources share translation units.
+    'unity=on',
+    'unity_size=8',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-Wshadow',
+  '-Wconversion',
+  '-Wno-sign-conversion',
+  '-Wno-missing-field-initializers',
+  '-D_FILE_OFFSET_BITS=64',
+  language: 'cpp',
+)
+# GCC 12 reports overlapping copies inside std::string that cannot happen (GCC bug 105329).
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  add_project_arguments('-Wno-restrict', language: 'cpp')
+endif
+
+root = include_directories('.')
+threads = dependency('threads')
+fmt = dependency('fmt', include_type: 'system')
+spdlog = dependency('spdlog', include_type: 'system')
+absl = [
+  dependency('absl_flat_hash_map', include_type: 'system'),
+  dependency('absl_flat_hash_set', include_type: 'system'),
+  dependency('absl_btree', include_type: 'system'),
+]
+cpp.has_header('tl/expected.hpp', required: true)
+cpp.has_header('boost/intrusive/list.hpp', required: true)
+
+subdir('policy')
+subdir('store')
+subdir('fs')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tl/expected.hpp>
+
+namespace lrufs::policy {
+
+// Why text was refused: one line with its origin, the cause and the fix.
+struct SyntaxError {
+  std::string message;
+};
+
+// The user's rules, in the one spelling that the store remembers: a rule a line, no comments.
+// `origin` is the file name, or the flag, for errors. The texts of several calls can be joined.
+tl::expected<std::string, SyntaxError> normalize_rules(std::string_view text,
+                                                       std::string_view origin);
+
+// Names a rule within one Rules object.
+enum class RuleId : std::uint32_t {};
+
+// How far each glob has matched on the way down to a directory. Equal scopes treat all names
+// beneath them alike.
+enum class Scope : std::uint32_t {};
+
+// Files of one directory with equal keys are one entry.
+struct StemKey {
+  RuleId rule{};
+  std::string text;
+
+  bool operator==(const StemKey&) const = default;
+};
+
+// The rule in the key of a file that has sidecars and no stem rule; its name is the text.
+inline constexpr RuleId kSidecarStem{0xffffffff};
+
+// A stem is one of a numbered series, and joins `key`, if its directory has a file `marker`.
+struct Series {
+  std::string marker;
+  StemKey key;
+};
+
+struct DirectoryVerdict {
+  Scope scope{};                // for the names inside
+  std::optional<RuleId> group;  // set only on the outermost match
+  std::optional<RuleId> keep;   // it, or a directory above, matches
+};
+
+// What the rules say of a name that is not a directory's. A glob that matches a directory holds
+// for all beneath it.
+struct FileVerdict {
+  std::optional<RuleId> keep;
+  std::optional<RuleId> atomic;
+  std::optional<RuleId> share;    // never set for a kept file, or beneath a group
+  std::optional<StemKey> stem;    // never set beneath a group
+  std::optional<Series> series;   // only beside `stem`
+  std::optional<RuleId> sidecar;  // `stem` is then the key of the file named `sidecar_of`
+  std::string sidecar_of;
+  std::optional<RuleId> pointer;  // it matches the first glob of this `pointer` rule
+  std::optional<RuleId> pointee;  // it matches the second
+  std::optional<RuleId> tether;   // as a symlink, its entry leaves with the entry it points at
+};
+
+enum class DefaultRules { kOn, kOff };
+
+// Decides about one name at a time, from the scope of its directory. One thread uses it.
+class Rules {
+ public:
+  // `user_rules` comes from `normalize_rules`. The default rules also see `mount_point`.
+  static tl::expected<Rules, SyntaxError> compile(std::string_view user_rules,
+                                                  DefaultRules defaults,
+                                                  std::string_view mount_point);
+  Rules(Rules&& other) noexcept;
+  Rules& operator=(Rules&& other) noexcept;
+  ~Rules();
+
+  // The mount's root is never a group, and never kept.
+  [[nodiscard]] Scope root() const;
+  DirectoryVerdict directory(Scope parent, std::string_view name);
+  [[nodiscard]] FileVerdict file(Scope parent, std::string_view name) const;
+
+  // Whether a `share` rule could match some file in this directory or beneath it.
+  [[nodiscard]] bool may_share(Scope scope) const;
+
+  // One rule as it was written, with whose it is: "group pkgs/* (yours)".
+  [[nodiscard]] std::string describe(RuleId rule) const;
+  // All rules in force, as a rules file.
+  [[nodiscard]] std::string text() const;
+
+ private:
+  struct Matcher;
+  explicit Rules(std::unique_ptr<Matcher> matcher);
+
+  std::unique_ptr<Matcher> matcher_;
+};
+
+}  // namespace lrufs::policy

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace lrufs::store {
+
+// Lasts across remounts, and is never given to a second file that a record or chunk could name.
+enum class InodeNumber : std::uint64_t {};
+inline constexpr InodeNumber kRootInode{1};
+
+// Nanoseconds since 1970.
+using Timestamp = std::int64_t;
+
+struct Attributes {
+  std::uint64_t size = 0;
+  Timestamp atime = 0;
+  Timestamp mtime = 0;
+  Timestamp ctime = 0;
+  std::uint32_t mode = 0;  // type and permissions, as in st_mode
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  std::uint32_t rdev = 0;
+
+  bool operator==(const Attributes&) const = default;
+};
+
+struct Name {
+  InodeNumber parent{};
+  std::string name;
+
+  bool operator==(const Name&) const = default;
+};
+
+// All that is remembered of one file, directory or link, apart from its contents.
+struct InodeRecord {
+  InodeNumber number{};
+  Attributes attributes;
+  std::vector<Name> names;  // oldest first; none for the root
+  std::string target;       // of a symlink
+  std::uint64_t use = 0;    // the value of the use counter at its last use; 0 if it has none
+  Timestamp used_at = 0;
+  bool unfinished = false;  // its contents cannot be trusted after a restart
+  bool pinned = false;
+
+  bool operator==(const InodeRecord&) const = default;
+};
+
+// What the cache wants back at the next mount. The store does not look inside.
+using Settings = std::map<std::string, std::string>;
+
+}  // namespace lrufs::store

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "store/error.h"
+#include "store/records.h"
+
+namespace lrufs::store {
+
+struct Options {
+  std::optional<std::filesystem::path> folder;  // none keeps the store in memory
+  bool compress = false;
+  std::optional<std::uint64_t> min_free;  // by default the smaller of 5% of the disk and 1 GiB
+};
+
+// Whether the store takes more contents.
+enum class Room {
+  kReady,
+  kWait,  // the queue is full, or the cleaner is behind; `room_changed` follows
+  kFull,  // the disk is full and nothing more can be freed
+};
+
+struct DiskUse {
+  std::uint64_t store = 0;      // what the store's files take
+  std::uint64_t capacity = 0;   // of the disk that holds them, or of RAM
+  std::uint64_t available = 0;  // of that, free and not set aside by `min_free`
+};
+
+// Called on the store's own threads. None may block, or call the store.
+struct Events {
+  std::function<void()> room_changed;
+  // The disk is short: discard contents of about this many bytes, commit, and call `evicted`.
+  // It is not raised again before that.
+  std::function<void(std::uint64_t bytes)> short_of_disk;
+  // The cleaner found these files' contents damaged.
+  std::function<void(std::vector<InodeNumber>)> damaged;
+};
+
+// Records and contents of files, by inode number.
+//
+// One thread calls it, and apart from `open`, `load` and `close` no call waits for the disk.
+// Changes gather in a transaction until `commit`. After a crash or a loss of power the store holds
+// the transactions up to some point, each whole. A killed process loses none that was committed a
+// second earlier, and a loss of power none that `sync` confirmed.
+class Store {
+ public:
+  using ReadDone = std::function<void(Result<std::string_view>)>;
+  using SyncDone = std::function<void(Result<>)>;
+
+  // Makes the folder, with mode 0700, if it is absent or empty. Refuses, changing nothing, one
+  // that is "in use", "newer" or "not an lrufs store".
+  static Result<std::unique_ptr<Store>> open(const Options& options, Events events);
+
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  // Commits, answers all reads and syncs, syncs, and stops the threads.
+  virtual Result<> close() = 0;
+
+  // Visits each record, in order of number. Call it once, before any change. A file that lost
+  // contents arrives marked unfinished, and contents without a record are freed.
+  virtual Result<> load(const std::function<void(InodeRecord&)>& visit) = 0;
+
+  [[nodiscard]] virtual const Settings& settings() const = 0;
+  virtual void save_settings(Settings settings) = 0;
+
+  // The cache's size limit, which sets the budget for garbage. None is unlimited.
+  virtual void set_size_limit(std::optional<std::uint64_t> bytes) = 0;
+
+  virtual InodeNumber new_inode() = 0;
+  virtual void put(const InodeRecord& record) = 0;
+  // Removes the record. The contents stay readable until `discard`, or the next `load`.
+  virtual void erase(InodeNumber inode) = 0;
+
+  // Between `begin`, on a file without contents, and `finish`, the contents need not outlive a
+  // crash. The store may then hold the last chunk back, and skip its write-ahead log.
+  virtual void begin(InodeNumber inode) = 0;
+  virtual void finish(InodeNumber inode) = 0;
+
+  virtual void write(InodeNumber inode, std::uint64_t offset, std::string_view bytes) = 0;
+  // Makes a range read as zeros.
+  virtual void punch(InodeNumber inode, std::uint64_t offset, std::uint64_t length) = 0;
+  // Drops all contents from `size` on.
+  virtual void truncate(InodeNumber inode, std::uint64_t size) = 0;
+  // Drops all contents, and ends a `begin`.
+  virtual void discard(InodeNumber inode) = 0;
+
+  // Gives exactly `length` bytes, zeros where nothing was written, or EIO if they are damaged. It
+  // sees all earlier changes, committed or not. `done` runs on any thread, this one included, and
+  // the bytes last until it returns.
+  virtual void read(InodeNumber inode, std::uint64_t offset, std::size_t length, ReadDone done) = 0;
+
+  // Whether the open transaction has grown to where it should be committed.
+  [[nodiscard]] virtual bool wants_commit() const = 0;
+  virtual void commit() = 0;
+  // Commits, and calls `done` on any thread once that is safe from a loss of power.
+  virtual void sync(SyncDone done) = 0;
+
+  // Ask before each `write`, and commit before waiting. Other changes are always taken.
+  [[nodiscard]] virtual Room room() = 0;
+  // Answers `short_of_disk` with the bytes that were discarded; 0 if nothing could leave.
+  virtual void evicted(std::uint64_t bytes) = 0;
+
+  // At most a second old.
+  [[nodiscard]] virtual DiskUse disk_use() = 0;
+};
+
+}  // namespace lrufs::store
