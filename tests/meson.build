@@ -3,6 +3,7 @@ gtest = [
   dependency('gmock', include_type: 'system'),
 ]
 
+subdir('support')
 subdir('unit/policy')
 subdir('unit/store')
 subdir('unit/remote')
