@@ -52,7 +52,7 @@ struct DirectoryVerdict {
 // What the rules say of a name that is not a directory's. A glob that matches a directory holds
 // for all beneath it.
 struct FileVerdict {
-  std::optional<RuleId> keep;
+  std::optional<RuleId> keep;  // beneath a group, the group's; a sidecar also has its file's
   std::optional<RuleId> atomic;
   std::optional<RuleId> share;    // never set for a kept file, or beneath a group
   std::optional<StemKey> stem;    // never set beneath a group
@@ -82,7 +82,9 @@ class Rules {
   DirectoryVerdict directory(Scope parent, std::string_view name);
   [[nodiscard]] FileVerdict file(Scope parent, std::string_view name) const;
 
-  // Whether a `share` rule could match some file in this directory or beneath it.
+  // Whether an absent directory with this scope is worth asking the shared tier for: a `share` rule
+  // could match some file beneath it. The default rules could anywhere, so they count only in a
+  // top-level folder, and where they have matched a part of the path. For a file, ask `file`.
   [[nodiscard]] bool may_share(Scope scope) const;
 
   // One rule as it was written, with whose it is: "group pkgs/* (yours)".

@@ -1,0 +1,276 @@
+#include "policy/rules.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <utility>
+#include <vector>
+
+#include "policy/clause.h"
+#include "policy/default_rules.h"
+#include "policy/glob_set.h"
+#include "policy/rule_file.h"
+
+namespace lrufs::policy {
+namespace {
+
+struct FileMatch {
+  Answers answers;
+  std::string_view stem;
+  std::string_view sidecar_of;
+};
+
+// The PREFIX of a text that reads PREFIX_<digits>.
+std::optional<std::string_view> series_prefix(std::string_view text) {
+  const std::size_t end = text.find_last_not_of("0123456789");
+  if (end == std::string_view::npos || end + 1 == text.size() || text[end] != '_') {
+    return std::nullopt;
+  }
+  return text.substr(0, end);
+}
+
+}  // namespace
+
+struct Rules::Matcher {
+  std::vector<Rule> rules;  // the default ones first
+  std::size_t default_count = 0;
+  std::vector<Clause> clauses;  // numbered as in `globs`
+  GlobSet globs;
+  std::vector<NamePattern> markers;  // of the `series` rules
+  // For `may_share`: the strongest `keep !`, and the strongest `share` that can begin anywhere.
+  std::int32_t keep_exemption = Answers::kNone;
+  std::int32_t floating_share = Answers::kNone;
+
+  std::vector<ScopeState> scopes;  // the root's first
+  absl::flat_hash_map<ScopeState, Scope> scope_numbers;
+
+  void add_clause(std::size_t index, std::size_t glob_index) {
+    const Rule& rule = rules[index];
+    const Glob& glob = rule.globs[glob_index];
+    const auto number = static_cast<std::int32_t>(clauses.size());
+    const bool is_target = rule.kind == RuleKind::kPointer && glob_index == 1;
+    clauses.push_back({static_cast<RuleId>(index), is_target ? kPointee : question_of(rule.kind),
+                       rule.exempts, index < default_count,
+                       rule.exempts || !joins_by_name(rule.kind)});
+    globs.add(glob);
+    if (rule.exempts) {
+      if (rule.kind == RuleKind::kKeep) keep_exemption = number;
+    } else if (rule.kind == RuleKind::kShare && glob.parts.front().at_any_depth) {
+      floating_share = number;
+    } else if (rule.kind == RuleKind::kSeries) {
+      markers.push_back(glob.parts.back().pattern);
+    }
+  }
+
+  // Adds one author's rules. Of those that join by name the first wins, and any exemption; of the
+  // others the last, as in gitignore.
+  void add_clauses(std::size_t begin, std::size_t end) {
+    const auto first_wins = [](const Rule& rule) {
+      return joins_by_name(rule.kind) && !rule.exempts;
+    };
+    for (std::size_t index = end; index-- > begin;) {
+      if (!first_wins(rules[index])) continue;
+      for (std::size_t glob = rules[index].globs.size(); glob-- > 0;) add_clause(index, glob);
+    }
+    for (std::size_t index = begin; index < end; ++index) {
+      if (first_wins(rules[index])) continue;
+      for (std::size_t glob = 0; glob < rules[index].globs.size(); ++glob) add_clause(index, glob);
+    }
+  }
+
+  // The default rules come in with what they matched of the mount point's path, but no answers.
+  [[nodiscard]] ScopeState root_state(std::string_view mount_point) const {
+    GlobSet::Progress outside;
+    for (std::size_t begin = 0; begin < mount_point.size();) {
+      const std::size_t end = std::min(mount_point.find('/', begin), mount_point.size());
+      if (end > begin) {
+        outside = globs.descend(outside, mount_point.substr(begin, end - begin)).inside;
+      }
+      begin = end + 1;
+    }
+    std::erase_if(outside, [&](auto part) { return !clauses[globs.glob_of(part)].is_default; });
+    ScopeState root;
+    std::ranges::set_union(outside, globs.start(), std::back_inserter(root.progress));
+    return root;
+  }
+
+  Scope intern(ScopeState state) {
+    const auto [found, is_new] =
+        scope_numbers.try_emplace(state, static_cast<Scope>(scopes.size()));
+    if (is_new) scopes.push_back(std::move(state));
+    return found->second;
+  }
+
+  [[nodiscard]] const ScopeState& state(Scope scope) const {
+    return scopes[static_cast<std::size_t>(scope)];
+  }
+
+  [[nodiscard]] std::optional<RuleId> winner(const Answers& answers, Question question) const {
+    const std::int32_t number = answers[question];
+    if (number == Answers::kNone || clauses[number].exempts) return std::nullopt;
+    return clauses[number].rule;
+  }
+
+  [[nodiscard]] std::optional<RuleId> winner(const Answers& answers, RuleKind kind) const {
+    return winner(answers, question_of(kind));
+  }
+
+  // A group's directory has settled which entry the names beneath it are in, and whether it stays.
+  [[nodiscard]] bool is_settled(const ScopeState& scope, Question question) const {
+    return winner(scope.answers, RuleKind::kGroup) && question != question_of(RuleKind::kAtomic) &&
+           question != question_of(RuleKind::kTether) &&
+           question != question_of(RuleKind::kPointer) && question != kPointee;
+  }
+
+  [[nodiscard]] FileMatch match_file(const ScopeState& scope, std::string_view name) const {
+    FileMatch match{scope.answers, {}, {}};
+    globs.match_file(scope.progress, name, [&](std::uint32_t number, std::string_view starred) {
+      const Question question = clauses[number].question;
+      if (is_settled(scope, question) || !match.answers.offer(question, number)) return;
+      if (question == question_of(RuleKind::kStem)) match.stem = starred;
+      if (question == question_of(RuleKind::kSidecar)) match.sidecar_of = starred;
+    });
+    return match;
+  }
+
+  [[nodiscard]] std::optional<StemKey> stem_of(const FileMatch& match) const {
+    const auto rule = winner(match.answers, RuleKind::kStem);
+    if (!rule) return std::nullopt;
+    return StemKey{*rule, std::string(match.stem)};
+  }
+
+  // A marker counts only for the stem that it is itself a part of.
+  [[nodiscard]] std::optional<Series> series_of(const ScopeState& scope, const StemKey& key) const {
+    const auto prefix = series_prefix(key.text);
+    if (!prefix) return std::nullopt;
+    for (const NamePattern& pattern : markers) {
+      const std::string marker = pattern.fill(key.text).value_or("");
+      const FileMatch match = match_file(scope, marker);
+      if (winner(match.answers, RuleKind::kSeries) && stem_of(match) == key) {
+        return Series{marker, {key.rule, std::string(*prefix)}};
+      }
+    }
+    return std::nullopt;
+  }
+};
+
+tl::expected<Rules, SyntaxError> Rules::compile(std::string_view user_rules, DefaultRules defaults,
+                                                std::string_view mount_point) {
+  auto built_in = parse_rules(defaults == DefaultRules::kOn ? kDefaultRules : "", "default.rules");
+  if (!built_in) return tl::unexpected(built_in.error());
+  auto users = parse_rules(user_rules, "the remembered rules");
+  if (!users) return tl::unexpected(users.error());
+
+  auto matcher = std::make_unique<Matcher>();
+  matcher->rules = std::move(*built_in);
+  matcher->default_count = matcher->rules.size();
+  std::ranges::move(*users, std::back_inserter(matcher->rules));
+  matcher->add_clauses(0, matcher->default_count);
+  matcher->add_clauses(matcher->default_count, matcher->rules.size());
+  matcher->intern(matcher->root_state(mount_point));
+  return Rules(std::move(matcher));
+}
+
+Rules::Rules(std::unique_ptr<Matcher> matcher) : matcher_(std::move(matcher)) {}
+Rules::Rules(Rules&& other) noexcept = default;
+Rules& Rules::operator=(Rules&& other) noexcept = default;
+Rules::~Rules() = default;
+
+Scope Rules::root() const {
+  return Scope{0};
+}
+
+DirectoryVerdict Rules::directory(Scope parent, std::string_view name) {
+  const ScopeState& outer = matcher_->state(parent);
+  GlobSet::Descent descent = matcher_->globs.descend(outer.progress, name);
+  ScopeState inner{std::move(descent.inside), outer.answers,
+                   outer.depth == Depth::kRoot ? Depth::kTopLevel : Depth::kDeeper};
+  for (const std::uint32_t number : descent.matched) {
+    const Clause& clause = matcher_->clauses[number];
+    if (clause.holds_for_directories && !matcher_->is_settled(outer, clause.question)) {
+      inner.answers.offer(clause.question, number);
+    }
+  }
+
+  DirectoryVerdict verdict;
+  if (!matcher_->winner(outer.answers, RuleKind::kGroup)) {
+    verdict.group = matcher_->winner(inner.answers, RuleKind::kGroup);
+  }
+  verdict.keep = matcher_->winner(inner.answers, RuleKind::kKeep);
+  verdict.scope = matcher_->intern(std::move(inner));
+  return verdict;
+}
+
+FileVerdict Rules::file(Scope parent, std::string_view name) const {
+  const ScopeState& scope = matcher_->state(parent);
+  const FileMatch match = matcher_->match_file(scope, name);
+  const auto winner = [&](auto question) { return matcher_->winner(match.answers, question); };
+
+  FileVerdict verdict;
+  verdict.keep = winner(RuleKind::kKeep);
+  verdict.atomic = winner(RuleKind::kAtomic);
+  verdict.pointer = winner(RuleKind::kPointer);
+  verdict.pointee = winner(kPointee);
+  verdict.tether = winner(RuleKind::kTether);
+  if (matcher_->winner(scope.answers, RuleKind::kGroup)) return verdict;
+
+  if (winner(RuleKind::kSidecar) && !match.sidecar_of.empty()) {
+    const FileMatch main = matcher_->match_file(scope, match.sidecar_of);
+    verdict.sidecar = winner(RuleKind::kSidecar);
+    verdict.sidecar_of = match.sidecar_of;
+    verdict.stem = matcher_->stem_of(main).value_or(StemKey{kSidecarStem, verdict.sidecar_of});
+    if (!verdict.keep) verdict.keep = matcher_->winner(main.answers, RuleKind::kKeep);
+    return verdict;
+  }
+  if (!verdict.keep) verdict.share = winner(RuleKind::kShare);
+  verdict.stem = matcher_->stem_of(match);
+  if (verdict.stem) verdict.series = matcher_->series_of(scope, *verdict.stem);
+  return verdict;
+}
+
+bool Rules::may_share(Scope scope) const {
+  const Matcher& matcher = *matcher_;
+  const ScopeState& state = matcher.state(scope);
+  if (matcher.winner(state.answers, RuleKind::kGroup)) return false;
+  if (matcher.winner(state.answers, RuleKind::kKeep) &&
+      matcher.keep_exemption < state.answers[question_of(RuleKind::kKeep)]) {
+    return false;
+  }
+  if (matcher.winner(state.answers, RuleKind::kShare)) return true;
+
+  const std::int32_t exemption = state.answers[question_of(RuleKind::kShare)];
+  if (matcher.floating_share > exemption &&
+      (state.depth != Depth::kDeeper || !matcher.clauses[matcher.floating_share].is_default)) {
+    return true;
+  }
+  return std::ranges::any_of(state.progress, [&](std::uint32_t part) {
+    const std::uint32_t number = matcher.globs.glob_of(part);
+    const Clause& clause = matcher.clauses[number];
+    return clause.question == question_of(RuleKind::kShare) && !clause.exempts &&
+           std::cmp_greater(number, exemption);
+  });
+}
+
+std::string Rules::describe(RuleId rule) const {
+  if (rule == kSidecarStem) return "sidecar (a file and its sidecars)";
+  const auto index = static_cast<std::size_t>(rule);
+  return matcher_->rules[index].text +
+         (index < matcher_->default_count ? " (default)" : " (yours)");
+}
+
+std::string Rules::text() const {
+  std::string text;
+  for (std::size_t index = 0; index < matcher_->rules.size(); ++index) {
+    if (index == matcher_->default_count) {
+      text += "# Your rules, which outrank the default ones\n";
+    } else if (index == 0) {
+      text += "# The default rules, which also see the mount point's own path\n";
+    }
+    text.append(matcher_->rules[index].text).append("\n");
+  }
+  return text;
+}
+
+}  // namespace lrufs::policy
