@@ -1,0 +1,116 @@
+#include "store/remote/finder.h"
+
+namespace lrufs::remote {
+namespace {
+
+// Beyond these, asking for single names is cheaper than listing their folder every few seconds.
+constexpr std::size_t kLargestListing = 2000;
+constexpr auto kLongestPaging = std::chrono::milliseconds(200);
+
+}  // namespace
+
+std::optional<Answer> Finder::recall(std::string_view path, Sought sought) {
+  const Knowledge known = knowledge(object_key(path));
+  if (sought == Sought::kFileOrDirectory && !known.object_absent) return std::nullopt;
+  if (known.folder == Knowledge::Folder::kYes) return Answer{Answer::Kind::kDirectory};
+  if (known.folder == Knowledge::Folder::kNo) return Answer{Answer::Kind::kMiss};
+  return std::nullopt;
+}
+
+Answer Finder::find(std::string_view path, Sought sought, Clock::time_point deadline) {
+  const std::string key = object_key(path);
+  std::optional<Error> denied;
+  if (sought == Sought::kFileOrDirectory && !knowledge(key).object_absent) {
+    const auto file = stat_object(bucket_, path, {.deadline = deadline});
+    if (file) return {Answer::Kind::kFile, *file};
+    if (file.error().code == EACCES) {
+      denied = file.error();
+    } else if (file.error().code != ENOENT) {
+      return failure(Action::kRead, key, file.error());
+    }
+  }
+  const auto folder = is_folder(key, deadline);
+  if (!folder) return failure(Action::kList, key, folder.error());
+  // A denial is how S3 tells those who may not list that a key is absent.
+  if (denied && knowledge(key).object_listed) return failure(Action::kRead, key, *denied);
+  return {*folder ? Answer::Kind::kDirectory : Answer::Kind::kMiss};
+}
+
+void Finder::note_upload(std::string_view path) {
+  const std::scoped_lock lock(mutex_);
+  listings_.add_object(object_key(path));
+}
+
+Knowledge Finder::knowledge(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  return listings_.about(key, Clock::now());
+}
+
+Result<bool> Finder::is_folder(const std::string& key, Clock::time_point deadline) {
+  const auto asked_at = Clock::now();
+  std::unique_lock lock(mutex_);
+  while (true) {
+    const Knowledge known = listings_.about(key, asked_at);
+    if (known.folder == Knowledge::Folder::kAsk) break;
+    if (known.folder != Knowledge::Folder::kList) return known.folder == Knowledge::Folder::kYes;
+    // Whoever else lists the folder may have come later, and so have more time.
+    if (Clock::now() >= deadline || !health_.is_up()) return fail(ECANCELED);
+    if (!being_listed_.insert(known.folder_to_list).second) {
+      listed_.wait_until(lock, deadline);
+      continue;
+    }
+    lock.unlock();
+    auto listing = list(known.folder_to_list, deadline);
+    lock.lock();
+    being_listed_.erase(known.folder_to_list);
+    listed_.notify_all();
+    if (!listing) return fail(listing.error());
+    listings_.remember(known.folder_to_list, std::move(*listing));
+  }
+  lock.unlock();
+  return has_keys_beneath(key, deadline);
+}
+
+Result<bool> Finder::has_keys_beneath(const std::string& key, Clock::time_point deadline) {
+  PageRequest request{.prefix = key + "/", .most = 1};
+  // A page may be empty and yet not the last.
+  do {
+    const auto page = bucket_.list(request, {.deadline = deadline});
+    if (!page) return fail(page.error());
+    if (!page->objects.empty() || !page->folders.empty()) return true;
+    request.token = page->next;
+  } while (!request.token.empty());
+  return false;
+}
+
+Result<Listing> Finder::list(const std::string& folder, Clock::time_point deadline) {
+  Listing listing{.asked_at = Clock::now()};
+  PageRequest request{.prefix = folder};
+  while (true) {
+    const auto page = bucket_.list(request, {.deadline = deadline});
+    if (!page && page.error().code != EACCES) return fail(page.error());
+    if (!page) {
+      health_.failed(Action::kList, folder, page.error());
+      listing.extent = Listing::Extent::kDenied;
+      return listing;
+    }
+    health_.succeeded(Action::kList);
+    listing.objects.insert(page->objects.begin(), page->objects.end());
+    listing.folders.insert(page->folders.begin(), page->folders.end());
+    if (page->next.empty()) return listing;
+    if (listing.objects.size() + listing.folders.size() >= kLargestListing ||
+        Clock::now() - listing.asked_at > kLongestPaging) {
+      listing.extent = Listing::Extent::kPartial;
+      listing.objects.clear();
+      return listing;
+    }
+    request.token = page->next;
+  }
+}
+
+Answer Finder::failure(Action action, const std::string& key, const Error& error) {
+  health_.failed(action, key, error);
+  return {error.code == ETIMEDOUT ? Answer::Kind::kTimeout : Answer::Kind::kError};
+}
+
+}  // namespace lrufs::remote

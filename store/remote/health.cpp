@@ -1,0 +1,141 @@
+#include "store/remote/health.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "store/remote/bucket.h"
+#include "store/remote/workers.h"
+
+namespace lrufs::remote {
+namespace {
+
+// In first pauses: the longest pause, and the calm after which they start short again.
+constexpr int kLongestPause = 8;
+constexpr int kCalm = 20;
+
+std::string denial(Action action, const Error& error) {
+  constexpr std::array kConsequences{
+      "cannot list the bucket, so only files whose directory is already here are found: ",
+      "cannot download: ", "cannot upload, which --remote-read-only would not try: "};
+  return kConsequences.at(static_cast<std::size_t>(action)) + error.message;
+}
+
+}  // namespace
+
+Health::Health(Probe probe, Clock::duration first_pause)
+    : probe_(std::move(probe)),
+      first_pause_(first_pause),
+      watcher_(quiet_thread([this] { watch(); })) {}
+
+Health::~Health() {
+  give_up();
+  watcher_.join();
+}
+
+bool Health::is_up() const {
+  const std::scoped_lock lock(mutex_);
+  return !outage_;
+}
+
+void Health::failed(Action action, std::string_view key, const Error& error) {
+  if (error.code == ECANCELED) return;
+  const std::scoped_lock lock(mutex_);
+  ++errors_;
+  std::string& denied = denials_.at(static_cast<std::size_t>(action));
+  if (is_outage(error)) {
+    if (!outage_) note_outage(error);
+    given_up_ |= on_last_chance_;
+    changed_.notify_all();
+  } else if (error.code != EACCES) {
+    spdlog::warn("shared tier: {}: {}", key, error.message);
+  } else if (denied.empty()) {
+    denied = denial(action, error);
+    spdlog::warn("shared tier: {}", denied);
+  }
+}
+
+void Health::succeeded(Action action) {
+  const std::scoped_lock lock(mutex_);
+  denials_.at(static_cast<std::size_t>(action)).clear();
+}
+
+void Health::await_first_probe() const {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return probed_; });
+}
+
+bool Health::await_up() const {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return given_up_ || !outage_; });
+  return !given_up_;
+}
+
+void Health::last_chance() {
+  const std::scoped_lock lock(mutex_);
+  on_last_chance_ = true;
+  probe_at_ = Clock::now();
+  changed_.notify_all();
+}
+
+void Health::give_up() {
+  const std::scoped_lock lock(mutex_);
+  given_up_ = true;
+  changed_.notify_all();
+}
+
+std::uint64_t Health::errors() const {
+  const std::scoped_lock lock(mutex_);
+  return errors_;
+}
+
+std::string Health::warning() const {
+  const std::scoped_lock lock(mutex_);
+  if (outage_) return *outage_;
+  const auto* denied = std::ranges::find_if_not(denials_, &std::string::empty);
+  return denied == denials_.end() ? "" : *denied;
+}
+
+void Health::watch() {
+  std::unique_lock lock(mutex_);
+  while (!given_up_ || !probed_) {
+    if (probed_ && !outage_) {
+      changed_.wait(lock);
+    } else if (probed_ && Clock::now() < probe_at_) {
+      changed_.wait_until(lock, probe_at_);
+    } else {
+      lock.unlock();
+      const Result<> outcome = probe_();
+      const bool denied = !outcome && outcome.error().code == EACCES;
+      if (denied) failed(Action::kList, "", outcome.error());
+      lock.lock();
+      note_probe(denied ? Result<>() : outcome);
+      probed_ = true;
+      changed_.notify_all();
+    }
+  }
+}
+
+void Health::note_probe(const Result<>& outcome) {
+  if (outcome) {
+    if (outage_) spdlog::info("shared tier: the server is back");
+    outage_.reset();
+  } else if (outcome.error().code != ECANCELED) {
+    ++errors_;
+    note_outage(outcome.error());
+    given_up_ |= on_last_chance_;
+  }
+}
+
+void Health::note_outage(const Error& error) {
+  if (outage_ != error.message) {
+    spdlog::warn("shared tier: {}. The local cache goes on without it", error.message);
+  }
+  outage_ = error.message;
+  const auto now = Clock::now();
+  if (now - probe_at_ > first_pause_ * kCalm) pause_ = {};
+  pause_ = std::clamp(pause_ * 2, first_pause_, first_pause_ * kLongestPause);
+  probe_at_ = now + pause_;
+}
+
+}  // namespace lrufs::remote

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "store/error.h"
+#include "store/remote/http.h"
+
+namespace lrufs::remote {
+
+// The kinds of request, each of which a bucket's policy can deny.
+enum class Action { kList, kRead, kWrite };
+
+// The circuit breaker, and the record of what went wrong. Any thread may call it.
+//
+// After an outage nobody but its own thread contacts the server, so no user's request pays for
+// finding out whether it is back. The pause between probes doubles while outages keep coming.
+class Health {
+ public:
+  using Probe = std::function<Result<>()>;
+
+  // Probes at once. Until that fails, the server counts as up.
+  Health(Probe probe, Clock::duration first_pause);
+  ~Health();
+
+  [[nodiscard]] bool is_up() const;
+  // Counts and logs a failure. `key` is what it concerned.
+  void failed(Action action, std::string_view key, const Error& error);
+  // Withdraws the warning that `action` is denied.
+  void succeeded(Action action);
+
+  // Waits for the first probe, whose time is bounded.
+  void await_first_probe() const;
+  // Gives false if `give_up` was called first.
+  [[nodiscard]] bool await_up() const;
+  // Cuts the present pause short. If that probe fails, or there is a later outage, it gives up.
+  void last_chance();
+  void give_up();
+
+  [[nodiscard]] std::uint64_t errors() const;
+  // One line; empty while all is well.
+  [[nodiscard]] std::string warning() const;
+
+ private:
+  void watch();
+  // These two need the lock.
+  void note_probe(const Result<>& outcome);
+  void note_outage(const Error& error);
+
+  const Probe probe_;
+  const Clock::duration first_pause_;
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
+  std::optional<std::string> outage_;
+  std::array<std::string, 3> denials_;  // by action
+  std::uint64_t errors_ = 0;
+  Clock::duration pause_{};
+  Clock::time_point probe_at_;
+  bool probed_ = false;
+  bool on_last_chance_ = false;
+  bool given_up_ = false;
+
+  std::thread watcher_;
+};
+
+}  // namespace lrufs::remote

@@ -1,0 +1,174 @@
+#include "store/remote/object.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "store/remote/digest.h"
+
+namespace lrufs::remote {
+namespace {
+
+constexpr std::string_view kObjectMagic = "lrufs-v1";
+constexpr std::size_t kTrailerSize = Sha256::kSize + kObjectMagic.size();
+constexpr const char* kModeHeader = "x-amz-meta-lrufs-mode";
+constexpr std::size_t kLongestKeyPart = 255;
+
+constexpr std::size_t kPiece = 1 << 20;
+constexpr std::uint64_t kSmallestPart = 8 << 20;
+constexpr std::uint64_t kLargestPart = 64 << 20;
+constexpr std::uint64_t kMostParts = 10'000;  // S3's limit
+
+// Computes the trailer of the value that passes through it.
+class Seal {
+ public:
+  explicit Seal(std::string_view path) {
+    hash_.add(path);
+    hash_.add({"\0", 1});
+  }
+  void add(std::string_view bytes) { hash_.add(bytes); }
+  std::string trailer() { return hash_.finish().append(kObjectMagic); }
+
+ private:
+  Sha256 hash_;
+};
+
+// Cuts a value into parts, and puts the trailer on the last.
+class Parts {
+ public:
+  Parts(std::string_view path, std::uint64_t size, const Source& source)
+      : seal_(path), size_(size), source_(source) {}
+
+  [[nodiscard]] std::uint64_t part_size() const {
+    return std::max(kSmallestPart, size_ / kMostParts + 1);
+  }
+  [[nodiscard]] bool at_end() const { return offset_ == size_; }
+
+  // The part lasts until the next call.
+  Result<std::string_view> next() {
+    const std::uint64_t end = std::min(size_, offset_ + part_size());
+    part_.clear();
+    part_.reserve(end - offset_ + kTrailerSize);
+    do {  // An empty value is asked for too, so that its source can call the upload off.
+      const std::size_t length = std::min<std::uint64_t>(kPiece, end - offset_);
+      if (auto read = source_(offset_, length, part_); !read) return fail(read.error());
+      offset_ += length;
+    } while (offset_ < end);
+    seal_.add(part_);
+    if (at_end()) part_ += seal_.trailer();
+    return part_;
+  }
+
+ private:
+  Seal seal_;
+  const std::uint64_t size_;
+  const Source& source_;
+  std::uint64_t offset_ = 0;
+  std::string part_;
+};
+
+Result<> send_parts(Bucket& bucket, Bucket::Multipart& upload, Parts& parts) {
+  while (!parts.at_end()) {
+    auto sent =
+        parts.next().and_then([&](std::string_view part) { return bucket.put_part(upload, part); });
+    if (!sent) return sent;
+  }
+  return bucket.complete(upload);
+}
+
+std::optional<std::uint64_t> header_number(const std::string& text, int base) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+tl::unexpected<Error> damaged_object() {
+  return fail(EBADMSG, "the object is damaged, or was not written by lrufs under this name");
+}
+
+tl::unexpected<Error> replaced_object() {
+  return fail(ESTALE, "the object changed its size");
+}
+
+}  // namespace
+
+std::string object_key(std::string_view path) {
+  std::string key(kLayoutFolder);
+  for (const unsigned char byte : path) {
+    if (byte < 0x20 || byte > 0x7e || byte == '%' || byte == '\\') {
+      key += fmt::format("%{:02X}", byte);
+    } else {
+      key += static_cast<char>(byte);
+    }
+  }
+  return key;
+}
+
+bool has_key(const Bucket& bucket, std::string_view path) {
+  const std::string key = object_key(path) + "/";
+  for (std::size_t start = 0; start < key.size();) {
+    const std::size_t end = key.find('/', start);
+    const std::string_view part = std::string_view(key).substr(start, end - start);
+    if (part.empty() || part == "." || part == ".." || part.size() > kLongestKeyPart) return false;
+    start = end + 1;
+  }
+  return key.size() <= bucket.longest_key();
+}
+
+Result<FileInfo> stat_object(Bucket& bucket, std::string_view path, const Patience& patience) {
+  auto headers = bucket.head(object_key(path), patience);
+  if (!headers) return fail(headers.error());
+  const auto length = header_number((*headers)["content-length"], 10);
+  // Some servers show a folder as an empty object.
+  if (length == 0) return fail(ENOENT);
+  if (!length || *length < kTrailerSize || *length - kTrailerSize > kLargestPart * kMostParts) {
+    return damaged_object();
+  }
+  const auto mode = header_number((*headers)[kModeHeader], 8).value_or(FileInfo{}.mode);
+  return FileInfo{*length - kTrailerSize, static_cast<std::uint32_t>((mode & 0755) | 0400)};
+}
+
+Result<> read_object(Bucket& bucket, std::string_view path, std::uint64_t size, const Sink& sink,
+                     const Patience& patience) {
+  Seal seal(path);
+  std::uint64_t missing = size;
+  std::string piece;
+  std::string trailer;
+  const auto take = [&](std::string_view bytes) -> Result<> {
+    const std::string_view value = bytes.substr(0, std::min<std::uint64_t>(missing, bytes.size()));
+    missing -= value.size();
+    seal.add(value);
+    piece += value;
+    trailer += bytes.substr(value.size());
+    if (trailer.size() > kTrailerSize) return replaced_object();
+    if (piece.size() < kPiece) return {};
+    auto taken = sink(piece);
+    piece.clear();
+    return taken;
+  };
+  if (auto got = bucket.get(object_key(path), take, patience); !got) return got;
+  if (trailer.size() != kTrailerSize) return replaced_object();
+  if (trailer != seal.trailer()) return damaged_object();
+  return piece.empty() ? Result<>() : sink(piece);
+}
+
+Result<> write_object(Bucket& bucket, std::string_view path, const FileInfo& file,
+                      const Source& source) {
+  Parts parts(path, file.size, source);
+  if (parts.part_size() > kLargestPart) return fail(EFBIG, "the file is too large to share");
+  const std::string key = object_key(path);
+  const Fields headers{{kModeHeader, fmt::format("{:o}", file.mode & 0777)}};
+  if (file.size <= parts.part_size()) {
+    return parts.next().and_then(
+        [&](std::string_view whole) { return bucket.put(key, headers, whole); });
+  }
+  auto upload = bucket.begin(key, headers);
+  if (!upload) return fail(upload.error());
+  auto sent = send_parts(bucket, *upload, parts);
+  if (!sent) bucket.abandon(*upload);
+  return sent;
+}
+
+}  // namespace lrufs::remote

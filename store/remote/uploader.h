@@ -1,0 +1,60 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "store/remote/finder.h"
+#include "store/remote/health.h"
+#include "store/remote/object.h"
+#include "store/remote/workers.h"
+
+namespace lrufs::remote {
+
+struct Upload {
+  FileInfo file;
+  // Fails with ECANCELED if the upload is no longer wanted, and ENOENT if the value was lost.
+  Source source;
+};
+
+struct UploadCounts {
+  std::uint64_t done = 0;
+  std::uint64_t dropped = 0;  // found the queue full, lost their value, or ran out of time
+  std::uint64_t queued = 0;
+};
+
+// The bounded queue of uploads, which waits out an outage. Any thread may call it.
+//
+// One thread at a time sends a path, so an old value never lands on a newer one from this machine.
+class Uploader {
+ public:
+  Uploader(Bucket& bucket, Health& health, Finder& finder, std::size_t most_queued);
+
+  // Never blocks. It takes the place of an upload of the same path that has not started.
+  void add(const std::string& path, Upload upload);
+  // Waits until the queue is empty.
+  void drain(Clock::time_point deadline) const;
+  [[nodiscard]] UploadCounts counts() const;
+
+ private:
+  void send_all(const std::string& path);
+  void send(const std::string& path, const Upload& upload);
+
+  Bucket& bucket_;
+  Health& health_;
+  Finder& finder_;
+  const std::size_t most_queued_;
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable emptied_;
+  // Each has one job among the workers. The value is the upload that has not started.
+  std::unordered_map<std::string, std::optional<Upload>> paths_;
+  UploadCounts counts_;
+
+  Workers workers_;  // last, because its jobs use the rest
+};
+
+}  // namespace lrufs::remote

@@ -1,0 +1,53 @@
+#include "store/remote/workers.h"
+
+#include <csignal>
+
+namespace lrufs::remote {
+
+std::thread quiet_thread(std::function<void()> body) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  std::thread thread(std::move(body));
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
+Workers::~Workers() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+bool Workers::submit(std::function<void()> job) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (stopping_ || waiting_.size() >= most_waiting_) return false;
+    waiting_.push_back(std::move(job));
+    if (waiting_.size() > idle_ && threads_.size() < most_threads_) {
+      threads_.push_back(quiet_thread([this] { work(); }));
+    }
+  }
+  changed_.notify_one();
+  return true;
+}
+
+void Workers::work() {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    ++idle_;
+    changed_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+    --idle_;
+    if (waiting_.empty()) return;
+    const auto job = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    job();
+  }
+}
+
+}  // namespace lrufs::remote
