@@ -1,0 +1,29 @@
+# SeaweedFS and a scripted server, both on loopback. tests/sharing uses them too.
+servers_dep = declare_dependency(
+  link_with: static_library(
+    'servers',
+    'mock_server.cc',
+    'seaweed.cc',
+    cpp_args: '-DSEAWEEDFS_SCRIPT="@0@"'.format(
+      meson.project_source_root() / 'tests/sharing/seaweedfs.sh',
+    ),
+    dependencies: [remote_dep, support_dep.partial_dependency(compile_args: true, includes: true)],
+  ),
+  dependencies: [remote_dep, support_dep],
+)
+
+test(
+  'remote',
+  executable(
+    'remote_test',
+    'bucket_test.cc',
+    'listings_test.cc',
+    'object_test.cc',
+    'settings_test.cc',
+    'signature_test.cc',
+    'tier_test.cc',
+    dependencies: servers_dep,
+  ),
+  protocol: 'gtest',
+  timeout: 600,
+)

@@ -1,0 +1,186 @@
+#include "store/remote/bucket.h"
+
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "store/remote/xml.h"
+#include "tests/support/files.h"
+#include "tests/unit/remote/mock_server.h"
+#include "tests/unit/remote/seaweed.h"
+#include "tests/unit/remote/values.h"
+
+namespace lrufs::remote {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace test;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+Bucket bucket_at(const MockServer& server) {
+  return Bucket(settings_for(server.url(), "s3://cache"));
+}
+
+MockServer::Handler always(const Reply& reply) {
+  return [reply](const Seen&) { return reply; };
+}
+
+using RealBucket = SeaweedTest;
+
+TEST_F(RealBucket, SignsKeysOfEveryKind) {
+  Bucket odd(settings_for(server().url(), remote_url() + "/pré fix+%"));
+  for (const std::string key : {"a b", "a+b", "100%", "%41", "été", "a&b=c?d#e", "<'\">", "~*$"}) {
+    ASSERT_TRUE(odd.put(key + "/" + key, {}, key)) << key;
+    std::string value;
+    EXPECT_TRUE(odd.get(key + "/" + key, sink_into(value), {})) << key;
+    EXPECT_EQ(value, key);
+    EXPECT_THAT(odd.list({.prefix = key + "/"}, {}).value().objects, ElementsAre(key));
+  }
+}
+
+TEST_F(RealBucket, ListsInPages) {
+  for (const char* key : {"a", "b/1", "b/2", "c d+", "e"}) put_raw_object(key, "x");
+  std::vector<std::string> names;
+  int pages = 0;
+  for (PageRequest request{.most = 1}; pages == 0 || !request.token.empty(); ++pages) {
+    const Page page = bucket().list(request, {}).value();
+    for (const std::string& name : page.objects) names.push_back(name);
+    for (const std::string& name : page.folders) names.push_back(name + "/");
+    request.token = page.next;
+  }
+  EXPECT_THAT(names, ElementsAre("a", "b/", "c d+", "e"));
+  EXPECT_GE(pages, 4);
+}
+
+TEST_F(RealBucket, AcceptsVirtualHostAddressing) {
+  Settings by_host = settings();
+  by_host.host = "cache.s3.localhost:" + std::to_string(server().port());
+  by_host.base_path = "";
+  ASSERT_TRUE(Bucket(by_host).put("key", {}, "value"));
+  EXPECT_EQ(raw_object("key"), "value");
+  EXPECT_THAT(Bucket(by_host).list({}, {}).value().objects, ElementsAre("key"));
+}
+
+TEST_F(RealBucket, NamesWhatIsWrong) {
+  const auto complaint = [](const Settings& wrong) {
+    const auto page = Bucket(wrong).list({}, {});
+    return page ? "" : page.error().message;
+  };
+  EXPECT_THAT(complaint(settings("stranger")), HasSubstr("AWS_ACCESS_KEY_ID"));
+  EXPECT_THAT(complaint(settings_for(server().url(), "s3://absent")), HasSubstr("does not exist"));
+  Settings other = settings();
+  other.keys = [] { return Keys{"writer", "wrong"}; };
+  EXPECT_THAT(complaint(other), HasSubstr("SignatureDoesNotMatch"));
+  other.keys = [] { return Keys{}; };
+  EXPECT_THAT(complaint(other), HasSubstr("no credentials"));
+
+  EXPECT_EQ(code_of(Bucket(settings("reader")).put("key", {}, "value")), EACCES);
+  EXPECT_EQ(code_of(bucket().head("key", {})), ENOENT);
+}
+
+TEST(MockBucket, SendsTheSessionToken) {
+  const MockServer server(always({}));
+  Settings settings = settings_for(server.url(), "s3://cache/ci");
+  settings.keys = [] { return Keys{"id", "secret", "a+token/="}; };
+  ASSERT_TRUE(Bucket(settings).head("key", {}));
+  EXPECT_EQ(server.seen().at(0).target, "/cache/ci/key");
+  EXPECT_EQ(server.seen().at(0).headers.at("x-amz-security-token"), "a+token/=");
+}
+
+TEST(MockBucket, TriesABusyServerAgain) {
+  std::atomic<int> requests = 0;
+  const MockServer server(
+      [&](const Seen&) { return ++requests < 3 ? error_reply(503, "SlowDown") : Reply{}; });
+  EXPECT_TRUE(bucket_at(server).put("key", {}, "value"));
+  EXPECT_EQ(server.seen().at(2).body, "value");
+}
+
+TEST(MockBucket, GivesUpOnAServerThatStaysBusy) {
+  const MockServer server(always({503}));
+  EXPECT_EQ(code_of(bucket_at(server).head("key", {})), EBUSY);
+  EXPECT_EQ(server.seen().size(), 3);
+}
+
+TEST(MockBucket, NeverSendsASinkTheSameBytesTwice) {
+  const MockServer server(always({.body = "0123456789", .cut_at = 4}));
+  std::string value;
+  EXPECT_EQ(code_of(bucket_at(server).get("key", sink_into(value), {})), ECONNABORTED);
+  EXPECT_EQ(value, "0123");
+}
+
+TEST(MockBucket, SeesAnErrorInsideA200) {
+  const MockServer server(
+      always({200, "\n  \n<?xml version=\"1.0\"?>" + error_reply(0, "InternalError").body}));
+  EXPECT_EQ(code_of(bucket_at(server).complete({"key", "id", {"\"tag\""}})), EBUSY);
+}
+
+TEST(MockBucket, TimesOutOnASilentOrTricklingAnswer) {
+  const MockServer server(always({.body = "0123456789", .hold_at = 4}));
+  for (const Patience& patience :
+       {Patience{.deadline = Clock::now() + 50ms}, Patience{.stall = 50ms},
+        Patience{.answer = 50ms, .stall = 1h, .slowest = 1 << 20}}) {
+    std::string value;
+    EXPECT_EQ(code_of(bucket_at(server).get("key", sink_into(value), patience)), ETIMEDOUT);
+  }
+}
+
+TEST(MockBucket, ContactsOnlyItsEndpoint) {
+  const MockServer elsewhere(always({}));
+  const MockServer server(always({307, "", {{"location", elsewhere.url()}}}));
+  Bucket bucket = bucket_at(server);
+  ::setenv("http_proxy", elsewhere.url().c_str(), 1);
+  const auto answer = bucket.head("key", {});
+  ::unsetenv("http_proxy");
+  ASSERT_FALSE(answer);
+  EXPECT_THAT(answer.error().message, HasSubstr("AWS_REGION"));
+  EXPECT_TRUE(elsewhere.seen().empty());
+}
+
+TEST(MockBucket, DoesNotQuoteTheServer) {
+  const MockServer server(always(error_reply(400, "writer")));
+  const auto page = bucket_at(server).list({}, {});
+  ASSERT_FALSE(page);
+  EXPECT_THAT(page.error().message, Not(HasSubstr("writer")));
+}
+
+TEST(MockBucket, RefusesAListingThatIsNotOne) {
+  for (const std::string& body :
+       {std::string("<html>Sign in</html>"), listing_reply({"a"}).body.substr(0, 120),
+        std::string("<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>"),
+        std::string(5 * kMiB, ' ') + listing_reply({}).body}) {
+    const MockServer server(always({200, body}));
+    EXPECT_FALSE(bucket_at(server).list({}, {})) << body.substr(0, 80);
+  }
+}
+
+TEST(Xml, DecodesEscapesButDefinesNoEntities) {
+  EXPECT_EQ(Xml("<a><b>" + xml_escaped("<&>") + "&quot;</b></a>").first("a/b"), "<&>\"");
+  EXPECT_EQ(Xml("<!DOCTYPE a [<!ENTITY e 'x'>]><a>&e;</a>").first("a"), "");
+}
+
+TEST(Tls, TrustsOnlyAKnownCertificateForTheRightHost) {
+  const Scratch folder;
+  ASSERT_TRUE(shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 "
+                    "-subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key -out cert",
+                    {.folder = folder.path()})
+                  .ok());
+  const std::string port = std::to_string(port_of(listen_on_loopback(0)));
+  const Process server = Process::spawn({"openssl", "s_server", "-accept", "127.0.0.1:" + port,
+                                         "-key", "key", "-cert", "cert", "-www"},
+                                        {.folder = folder.path()});
+  const auto fetch = [&](const std::string& host, const Path& ca_bundle) {
+    Settings settings = settings_for("https://" + host + ":" + port, "s3://cache");
+    settings.ca_bundle = ca_bundle;
+    std::string page;
+    return code_of(Bucket(settings).get("key", sink_into(page), {}));
+  };
+  ASSERT_TRUE(eventually([&] { return fetch("127.0.0.1", folder / "cert") == 0; }));
+  EXPECT_EQ(fetch("127.0.0.1", ""), EPROTO);
+  EXPECT_EQ(fetch("localhost", folder / "cert"), EPROTO);
+}
+
+}  // namespace
+}  // namespace lrufs::remote

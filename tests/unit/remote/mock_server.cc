@@ -1,0 +1,188 @@
+#include "tests/unit/remote/mock_server.h"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <sstream>
+
+namespace lrufs::test {
+namespace {
+
+bool receive_more(const Descriptor& socket, std::string& bytes) {
+  std::array<char, 65536> buffer{};
+  const ssize_t got = ::recv(socket.get(), buffer.data(), buffer.size(), 0);
+  if (got > 0) bytes.append(buffer.data(), got);
+  return got > 0;
+}
+
+void send_bytes(const Descriptor& socket, std::string_view bytes) {
+  ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+}
+
+std::optional<Seen> receive_request(const Descriptor& socket) {
+  std::string bytes;
+  while (bytes.find("\r\n\r\n") == std::string::npos) {
+    if (!receive_more(socket, bytes)) return std::nullopt;
+  }
+  const std::size_t head_size = bytes.find("\r\n\r\n") + 4;
+  Seen request{.body = bytes.substr(head_size)};
+  std::istringstream head(bytes.substr(0, head_size));
+  std::string version;
+  head >> request.method >> request.target >> version;
+  for (std::string name, value; head >> name >> std::ws && std::getline(head, value, '\r');) {
+    name.pop_back();
+    std::ranges::transform(name, name.begin(), [](char c) { return std::tolower(c); });
+    request.headers[name] = value;
+  }
+  const auto length = request.headers.find("content-length");
+  while (length != request.headers.end() && request.body.size() < std::stoul(length->second)) {
+    if (!receive_more(socket, request.body)) return std::nullopt;
+  }
+  return request;
+}
+
+std::string percent_decoded(const std::string& text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); i += text[i] == '%' ? 3 : 1) {
+    decoded +=
+        text[i] == '%' ? static_cast<char>(std::stoi(text.substr(i + 1, 2), nullptr, 16)) : text[i];
+  }
+  return decoded;
+}
+
+}  // namespace
+
+Descriptor listen_on_loopback(int port) {
+  Descriptor listener(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const sockaddr_in address{
+      AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}};
+  if (::bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      ::listen(listener.get(), SOMAXCONN) != 0) {
+    return {};
+  }
+  return listener;
+}
+
+int port_of(const Descriptor& listener) {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  ::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin_port);
+}
+
+std::string loopback_url(int port) {
+  return fmt::format("http://127.0.0.1:{}", port);
+}
+
+remote::Settings settings_for(const std::string& endpoint, const std::string& url,
+                              const std::string& key) {
+  std::map<std::string, std::string> variables{{"AWS_ENDPOINT_URL", endpoint},
+                                               {"AWS_ACCESS_KEY_ID", key},
+                                               {"AWS_SECRET_ACCESS_KEY", key + "-secret"}};
+  if (endpoint.empty()) throw std::logic_error("a test must name its endpoint");
+  return remote::load_settings(url, [&](const char* name) { return variables[name]; }).value();
+}
+
+Reply error_reply(long status, const std::string& code) {
+  return {status, fmt::format("<Error><Code>{}</Code></Error>", code)};
+}
+
+Reply listing_reply(const std::vector<std::string>& keys, const std::string& next) {
+  std::string body = fmt::format(
+      "<ListBucketResult><IsTruncated>{}</IsTruncated>"
+      "<NextContinuationToken>{}</NextContinuationToken>",
+      !next.empty(), next);
+  for (const std::string& key : keys) {
+    body += key.ends_with('/') ? "<CommonPrefixes><Prefix>" + key + "</Prefix></CommonPrefixes>"
+                               : "<Contents><Key>" + key + "</Key></Contents>";
+  }
+  return {200, body + "</ListBucketResult>"};
+}
+
+MockServer::MockServer(Handler handler) : handler_(std::move(handler)) {
+  acceptor_ = std::thread([this] {
+    std::vector<std::jthread> servers;
+    while (Descriptor socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+      servers.emplace_back([this, socket = std::move(socket)]() mutable {
+        serve(socket);
+        socket.reset();
+      });
+    }
+  });
+}
+
+MockServer::~MockServer() {
+  release();
+  ::shutdown(listener_.get(), SHUT_RDWR);
+  acceptor_.join();
+}
+
+std::vector<Seen> MockServer::seen() const {
+  const std::scoped_lock lock(mutex_);
+  return seen_;
+}
+
+std::size_t MockServer::count(const std::function<bool(const Seen&)>& matches) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::count_if(seen_, matches);
+}
+
+void MockServer::hold() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return released_; });
+}
+
+void MockServer::release() {
+  const std::scoped_lock lock(mutex_);
+  released_ = true;
+  changed_.notify_all();
+}
+
+void MockServer::serve(const Descriptor& socket) {
+  const auto request = receive_request(socket);
+  if (!request) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    seen_.push_back(*request);
+  }
+  Reply reply = handler_(*request);
+  reply.headers.emplace("content-length", std::to_string(reply.body.size()));
+  reply.headers["connection"] = "close";
+  std::string head = fmt::format("HTTP/1.1 {} Mock\r\n", reply.status);
+  for (const auto& [name, value] : reply.headers) head += fmt::format("{}: {}\r\n", name, value);
+  send_bytes(socket, head + "\r\n");
+  if (request->method == "HEAD") return;
+
+  const std::string body = reply.body.substr(0, reply.cut_at.value_or(std::string::npos));
+  send_bytes(socket, body.substr(0, reply.hold_at.value_or(std::string::npos)));
+  if (!reply.hold_at) return;
+  hold();
+  send_bytes(socket, body.substr(*reply.hold_at));
+}
+
+Reply relay(const std::string& endpoint, const Seen& request) {
+  const std::size_t mark = std::min(request.target.find('?'), request.target.size());
+  remote::Request onward{.method = request.method,
+                         .path = percent_decoded(request.target.substr(0, mark)),
+                         .headers = request.headers,
+                         .body = request.body};
+  std::istringstream query(request.target.substr(std::min(mark + 1, request.target.size())));
+  for (std::string pair; std::getline(query, pair, '&');) {
+    onward.query[pair.substr(0, pair.find('='))] = percent_decoded(pair.substr(pair.find('=') + 1));
+  }
+  std::string body;
+  onward.sink = [&](std::string_view bytes) {
+    body += bytes;
+    return Result<>();
+  };
+  auto response = remote::Http(endpoint, {}).send(onward, {});
+  if (!response) return {502};
+  response->headers.erase("transfer-encoding");
+  return {response->status, body + response->body, response->headers};
+}
+
+}  // namespace lrufs::test

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "store/descriptor.h"
+#include "store/remote/http.h"
+#include "store/remote/settings.h"
+
+namespace lrufs::test {
+
+// A listening socket on loopback. Port 0 picks a free one. Empty if the port is taken.
+Descriptor listen_on_loopback(int port);
+int port_of(const Descriptor& listener);
+std::string loopback_url(int port);
+
+// Settings for `url` at an endpoint. The key's secret is its id and "-secret".
+remote::Settings settings_for(const std::string& endpoint, const std::string& url,
+                              const std::string& key = "writer");
+
+struct Seen {
+  std::string method;
+  std::string target;  // as sent
+  remote::Fields headers;
+  std::string body;
+
+  [[nodiscard]] bool mentions(std::string_view text) const {
+    return target.find(text) != std::string::npos;
+  }
+  [[nodiscard]] bool is_listing() const { return mentions("list-type=2"); }
+  [[nodiscard]] bool is_download() const { return method == "GET" && !is_listing(); }
+};
+
+struct Reply {
+  long status = 200;
+  std::string body;
+  remote::Fields headers;
+  std::optional<std::size_t> hold_at;  // pauses after so many bytes of the body, until `release`
+  std::optional<std::size_t> cut_at;   // hangs up after so many
+};
+
+Reply error_reply(long status, const std::string& code);
+// Keys that end in a slash are folders.
+Reply listing_reply(const std::vector<std::string>& keys, const std::string& next = "");
+
+// An HTTP server on loopback that answers as a test tells it to, on a thread for each request.
+class MockServer {
+ public:
+  using Handler = std::function<Reply(const Seen&)>;
+
+  explicit MockServer(Handler handler);
+  ~MockServer();
+
+  [[nodiscard]] std::string url() const { return loopback_url(port_of(listener_)); }
+  [[nodiscard]] std::vector<Seen> seen() const;
+  [[nodiscard]] std::size_t count(const std::function<bool(const Seen&)>& matches) const;
+
+  // For a handler: waits until `release`.
+  void hold();
+  // Lets all held answers go, now and later.
+  void release();
+
+ private:
+  void serve(const Descriptor& socket);
+
+  const Handler handler_;
+  const Descriptor listener_ = listen_on_loopback(0);
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Seen> seen_;
+  bool released_ = false;
+
+  std::thread acceptor_;
+};
+
+// Passes a request on to the server at `endpoint`, with its signature intact.
+Reply relay(const std::string& endpoint, const Seen& request);
+
+}  // namespace lrufs::test

@@ -1,0 +1,122 @@
+#include "store/remote/object.h"
+
+#include <gmock/gmock.h>
+
+#include "store/remote/digest.h"
+#include "tests/support/files.h"
+#include "tests/unit/remote/mock_server.h"
+#include "tests/unit/remote/seaweed.h"
+#include "tests/unit/remote/values.h"
+
+namespace lrufs::remote {
+namespace {
+
+using namespace test;
+using testing::ElementsAre;
+
+using Objects = SeaweedTest;
+
+// Buckets outlive releases, so these bytes must never change.
+TEST_F(Objects, KeepTheirLayout) {
+  ASSERT_TRUE(write_value(bucket(), "a/b", "hello", 0750));
+  EXPECT_THAT(keys(), ElementsAre("v1/a/b"));
+  const std::string object = raw_object("v1/a/b");
+  EXPECT_EQ(object.substr(0, 5), "hello");
+  // printf 'a/b\0hello' | sha256sum
+  EXPECT_EQ(hex(object.substr(5, 32)),
+            "c96bfc11a3360916d4f414e1d5a792de117f11ef259463cc1c4c03671a78897d");
+  EXPECT_EQ(object.substr(37), "lrufs-v1");
+  EXPECT_EQ(bucket().head("v1/a/b", {})->at("x-amz-meta-lrufs-mode"), "750");
+  EXPECT_EQ(object_key("a b+%\\é\n\xff/~"), "v1/a b+%25%5C%C3%A9%0A%FF/~");
+}
+
+TEST_F(Objects, ComeBackWholeAtEverySize) {
+  for (const std::size_t size : {0UL, 1UL, kMiB - 1, kMiB, 8 * kMiB, 8 * kMiB + 1, 16 * kMiB}) {
+    const std::string path = "é +%\n\xff/" + std::to_string(size);
+    const std::string value = value_of(path, size);
+    ASSERT_TRUE(write_value(bucket(), path, value)) << size;
+    EXPECT_TRUE(read_value(bucket(), path) == value) << size;
+  }
+}
+
+TEST_F(Objects, LargeOnesStreamInParts) {
+  const MockServer front([](const Seen& request) { return relay(server().url(), request); });
+  Bucket watched(settings_for(front.url(), remote_url()));
+  ASSERT_TRUE(write_value(watched, "big", value_of("big", 9 * kMiB)));
+  EXPECT_EQ(front.count([](const Seen& request) { return request.mentions("partNumber"); }), 2);
+
+  std::size_t largest = 0;
+  const auto measure = [&](std::string_view piece) {
+    largest = std::max(largest, piece.size());
+    return Result<>();
+  };
+  EXPECT_TRUE(read_object(bucket(), "big", 9 * kMiB, measure, {}));
+  EXPECT_LT(largest, 2 * kMiB);
+}
+
+TEST_F(Objects, AnUploadThatBreaksOffLeavesNothing) {
+  const MockServer front([](const Seen& request) { return relay(server().url(), request); });
+  Bucket watched(settings_for(front.url(), remote_url()));
+  const Source failing = [](std::uint64_t offset, std::size_t length, std::string& bytes) {
+    bytes.append(length, 'x');
+    return offset < 8 * kMiB ? Result<>() : fail(EIO);
+  };
+  EXPECT_EQ(code_of(write_object(watched, "big", {9 * kMiB}, failing)), EIO);
+  EXPECT_EQ(front.seen().back().method, "DELETE");
+  EXPECT_TRUE(keys().empty());
+}
+
+TEST_F(Objects, AnyDamageIsNoticed) {
+  ASSERT_TRUE(write_value(bucket(), "a", "hello"));
+  const std::string whole = raw_object("v1/a");
+  std::vector<std::string> damaged{whole.substr(1), whole.substr(0, 44), whole + "x", "short"};
+  for (const std::size_t at : {0, 4, 5, 36, 37, 44}) damaged.emplace_back(whole)[at] ^= 1;
+  for (const std::string& object : damaged) {
+    put_raw_object("v1/a", object);
+    EXPECT_EQ(code_of(read_value(bucket(), "a")), EBADMSG) << hex(object);
+  }
+}
+
+TEST_F(Objects, AreBoundToTheirName) {
+  ASSERT_TRUE(write_value(bucket(), "a", "hello"));
+  put_raw_object("v1/b", raw_object("v1/a"));
+  EXPECT_EQ(code_of(read_value(bucket(), "b")), EBADMSG);
+}
+
+TEST_F(Objects, NeverGiveMoreBytesThanWereExpected) {
+  ASSERT_TRUE(write_value(bucket(), "a", value_of("a", 3 * kMiB)));
+  for (const std::size_t expected : {kMiB + 5, 3 * kMiB + 1}) {
+    std::string value;
+    EXPECT_EQ(code_of(read_object(bucket(), "a", expected, sink_into(value), {})), ESTALE);
+    EXPECT_LE(value.size(), expected);
+  }
+}
+
+TEST_F(Objects, HaveOnlyHarmlessModes) {
+  const std::map<std::string, std::uint32_t> modes{{"755", 0755}, {"444", 0444}, {"46777", 0755},
+                                                   {"0", 0400},   {"-1", 0644},  {"rwx", 0644}};
+  for (const auto& [claimed, given] : modes) {
+    ASSERT_TRUE(bucket().put("v1/a", {{"x-amz-meta-lrufs-mode", claimed}}, std::string(40, 'x')));
+    EXPECT_EQ(stat_object(bucket(), "a", {}), (FileInfo{0, given})) << claimed;
+  }
+}
+
+TEST(ObjectLimits, AnAbsurdSizeIsRefused) {
+  const MockServer server(
+      [](const Seen&) { return Reply{200, "", {{"content-length", "9000000000000000000"}}}; });
+  Bucket bucket(settings_for(server.url(), "s3://cache"));
+  EXPECT_EQ(code_of(stat_object(bucket, "a", {})), EBADMSG);
+  EXPECT_EQ(code_of(write_object(bucket, "a", {1024 * kGiB}, source_of(""))), EFBIG);
+}
+
+TEST(ObjectLimits, SomePathsHaveNoKey) {
+  const Bucket bucket(settings_for(loopback_url(1), "s3://cache/" + std::string(500, 'p')));
+  const std::string longest(255, 'n');
+  EXPECT_TRUE(has_key(bucket, longest + "/" + longest));
+  EXPECT_FALSE(has_key(bucket, longest + "/" + longest + "/" + longest));
+  EXPECT_FALSE(has_key(bucket, std::string(100, '%')));
+  for (const char* path : {"", "../a", "a/./b", "a//b"}) EXPECT_FALSE(has_key(bucket, path));
+}
+
+}  // namespace
+}  // namespace lrufs::remote
