@@ -4,6 +4,12 @@ gtest = [
 ]
 
 subdir('support')
+
+# Test cases take far longer to optimise than to run.
+unoptimized = declare_dependency(compile_args: '-O0')
+gtest += unoptimized
+support_dep = declare_dependency(dependencies: [support_dep, unoptimized])
+
 subdir('unit/policy')
 subdir('unit/store')
 subdir('unit/remote')

@@ -1,0 +1,48 @@
+"""Checks that includes point one way. Takes the C++ files, relative to the project's root."""
+
+import re
+import sys
+from pathlib import Path
+
+# What each folder may include besides itself. The longest matching folder decides.
+BELOW_CACHE = ["policy/", "store/"]
+ALLOWED = {
+    "policy/": ["store/error.h"],
+    "store/": [],
+    "store/remote/": ["store/"],
+    "fs/cache/": BELOW_CACHE,
+    "fs/report/": ["fs/cache/", *BELOW_CACHE],
+    "fs/control/": ["fs/report/", "fs/cache/", *BELOW_CACHE],
+    "fs/fuse/": ["fs/report/", "fs/cache/", *BELOW_CACHE],
+    "fs/cli/": ["fs/", *BELOW_CACHE],
+    "tests/": ["tests/", "fs/", *BELOW_CACHE],
+    # These see lrufs only from outside.
+    "tests/mount/": ["tests/support/", "store/descriptor.h"],
+    "tests/support/": ["store/descriptor.h"],
+}
+# The libraries that one layer hides from the rest. Tests may use them.
+HIDDEN_BY = {"rocksdb/": "store/", "curl/": "store/remote/", "fuse": "fs/fuse/"}
+INCLUDE = re.compile(r'#\s*include\s*(["<])([^">]+)')
+
+
+def may_include(path: str, header: str, is_ours: bool) -> bool:
+    if not is_ours:
+        owners = [folder for prefix, folder in HIDDEN_BY.items() if header.startswith(prefix)]
+        return not owners or path.startswith((*owners, "tests/"))
+    layer = max((folder for folder in ALLOWED if path.startswith(folder)), key=len)
+    return header.startswith((layer, *ALLOWED[layer]))
+
+
+def main(paths: list[str]) -> int:
+    status = 0
+    for path in paths:
+        for number, line in enumerate(Path(path).read_text().splitlines(), start=1):
+            found = INCLUDE.match(line)
+            if found and not may_include(path, found[2], is_ours=found[1] == '"'):
+                print(f"{path}:{number}: this layer may not include {found[2]}")
+                status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,44 @@
+# shellcheck shell=bash disable=SC2034
+# Every Debian or Ubuntu package that the project needs, by what it is needed for.
+
+BUILD_PACKAGES=(
+  fuse3
+  g++
+  libabsl-dev
+  libboost-dev
+  libcli11-dev
+  libcurl4-openssl-dev
+  libexpected-dev
+  libfmt-dev
+  libfuse3-dev
+  liblz4-dev
+  librocksdb-dev
+  libspdlog-dev
+  libssl-dev
+  meson
+  ninja-build
+  nlohmann-json3-dev
+  pkg-config
+  scdoc
+)
+
+TEST_PACKAGES=(
+  libgmock-dev
+  libgtest-dev
+  python3
+)
+
+LINT_PACKAGES=(
+  clang-format-19
+  clang-tidy-19
+  flake8
+  git
+  mypy
+  shellcheck
+)
+
+# The programs that tests/tools runs on a mount. Only CI installs them: elsewhere a test whose
+# program is missing is skipped.
+TOOL_PACKAGES=(
+  ccache
+)

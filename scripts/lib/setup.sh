@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# What the scripts share: installing packages and building. All of it reports on standard error and
+# leaves standard input alone, as those belong to the program that runs afterwards.
+
+ROOT=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+ROOT=${ROOT%/scripts/lib}
+# Where CI puts SeaweedFS, the S3 server of the tests.
+# shellcheck disable=SC2034
+SEAWEEDFS=$ROOT/build-tools/seaweedfs
+
+# shellcheck source=scripts/lib/packages.sh
+source "$ROOT/scripts/lib/packages.sh"
+
+say() {
+  printf '%s\n' "$*" >&2
+}
+
+die() {
+  say "${0##*/}: $*"
+  exit 1
+}
+
+have() {
+  command -v "$1" >/dev/null
+}
+
+# Prints those of the given packages that no installed package is or provides.
+missing_packages() {
+  # shellcheck disable=SC2016
+  dpkg-query --show --showformat='${db:Status-Status} ${Package} ${Provides}\n' |
+    awk -v wanted="$*" '
+      $1 == "installed" { gsub(/,/, " "); for (i = 2; i <= NF; i++) installed[$i] }
+      END {
+        count = split(wanted, names)
+        for (i = 1; i <= count; i++) if (!(names[i] in installed)) print names[i]
+      }'
+}
+
+# Installs those of the given packages that are missing. On a system without apt it does nothing,
+# and Meson names what it cannot find.
+install_packages() {
+  have dpkg-query && have apt-get || return 0
+  local missing apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  mapfile -t missing < <(missing_packages "$@")
+  ((${#missing[@]} > 0)) || return 0
+
+  if ((EUID != 0)); then
+    have sudo || die "packages are missing; as root, run: apt-get install ${missing[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  say "Installing missing packages: ${missing[*]}"
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${apt[@]}" update </dev/null >&2 || true
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >/dev/null ||
+    die "cannot install the packages; as root, run: apt-get install ${missing[*]}"
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) && return
+  say "$output"
+  return 1
+}
+
+# configure FOLDER OPTION...: makes a build folder, or changes the options of one that exists.
+configure() {
+  local folder=$1
+  shift
+  if [[ -f $folder/build.ninja ]]; then
+    quietly meson configure "$folder" "$@"
+  else
+    quietly meson setup "$folder" "$ROOT" "$@"
+  fi || die "Meson cannot set up $folder; mend what it says above, or remove that folder"
+}
+
+# build FOLDER [TARGET]: brings a target up to date, in silence if it already is.
+build() {
+  local folder=$1
+  shift
+  [[ $(ninja -C "$folder" -n "$@" 2>&1) == *'no work to do'* ]] && return
+  say "Building in $folder"
+  # Ninja's default of two more jobs than cores only costs memory. The lock keeps two scripts from
+  # building at once.
+  flock "$folder" ninja -C "$folder" -j "$(nproc)" "$@" </dev/null >&2 || die "the build failed"
+}
+
+# Builds build/lrufs alone.
+build_program() {
+  [[ -f $ROOT/build/build.ninja ]] || configure "$ROOT/build" -Dtests=false
+  build "$ROOT/build" lrufs
+}
