@@ -6,7 +6,7 @@ from pathlib import Path
 
 # What each folder may include besides itself. The longest matching folder decides.
 BELOW_CACHE = ["policy/", "store/"]
-ALLOWED = {
+ALLOWED: dict[str, list[str]] = {
     "policy/": ["store/error.h"],
     "store/": [],
     "store/remote/": ["store/"],
@@ -28,9 +28,9 @@ INCLUDE = re.compile(r'#\s*include\s*(["<])([^">]+)')
 def may_include(path: str, header: str, is_ours: bool) -> bool:
     if not is_ours:
         owners = [folder for prefix, folder in HIDDEN_BY.items() if header.startswith(prefix)]
-        return not owners or path.startswith((*owners, "tests/"))
+        return not owners or path.startswith((owners[0], "tests/"))
     layer = max((folder for folder in ALLOWED if path.startswith(folder)), key=len)
-    return header.startswith((layer, *ALLOWED[layer]))
+    return any(map(header.startswith, [layer, *ALLOWED[layer]]))
 
 
 def main(paths: list[str]) -> int:

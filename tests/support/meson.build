@@ -4,12 +4,12 @@ test_json = dependency('nlohmann_json', include_type: 'system')
 support_dep = declare_dependency(
   link_whole: static_library(
     'support',
-    'files.cc',
-    'mount.cc',
-    'process.cc',
-    'sanitizer_reports.cc',
-    'scratch.cc',
-    'waiting.cc',
+    'files.cpp',
+    'mount.cpp',
+    'process.cpp',
+    'sanitizer_reports.cpp',
+    'scratch.cpp',
+    'waiting.cpp',
     include_directories: root,
     dependencies: [gtest, test_json, threads],
   ),
