@@ -1,0 +1,11 @@
+policy_tests = executable(
+  'policy_tests',
+  files(
+    'glob_test.cpp',
+    'rule_file_test.cpp',
+    'rules_test.cpp',
+    'size_curve_test.cpp',
+  ),
+  dependencies: [policy_dep, gtest],
+)
+test('policy', policy_tests, protocol: 'gtest', timeout: 300)
