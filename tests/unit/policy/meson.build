@@ -1,6 +1,7 @@
 policy_tests = executable(
   'policy_tests',
   files(
+    'default_rules_test.cpp',
     'glob_test.cpp',
     'rule_file_test.cpp',
     'rules_test.cpp',

@@ -1,0 +1,108 @@
+// The paths are from listings of the real tools' folders; tests/tools runs the tools themselves.
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tests/unit/policy/path_rules.h"
+
+namespace lrufs::policy {
+namespace {
+
+std::string digits(std::size_t count) {
+  return std::string(count, 'e');
+}
+
+// All that the default rules say of a file, with a group as the name of its directory.
+std::string verdict_on(const std::string& path, std::string_view mount_point) {
+  PathRules rules("", DefaultRules::kOn, mount_point);
+  const FileVerdict file = rules.file(path);
+  const std::string group = rules.group(path);
+  std::string words;
+  if (!group.empty()) words += " group:" + group.substr(group.rfind('/') + 1);
+  if (file.stem) words += " stem:" + file.stem->text.substr(0, 8);
+  if (file.series) words += " series:" + file.series->key.text;
+  if (file.keep) words += " keep";
+  if (file.atomic) words += " atomic";
+  if (file.share) words += " share";
+  if (file.pointer) words += " pointer";
+  if (file.pointee) words += " pointee";
+  if (file.tether) words += " tether";
+  return words.empty() ? words : words.substr(1);
+}
+
+TEST(DefaultRules, KnowEachToolByItsLayoutWhereverTheMountLies) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"jit_f-" + digits(64) + "-cache", "stem:jit_f-ee atomic share"},
+      {"jit_f-" + digits(64) + "-atime", "stem:jit_f-ee"},
+      {".lockfile", "stem: keep"},
+      {"ds.data-00001-of-00003", "stem:ds"},
+      {"ds_1.data-00000-of-00001.tempstate123", "stem:ds_1 series:ds"},
+      {"ds_1.index.tempstate9", "stem:ds_1 series:ds"},
+      {"ds_1.lockfile", "stem:ds_1 series:ds"},
+      {"archive-v0/L6W7/pkg/data", "group:L6W7"},
+      {".tmpA1b2C3/pkg/data", "group:.tmpA1b2C3"},
+      {"wheels-v6/pypi/pkg/1.0-py3", "stem:1.0-py3 tether"},
+      {"wheels-v6/url/1161/pkg/1.0-py3.rev", "stem:1.0-py3 tether"},
+      {"sdists-v9/index/52f5/pkg/1.0/TQwq/src/setup.py", "group:1.0 tether"},
+      {"sdists-v9/.git", "keep tether"},
+      {"models--team--m/snapshots/2015/a.bin", "group:models--team--m"},
+      {"models--team--m/blobs/0817", "group:models--team--m tether"},
+      {"src/index.crates.io-1949cf8c6b5b557f/log-0.4.1/.cargo-ok", "group:log-0.4.1"},
+      {"git/db/log-e278705bcc53697b/HEAD", "group:log-e278705bcc53697b"},
+      {".global-cache", "stem:.global keep"},
+      {"_cacache/index-v5/a2/31/679a", "pointer"},
+      {"_cacache/content-v2/sha512/33/df/4738", "pointee"},
+      {"_npx/3d67/node_modules/p/index.js", "group:3d67"},
+      {"cache.db-wal", "stem:cache.db keep"},
+      {"b/9/" + digits(31) + "M", "share"},
+      {"b/9/0/" + digits(30) + "R", "share"},
+      {"2/0/" + digits(64), "share"},
+      {"2d/" + digits(64) + "-a", "share"},
+      {"2d/" + digits(64) + "-d/main", "group:" + digits(64) + "-d"},
+      {"golang.org/x/text@v0.3.0/go.mod", "group:text@v0.3.0"},
+      {"cas/2d/" + digits(64), "share"},
+      {"db/c" + digits(51) + ".main.so", "atomic"},
+  };
+  for (const auto& [path, expected] : cases) {
+    EXPECT_EQ(verdict_on(path, "/mnt/any name"), expected) << path;
+    EXPECT_EQ(verdict_on(".cache/tool/" + path, "/home/user"), expected) << path;
+  }
+}
+
+TEST(DefaultRules, SeeTheMountPointsOwnPath) {
+  EXPECT_EQ(verdict_on("token", "/home/user/.cache/huggingface"), "keep");
+  EXPECT_EQ(verdict_on("token", "/home/user/.cache/other"), "");
+  EXPECT_EQ(verdict_on("3d67/package.json", "/home/user/.npm/_npx/"), "group:3d67");
+}
+
+TEST(DefaultRules, NeverMakeTheRootAGroupOrKeepIt) {
+  EXPECT_EQ(verdict_on("a/b", "/home/user/.cache/ms-playwright/chromium"), "");
+  EXPECT_EQ(verdict_on("a/b", "/home/user/.cargo/bin/below"), "");
+}
+
+TEST(DefaultRules, LeaveLocksTemporaryFilesAndOtherToolsAlone) {
+  for (const std::string& path : std::vector<std::string>{
+           "b/9/stats", "b/9/" + digits(31) + "R.tmp.AbCdEf", "b/9/" + digits(31) + "R.lock",
+           "b/9/" + digits(31) + "0W", "preprocessor/1/1/c/" + digits(64), "2d/trim.txt",
+           "tmp/" + digits(64), "blobs/2d/" + digits(64), "build-cache/a", "project/src/lib/a/b.rs",
+           "archive/2024/a", "a--b/c", "mesa_shader_cache/index", "app/token", "app/yarn.lock"}) {
+    EXPECT_EQ(verdict_on(path, "/home/user/.cache"), "") << path;
+  }
+  EXPECT_EQ(verdict_on("app/token-cache", "/home/user/.cache"), "stem:token");
+}
+
+TEST(DefaultRules, AskTheSharedTierOnlyForLikelyDirectories) {
+  PathRules rules("", DefaultRules::kOn);
+  for (const char* directory : {"jax", "ccache/b", "x/ccache/b/9", "x/go-build/2d", "bazel/ac"}) {
+    EXPECT_TRUE(rules.may_share(directory)) << directory;
+  }
+  for (const char* directory : {"ccache/tmp", "ccache/b/9/stats", "pip/http-v2", "models--a--b"}) {
+    EXPECT_FALSE(rules.may_share(directory)) << directory;
+  }
+}
+
+}  // namespace
+}  // namespace lrufs::policy
