@@ -8,6 +8,7 @@ BUILD_PACKAGES=(
   libboost-dev
   libcli11-dev
   libcurl4-openssl-dev
+  libexpat1-dev
   libexpected-dev
   libfmt-dev
   libfuse3-dev
@@ -25,6 +26,7 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(
   libgmock-dev
   libgtest-dev
+  openssl
   python3
 )
 
