@@ -8,6 +8,7 @@
 // The texts that commands print and the .lrufs files hold. All escape the names in them.
 namespace lrufs::report {
 
+// kPlain has no bars, kBars draws them in ASCII, and kColour needs a UTF-8 terminal.
 enum class Style { kPlain, kBars, kColour };
 
 std::string stats_text(const cache::Stats& stats, Style style);
@@ -18,5 +19,10 @@ std::string metrics(const cache::Stats& stats);
 // A listing is the heading, then a line for each entry. Both end in a newline.
 std::string entries_heading();
 std::string entry_line(const cache::EntryInfo& entry, cache::Timestamp now);
+// One object, on one line without a newline.
+std::string entry_json(const cache::EntryInfo& entry);
+
+std::string explanation_text(std::string_view path, const cache::Explanation& explanation,
+                             cache::Timestamp now);
 
 }  // namespace lrufs::report

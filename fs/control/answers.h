@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "fs/cache/admin.h"
+#include "fs/control/channel.h"
+#include "fs/control/request.h"
+#include "store/error.h"
+
+namespace lrufs::control {
+
+// Carries out any request but kWatch, sending its output and progress. Gives the exchange's outcome.
+Result<std::string> answer(const Request& request, cache::Admin& admin, const Channel& client);
+
+}  // namespace lrufs::control

@@ -1,0 +1,137 @@
+#include "fs/control/mount_table.h"
+
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <deque>
+#include <fstream>
+#include <sstream>
+
+namespace lrufs::control {
+namespace {
+
+constexpr int kMaxSymlinks = 40;
+
+// The kernel writes spaces, tabs, newlines and backslashes as \ooo.
+std::string unescape_field(std::string_view field) {
+  std::string text;
+  while (!field.empty()) {
+    unsigned char byte = 0;
+    const bool escaped = field.size() >= 4 && field[0] == '\\' &&
+                         std::from_chars(&field[1], &field[1] + 3, byte, 8).ptr == &field[1] + 3;
+    text += escaped ? static_cast<char>(byte) : field[0];
+    field.remove_prefix(escaped ? 4 : 1);
+  }
+  return text;
+}
+
+unsigned number_after(std::string_view text, std::string_view prefix) {
+  unsigned number = 0;
+  if (const auto at = text.find(prefix); at != std::string_view::npos) {
+    std::from_chars(text.data() + at + prefix.size(), text.data() + text.size(), number);
+  }
+  return number;
+}
+
+// ID PARENT MAJOR:MINOR ROOT POINT OPTIONS [TAGS...] - TYPE SOURCE SUPERBLOCK_OPTIONS
+std::optional<Mount> parse_mount(const std::string& line) {
+  std::vector<std::string> fields;
+  std::istringstream stream(line);
+  for (std::string field; std::getline(stream, field, ' ');) fields.push_back(field);
+  if (fields.size() < 10) return std::nullopt;
+  const auto dash = std::find(fields.begin() + 6, fields.end(), "-");
+  if (fields.end() - dash < 4) return std::nullopt;
+  return Mount{.id = static_cast<int>(number_after(fields[0], "")),
+               .parent_id = static_cast<int>(number_after(fields[1], "")),
+               .device = makedev(number_after(fields[2], ""), number_after(fields[2], ":")),
+               .root = unescape_field(fields[3]),
+               .point = unescape_field(fields[4]),
+               .type = dash[1],
+               .source = unescape_field(dash[2]),
+               .owner = number_after(dash[3], ",user_id="),
+               .group = number_after(dash[3], ",group_id=")};
+}
+
+}  // namespace
+
+std::string Location::in_cache() const {
+  std::filesystem::path inside = mount->root;
+  if (path != mount->point) inside /= path.lexically_relative(mount->point);
+  return inside.relative_path();
+}
+
+Result<MountTable> MountTable::read() {
+  std::ifstream mountinfo("/proc/self/mountinfo");
+  if (!mountinfo) return fail(ENOENT, "cannot read /proc/self/mountinfo; mount /proc first");
+  return MountTable(mountinfo);
+}
+
+MountTable::MountTable(std::istream& mountinfo) {
+  for (std::string line; std::getline(mountinfo, line);) {
+    if (auto mount = parse_mount(line)) mounts_.push_back(std::move(*mount));
+  }
+}
+
+const Mount* MountTable::mounted_on(const Mount* below, const std::filesystem::path& point) const {
+  for (const Mount& mount : mounts_) {
+    if (&mount == below || mount.point.native() != point.native()) continue;
+    // The table does not list what is under its first mounts; in a chroot there are several.
+    const auto is_parent = [&](const Mount& other) {
+      return &other != &mount && other.id == mount.parent_id;
+    };
+    if (below != nullptr ? is_parent(*below) : std::ranges::none_of(mounts_, is_parent)) {
+      return &mount;
+    }
+  }
+  return nullptr;
+}
+
+const Mount* MountTable::holder_of(const std::filesystem::path& path) const {
+  const Mount* holder = nullptr;
+  std::filesystem::path walked;
+  for (const std::filesystem::path& name : path) {
+    walked /= name;
+    while (const Mount* above = mounted_on(holder, walked)) holder = above;
+  }
+  return holder;
+}
+
+Result<Location> MountTable::locate(const std::filesystem::path& path) const {
+  if (path.empty()) return fail(ENOENT, "the path is empty; name a folder");
+  std::error_code error;
+  const std::filesystem::path absolute = std::filesystem::absolute(path, error);
+  if (error) return fail_system(error.value(), "cannot find the current folder");
+
+  Location location;
+  std::deque<std::filesystem::path> ahead(absolute.begin(), absolute.end());
+  for (int symlinks = 0; !ahead.empty();) {
+    const std::filesystem::path name = std::move(ahead.front());
+    ahead.pop_front();
+    if (name.empty() || name == ".") continue;
+    const std::filesystem::path next =
+        name == ".." ? location.path.parent_path() : location.path / name;
+    const Mount* holder = holder_of(next);
+    if (holder != nullptr && holder->is_lrufs()) {
+      location = {next, *holder};
+    } else if (const auto target = std::filesystem::read_symlink(next, error); !error) {
+      if (++symlinks > kMaxSymlinks) return fail_system(ELOOP, "cannot follow " + path.string());
+      ahead.insert(ahead.begin(), target.begin(), target.end());
+    } else {
+      location = {next, std::nullopt};
+    }
+  }
+  return location;
+}
+
+Result<Location> locate(const std::filesystem::path& path) {
+  return MountTable::read().and_then([&](const MountTable& table) { return table.locate(path); });
+}
+
+bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
+         folder.end();
+}
+
+}  // namespace lrufs::control

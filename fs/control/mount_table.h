@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <istream>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/error.h"
+
+namespace lrufs::control {
+
+// A line of /proc/self/mountinfo.
+struct Mount {
+  int id = 0;
+  int parent_id = 0;
+  dev_t device = 0;            // the same for all bind mounts of one filesystem
+  std::filesystem::path root;  // what it shows of that filesystem: "/" but for a bind mount
+  std::filesystem::path point;
+  std::string type;
+  std::string source;
+  uid_t owner = 0;  // who made a FUSE mount
+  gid_t group = 0;
+
+  [[nodiscard]] bool is_lrufs() const { return type == "fuse.lrufs"; }
+};
+
+// Where a path leads.
+struct Location {
+  std::filesystem::path path;  // absolute, and without symlinks up to an lrufs mount
+  std::optional<Mount> mount;  // the lrufs mount that holds it
+
+  [[nodiscard]] bool is_mount_point() const { return mount && mount->point == path; }
+  // The path from the cache's root, which itself is "". Needs `mount`.
+  [[nodiscard]] std::string in_cache() const;
+};
+
+// The mounts of this process at one moment. Nothing here sends a request to an lrufs mount, whose
+// daemon may hang.
+class MountTable {
+ public:
+  static Result<MountTable> read();
+  explicit MountTable(std::istream& mountinfo);
+
+  [[nodiscard]] const std::vector<Mount>& mounts() const { return mounts_; }
+
+  // The path need not exist. Symlinks inside a cache are not followed, as that would be a use.
+  [[nodiscard]] Result<Location> locate(const std::filesystem::path& path) const;
+
+ private:
+  // The mount through which an absolute path is seen, leaving out those that others cover.
+  [[nodiscard]] const Mount* holder_of(const std::filesystem::path& path) const;
+  [[nodiscard]] const Mount* mounted_on(const Mount* below,
+                                        const std::filesystem::path& point) const;
+
+  std::vector<Mount> mounts_;
+};
+
+// `locate` in the present table.
+Result<Location> locate(const std::filesystem::path& path);
+
+// Whether `path` is `folder` or lies beneath it, going by their text.
+bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
+
+}  // namespace lrufs::control

@@ -1,0 +1,117 @@
+#include "fs/control/server.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <system_error>
+#include <utility>
+
+namespace lrufs::control {
+namespace {
+
+constexpr std::ptrdiff_t kMaxTrustedClients = 256;
+constexpr std::ptrdiff_t kMaxOtherClients = 16;
+// For the last answers to be sent, before the clients that do not read are cut off.
+constexpr std::chrono::seconds kLastWords{1};
+
+}  // namespace
+
+Server::Server(Descriptor listener, Service service)
+    : listener_(std::move(listener)),
+      service_(std::move(service)),
+      acceptor_([this] { accept_clients(); }) {}
+
+Server::~Server() {
+  ::shutdown(listener_.get(), SHUT_RDWR);
+  acceptor_.join();
+  {
+    std::unique_lock lock(mutex_);
+    for (const Connection& each : connections_) ::shutdown(each.channel.descriptor(), SHUT_RD);
+    connection_finished_.wait_for(
+        lock, kLastWords, [&] { return std::ranges::all_of(connections_, &Connection::finished); });
+    for (const Connection& each : connections_) ::shutdown(each.channel.descriptor(), SHUT_RDWR);
+  }
+  for (Connection& each : connections_) each.thread.join();
+}
+
+void Server::announce_closed(const Result<>& outcome) {
+  const std::lock_guard lock(mutex_);
+  closed_ = outcome;
+}
+
+void Server::accept_clients() {
+  for (;;) {
+    pollfd waiting{.fd = listener_.get(), .events = POLLIN};
+    ::poll(&waiting, 1, -1);
+    if ((waiting.revents & POLLHUP) != 0) return;
+    if (Descriptor socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)); socket) {
+      admit(Channel(std::move(socket)));
+    } else if (errno != EAGAIN) {
+      std::this_thread::sleep_for(kPulse);  // out of descriptors or memory, for now
+    }
+  }
+}
+
+void Server::admit(Channel channel) {
+  const uid_t user = channel.peer().uid;
+  const bool trusted = user == 0 || user == ::geteuid();
+  const auto turn_away = [](const Channel& client) {
+    client.finish(fail(EAGAIN, "too many lrufs commands are running on this cache; try again"));
+  };
+
+  const std::lock_guard lock(mutex_);
+  connections_.remove_if([](Connection& connection) {
+    if (connection.finished) connection.thread.join();
+    return connection.finished;
+  });
+  if (std::ranges::count(connections_, trusted, &Connection::trusted) >=
+      (trusted ? kMaxTrustedClients : kMaxOtherClients)) {
+    turn_away(channel);
+    return;
+  }
+  Connection& connection = connections_.emplace_back(Connection{std::move(channel), trusted});
+  try {
+    connection.thread = std::thread([this, &connection] {
+      connection.channel.finish(serve(connection));
+      const std::lock_guard finishing(mutex_);
+      connection.finished = true;
+      connection_finished_.notify_all();
+    });
+  } catch (const std::system_error&) {
+    turn_away(connection.channel);
+    connections_.pop_back();
+  }
+}
+
+Result<std::string> Server::serve(const Connection& connection) {
+  if (!connection.trusted && service_.audience == Audience::kOwner) {
+    return fail(EACCES, "the cache belongs to another user; run this as its owner or as root");
+  }
+  const Result<Request> request =
+      connection.channel.receive(kPatience).and_then([](const Message& message) {
+        return decode_request(message.body);
+      });
+  if (!request) return fail(request.error());
+  if (!connection.trusted && request->verb != Verb::kStats && request->verb != Verb::kPing) {
+    return fail(EACCES, "only the cache's owner and root may list or change it; run this as either");
+  }
+  if (request->verb == Verb::kWatch) return watch(connection.channel);
+  return service_.answer(*request, connection.channel);
+}
+
+Result<std::string> Server::watch(const Channel& client) {
+  while (client.send(Kind::kPulse)) {
+    const Result<Message> message = client.receive(kPulse);
+    if (message) service_.stop();
+    const std::lock_guard lock(mutex_);
+    if (closed_) return closed_->map([] { return std::string(); });
+    if (!message && message.error().code != ETIMEDOUT) break;
+  }
+  return fail(EPIPE);
+}
+
+}  // namespace lrufs::control

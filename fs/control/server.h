@@ -1,0 +1,64 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "fs/control/channel.h"
+#include "fs/control/request.h"
+#include "store/descriptor.h"
+#include "store/error.h"
+
+namespace lrufs::control {
+
+// Who may see the totals. All else is only ever for the daemon's user and root.
+enum class Audience { kOwner, kEveryone };
+
+// What the server asks of the daemon, from any of its threads.
+struct Service {
+  std::function<Result<std::string>(const Request&, const Channel&)> answer;
+  std::function<void()> stop;
+  Audience audience = Audience::kOwner;
+};
+
+// Serves commands, each on a thread of its own, so that one which stalls holds up no other. Other
+// users share a few threads, and cannot crowd the owner out.
+class Server {
+ public:
+  // `listener` comes from `listen_for`.
+  Server(Descriptor listener, Service service);
+  // Cuts off the clients. No call of `Service::answer` may be blocked on anything else.
+  ~Server();
+
+  // Tells those who watch how closing the store went.
+  void announce_closed(const Result<>& outcome);
+
+ private:
+  struct Connection {
+    Channel channel;
+    bool trusted = false;
+    bool finished = false;
+    std::thread thread;
+  };
+
+  void accept_clients();
+  void admit(Channel channel);
+  Result<std::string> serve(const Connection& connection);
+  Result<std::string> watch(const Channel& client);
+
+  const Descriptor listener_;
+  const Service service_;
+
+  std::mutex mutex_;  // guards the members below, and each `finished`
+  std::condition_variable connection_finished_;
+  std::list<Connection> connections_;
+  std::optional<Result<>> closed_;
+
+  std::thread acceptor_;
+};
+
+}  // namespace lrufs::control

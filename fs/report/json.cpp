@@ -1,0 +1,151 @@
+// Keys are only ever added. Sizes are in bytes, times in seconds, and null is no limit or no data.
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+#include "fs/cache/printable.h"
+#include "fs/report/report.h"
+#include "fs/report/words.h"
+
+namespace lrufs::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+bool is_utf8(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const std::size_t length = cache::utf8_length(bytes);
+    if (length == 0) return false;
+    bytes.remove_prefix(length);
+  }
+  return true;
+}
+
+// JSON strings hold only Unicode, and strict parsers refuse lone surrogates. So any other name is
+// given as it would be printed, with its exact bytes under a second key.
+void set_name(Json& object, const std::string& key, std::string_view name) {
+  if (is_utf8(name)) {
+    object[key] = name;
+    return;
+  }
+  std::string hex;
+  for (const char byte : name) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  object[key] = cache::printable(name);
+  object[key + "_hex"] = hex;
+}
+
+// In ASCII, so that no control character reaches a terminal.
+std::string dump(const Json& value, int indent) {
+  return value.dump(indent, ' ', /*ensure_ascii=*/true);
+}
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json limit_json(std::uint64_t limit) {
+  return limit == policy::kUnlimited ? Json() : Json(limit);
+}
+
+Json idle_json(const std::optional<cache::Timestamp>& used_at, cache::Timestamp now) {
+  return used_at ? Json(seconds_between(*used_at, now)) : Json();
+}
+
+void set_limits(Json& object, const policy::Limits& limits) {
+  object["max_size"] = limit_json(limits.max_size);
+  object["max_entries"] = limit_json(limits.max_entries);
+  object["max_inodes"] = limit_json(limits.max_inodes);
+  object["max_entry_size"] = limit_json(limits.entry_limit());
+  object["max_age_seconds"] = limits.max_age_ms == policy::kUnlimited
+                                  ? Json()
+                                  : Json(static_cast<double>(limits.max_age_ms) / 1000);
+}
+
+void set_counters(Json& object, const cache::Counters& counters) {
+  object["hits"] = counters.hits;
+  object["puts"] = counters.puts;
+  object["evictions"] = counters.evictions;
+  object["rejections"] = counters.rejections;
+  object["hit_rate"] = or_null(hit_rate(counters));
+}
+
+void set_remote(Json& object, const cache::RemoteStats& remote) {
+  set_name(object, "remote", remote.url);
+  object["remote_hits"] = remote.hits;
+  object["remote_uploads"] = remote.uploads;
+  object["remote_errors"] = remote.errors;
+  object["remote_uploads_queued"] = remote.queued;
+  object["remote_uploads_dropped"] = remote.dropped;
+  object["remote_warning"] =
+      remote.warning.empty() ? Json() : Json(cache::printable(remote.warning));
+}
+
+Json folders_json(const cache::Stats& stats) {
+  Json folders = Json::array();
+  for (const cache::FolderStats& folder : stats.folders) {
+    Json& object = folders.emplace_back();
+    set_name(object, "name", folder.name);
+    object["size"] = folder.size;
+    object["entries"] = folder.entries;
+    set_counters(object, folder.counters);
+    object["next_victim_idle_seconds"] = idle_json(folder.next_victim_used_at, stats.now);
+  }
+  return folders;
+}
+
+Json curve_json(const cache::Stats& stats) {
+  Json curve = Json::array();
+  for (const policy::CurvePoint& point : stats.size_curve) {
+    Json& object = curve.emplace_back();
+    object["factor"] = point.factor;
+    object["max_size"] = or_null(scaled_limit(stats.limits.max_size, point.factor));
+    object["max_entries"] = or_null(scaled_limit(stats.limits.max_entries, point.factor));
+    object["hit_rate"] = point.hit_rate;
+  }
+  return curve;
+}
+
+}  // namespace
+
+std::string stats_json(const cache::Stats& stats) {
+  Json object;
+  object["pid"] = stats.pid;
+  set_name(object, "mount_point", stats.mount_point);
+  object["store"] = nullptr;
+  if (stats.store) set_name(object, "store", *stats.store);
+  object["uptime_seconds"] = seconds_between(stats.mounted_at, stats.now);
+  set_limits(object, stats.limits);
+  object["size"] = stats.size;
+  object["entries"] = stats.entries;
+  object["inodes"] = stats.inodes;
+  object["held_size"] = stats.held_size;
+  object["disk_size"] = stats.disk_size;
+  set_counters(object, stats.counters);
+  object["binding_limit"] = stats.binding_limit ? Json(cause_name(*stats.binding_limit)) : Json();
+  object["next_victim_idle_seconds"] = idle_json(stats.next_victim_used_at, stats.now);
+  object["last_victim_idle_seconds"] =
+      stats.last_victim_idle ? Json(seconds_between(0, *stats.last_victim_idle)) : Json();
+  if (stats.remote) set_remote(object, *stats.remote);
+  object["size_curve"] = curve_json(stats);
+  object["folder_count"] = stats.folder_count;
+  object["folders"] = folders_json(stats);
+  return dump(object, 2) + '\n';
+}
+
+std::string entry_json(const cache::EntryInfo& entry) {
+  Json object;
+  set_name(object, "path", entry.path);
+  object["size"] = entry.size;
+  object["last_used"] = seconds_between(0, entry.last_used);
+  object["kind"] = kind_name(entry.kind);
+  object["inodes"] = entry.inodes;
+  object["open"] = entry.open;
+  object["kept"] = entry.kept;
+  return dump(object, -1);
+}
+
+}  // namespace lrufs::report

@@ -1,0 +1,103 @@
+// No label holds a file name. Users choose those, so over time the series would have no bound.
+
+#include <fmt/format.h>
+
+#include <string>
+#include <utility>
+
+#include "fs/report/report.h"
+#include "fs/report/words.h"
+
+namespace lrufs::report {
+namespace {
+
+class Exposition {
+ public:
+  void counter(std::string_view name, std::string_view help, std::uint64_t value) {
+    declare(name, "counter", help);
+    sample(name, value);
+  }
+
+  template <typename Number>
+  void gauge(std::string_view name, std::string_view help, Number value) {
+    declare(name, "gauge", help);
+    sample(name, value);
+  }
+
+  // A limit that is off has no series.
+  void limit(std::string_view name, std::string_view help, std::uint64_t value) {
+    if (value != policy::kUnlimited) gauge(name, help, value);
+  }
+
+  void declare(std::string_view name, std::string_view type, std::string_view help) {
+    text_ += fmt::format("# HELP lrufs_{0} {1}\n# TYPE lrufs_{0} {2}\n", name, help, type);
+  }
+
+  template <typename Number>
+  void sample(std::string_view series, Number value) {
+    text_ += fmt::format("lrufs_{} {}\n", series, value);
+  }
+
+  std::string text() && { return std::move(text_); }
+
+ private:
+  std::string text_;
+};
+
+void expose_limits(Exposition& out, const policy::Limits& limits) {
+  out.limit("max_size_bytes", "The limit on the sum of file sizes.", limits.max_size);
+  out.limit("max_entries", "The limit on entries.", limits.max_entries);
+  out.limit("max_inodes", "The limit on files, links and directories.", limits.max_inodes);
+  out.limit("max_entry_size_bytes", "The limit on one entry.", limits.entry_limit());
+  if (limits.max_age_ms != policy::kUnlimited) {
+    out.gauge("max_age_seconds", "The limit on the time since an entry's last use.",
+              static_cast<double>(limits.max_age_ms) / 1000);
+  }
+}
+
+void expose_outlook(Exposition& out, const cache::Stats& stats) {
+  if (stats.next_victim_used_at) {
+    out.gauge("next_victim_idle_seconds", "Time since the next victim was used.",
+              seconds_between(*stats.next_victim_used_at, stats.now));
+  }
+  if (stats.last_victim_idle) {
+    out.gauge("last_victim_idle_seconds", "How long the last victim had been unused.",
+              seconds_between(0, *stats.last_victim_idle));
+  }
+  if (stats.size_curve.empty()) return;
+  out.declare("estimated_hit_ratio", "gauge", "The hit rate under a multiple of the limit.");
+  for (const policy::CurvePoint& point : stats.size_curve) {
+    out.sample(fmt::format("estimated_hit_ratio{{factor=\"{:g}\"}}", point.factor), point.hit_rate);
+  }
+}
+
+void expose_remote(Exposition& out, const cache::RemoteStats& remote) {
+  out.counter("remote_hits_total", "Files fetched from the shared tier.", remote.hits);
+  out.counter("remote_uploads_total", "Files uploaded to the shared tier.", remote.uploads);
+  out.counter("remote_errors_total", "Failed requests to the shared tier.", remote.errors);
+  out.counter("remote_uploads_dropped_total", "Uploads that found the queue full.", remote.dropped);
+  out.gauge("remote_uploads_queued", "Uploads that are waiting.", remote.queued);
+}
+
+}  // namespace
+
+std::string metrics(const cache::Stats& stats) {
+  Exposition out;
+  out.gauge("start_time_seconds", "When the cache was mounted.",
+            seconds_between(0, stats.mounted_at));
+  out.gauge("size_bytes", "The sum of file sizes.", stats.size);
+  out.gauge("held_size_bytes", "Bytes that are open or kept.", stats.held_size);
+  out.gauge("disk_size_bytes", "What the store takes on its disk.", stats.disk_size);
+  out.gauge("entries", "Entries in the cache.", stats.entries);
+  out.gauge("inodes", "Files, links and directories.", stats.inodes);
+  expose_limits(out, stats.limits);
+  out.counter("hits_total", "Opens of an existing file for reading.", stats.counters.hits);
+  out.counter("puts_total", "Files finished.", stats.counters.puts);
+  out.counter("evictions_total", "Entries evicted.", stats.counters.evictions);
+  out.counter("rejections_total", "Files rejected.", stats.counters.rejections);
+  expose_outlook(out, stats);
+  if (stats.remote) expose_remote(out, *stats.remote);
+  return std::move(out).text();
+}
+
+}  // namespace lrufs::report

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "fs/cache/stats.h"
+
+// How numbers and states are spelled, so that all output agrees.
+namespace lrufs::report {
+
+// "512 B", "1.5 GiB": at most one decimal, and a spelling that the size flags accept.
+std::string size_text(std::uint64_t bytes);
+// "1,234,567"
+std::string count_text(std::uint64_t count);
+// "1 file", "1,200 files"
+std::string count_text(std::uint64_t count, std::string_view one, std::string_view many);
+// "3 entries (1.5 MiB)"
+std::string amount_text(std::uint64_t entries, std::uint64_t bytes);
+// "45s", "3h 20m": the two largest units. A negative time, as after a clock change, is "0s".
+std::string duration_text(std::chrono::nanoseconds time);
+std::string elapsed_text(cache::Timestamp from, cache::Timestamp to);
+// "max-size 1 GiB, max-age 30d": the size limit, and each other that is not the default.
+std::string limits_text(const policy::Limits& limits);
+
+// These names are JSON values and metric labels, so they never change.
+std::string_view cause_name(cache::Cause cause);
+std::string_view kind_name(cache::EntryKind kind);
+// Completes "evicted ...": "to meet --max-size".
+std::string_view cause_text(cache::Cause cause);
+
+// hits / (hits + puts); none before the first of either.
+std::optional<double> hit_rate(const cache::Counters& counters);
+// A limit times a factor of the size curve; none for no limit.
+std::optional<std::uint64_t> scaled_limit(std::uint64_t limit, double factor);
+// Never negative.
+double seconds_between(cache::Timestamp from, cache::Timestamp to);
+
+}  // namespace lrufs::report
