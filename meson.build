@@ -42,6 +42,12 @@ cpp.has_header('boost/intrusive/list.hpp', required: true)
 subdir('policy')
 subdir('store')
 subdir('fs')
+
+# Defined here, so that it is built as build/lrufs.
+if is_variable('fuse_dep')
+  lrufs = executable('lrufs', 'fs/cli/main.cpp', dependencies: cli_dep, install: true)
+endif
+
 if get_option('tests')
   subdir('tests')
 endif

@@ -1,0 +1,36 @@
+cli_lib = static_library(
+  'cli',
+  'command.cpp',
+  'daemon.cpp',
+  'log.cpp',
+  'mount_options.cpp',
+  'mount_point.cpp',
+  'mount_settings.cpp',
+  'process.cpp',
+  'program.cpp',
+  'quantities.cpp',
+  'running_cache.cpp',
+  'terminal.cpp',
+  'commands/check.cpp',
+  'commands/clear.cpp',
+  'commands/explain.cpp',
+  'commands/import.cpp',
+  'commands/ls.cpp',
+  'commands/mount.cpp',
+  'commands/pin.cpp',
+  'commands/resize.cpp',
+  'commands/stats.cpp',
+  'commands/unmount.cpp',
+  'import/copier.cpp',
+  'import/plan.cpp',
+  cpp_args: '-DLRUFS_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: root,
+  dependencies: [control_dep, policy_dep, spdlog],
+  override_options: ['unity_size=12'],
+)
+if is_variable('fuse_dep')
+  cli_dep = declare_dependency(
+    link_with: cli_lib,
+    dependencies: [control_dep, fuse_dep, policy_dep, spdlog],
+  )
+endif

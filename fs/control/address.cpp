@@ -21,8 +21,9 @@ namespace {
 class AbstractAddress {
  public:
   explicit AbstractAddress(const std::string& name)
-      : size_(static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 +
-                                     name.copy(address_.sun_path + 1, sizeof address_.sun_path - 1))) {}
+      : size_(static_cast<socklen_t>(
+            offsetof(sockaddr_un, sun_path) + 1 +
+            name.copy(address_.sun_path + 1, sizeof address_.sun_path - 1))) {}
 
   [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address_); }
   [[nodiscard]] socklen_t size() const { return size_; }
@@ -41,7 +42,8 @@ std::set<std::string, std::greater<>> names_newest_first(const Mount& mount) {
   std::set<std::string, std::greater<>> names;
   std::ifstream sockets("/proc/self/net/unix");
   for (std::string line; std::getline(sockets, line);) {
-    if (const auto at = line.find(marker); at != std::string::npos) names.insert(line.substr(at + 2));
+    if (const auto at = line.find(marker); at != std::string::npos)
+      names.insert(line.substr(at + 2));
   }
   return names;
 }
@@ -57,9 +59,9 @@ Result<Descriptor> new_socket() {
 
 Result<Descriptor> listen_for(const Mount& mount) {
   std::random_device random;
-  const AbstractAddress address(fmt::format(
-      "{}{:016x}-{:08x}{:08x}", name_prefix(mount),
-      std::chrono::steady_clock::now().time_since_epoch().count(), random(), random()));
+  const AbstractAddress address(
+      fmt::format("{}{:016x}-{:08x}{:08x}", name_prefix(mount),
+                  std::chrono::steady_clock::now().time_since_epoch().count(), random(), random()));
   Result<Descriptor> socket = new_socket();
   if (socket && (::bind(socket->get(), address.get(), address.size()) != 0 ||
                  ::listen(socket->get(), SOMAXCONN) != 0)) {

@@ -100,7 +100,8 @@ class Exchange {
       if (dry_run && !slice.empty()) return print(entry_lines(slice)).has_value();
       return client_.send(Kind::kProgress, summary(so_far)).has_value();
     };
-    const auto cleared = admin_.clear({request_.path, request_.older_than_ms, dry_run}, after_slice);
+    const auto cleared =
+        admin_.clear({request_.path, request_.older_than_ms, dry_run}, after_slice);
     if (!cleared) return fail(cleared.error());
     if (cleared->spared == 0) return print(summary(*cleared) + ".\n");
     return print(fmt::format("{}, leaving {} open or kept.\n", summary(*cleared),
@@ -137,7 +138,8 @@ Result<std::string> answer(const Request& request, cache::Admin& admin, const Ch
     case Verb::kRules:
       return admin.rules()
           .and_then([&](const std::string& rules) { return client.send(Kind::kOutput, rules); })
-          .map(no_answer);
+          .and_then([&] { return admin.stats(); })
+          .map([](const cache::Stats& stats) { return stats.mount_point; });
     case Verb::kStats:
       return exchange.stats().map(no_answer);
     case Verb::kList:

@@ -9,7 +9,8 @@
 
 namespace lrufs::control {
 
-// Carries out any request but kWatch, sending its output and progress. Gives the exchange's outcome.
+// Carries out any request but kWatch, sending its output and progress. Gives the exchange's
+// outcome.
 Result<std::string> answer(const Request& request, cache::Admin& admin, const Channel& client);
 
 }  // namespace lrufs::control

@@ -76,7 +76,7 @@ Result<Message> Channel::receive(std::chrono::milliseconds limit) const {
 // Time is counted in waits, not by the clock, so that a command that was itself suspended, or held
 // up by the reader of its output, does not blame the other side.
 Result<std::string> Channel::follow(const Follower& follower) const {
-  const std::chrono::milliseconds step = std::min(2 * kPulse, follower.patience);
+  const std::chrono::milliseconds step = std::min(2 * kPulseInterval, follower.patience);
   std::chrono::milliseconds silent{0};
   std::chrono::milliseconds without_news{0};
   while (silent < follower.patience && without_news < kLongestWork) {
@@ -92,7 +92,7 @@ Result<std::string> Channel::follow(const Follower& follower) const {
       continue;
     }
     silent = {};
-    without_news = message->kind == Kind::kPulse ? without_news + kPulse : silent;
+    without_news = message->kind == Kind::kPulse ? without_news + kPulseInterval : silent;
     if (message->kind == Kind::kDone) return std::move(message->body);
     if (message->kind == Kind::kFailed) return fail(decode_error(message->body));
     if (message->kind == Kind::kOutput) {

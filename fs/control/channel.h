@@ -16,7 +16,7 @@ namespace lrufs::control {
 // How long a daemon may stay silent before a command gives up on it.
 inline constexpr std::chrono::seconds kPatience{10};
 // How often work that can only say that it goes on does so.
-inline constexpr std::chrono::milliseconds kPulse{500};
+inline constexpr std::chrono::milliseconds kPulseInterval{500};
 
 // The first byte of each message. An exchange is a request, any output and progress, and an end.
 enum class Kind : char {

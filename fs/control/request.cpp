@@ -27,7 +27,8 @@ auto numbers_of(auto& request) {
 }
 
 tl::unexpected<Error> other_release() {
-  return fail(EPROTO, "the cache is served by another release of lrufs; unmount and mount it again");
+  return fail(EPROTO,
+              "the cache is served by another release of lrufs; unmount and mount it again");
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ enum class Verb : std::uint64_t {
   kPin,
   kUnpin,
   kRoom,   // gives an encoded Room
-  kRules,  // gives the rules in force
+  kRules,  // outputs the rules in force, and gives the mount point that they see
 };
 
 enum class Format : std::uint64_t { kPlain, kBars, kColour, kJson };

@@ -51,7 +51,7 @@ void Server::accept_clients() {
     if (Descriptor socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)); socket) {
       admit(Channel(std::move(socket)));
     } else if (errno != EAGAIN) {
-      std::this_thread::sleep_for(kPulse);  // out of descriptors or memory, for now
+      std::this_thread::sleep_for(kPulseInterval);  // out of descriptors or memory, for now
     }
   }
 }
@@ -91,13 +91,12 @@ Result<std::string> Server::serve(const Connection& connection) {
   if (!connection.trusted && service_.audience == Audience::kOwner) {
     return fail(EACCES, "the cache belongs to another user; run this as its owner or as root");
   }
-  const Result<Request> request =
-      connection.channel.receive(kPatience).and_then([](const Message& message) {
-        return decode_request(message.body);
-      });
+  const Result<Request> request = connection.channel.receive(kPatience).and_then(
+      [](const Message& message) { return decode_request(message.body); });
   if (!request) return fail(request.error());
   if (!connection.trusted && request->verb != Verb::kStats && request->verb != Verb::kPing) {
-    return fail(EACCES, "only the cache's owner and root may list or change it; run this as either");
+    return fail(EACCES,
+                "only the cache's owner and root may list or change it; run this as either");
   }
   if (request->verb == Verb::kWatch) return watch(connection.channel);
   return service_.answer(*request, connection.channel);
@@ -105,7 +104,7 @@ Result<std::string> Server::serve(const Connection& connection) {
 
 Result<std::string> Server::watch(const Channel& client) {
   while (client.send(Kind::kPulse)) {
-    const Result<Message> message = client.receive(kPulse);
+    const Result<Message> message = client.receive(kPulseInterval);
     if (message) service_.stop();
     const std::lock_guard lock(mutex_);
     if (closed_) return closed_->map([] { return std::string(); });

@@ -42,9 +42,9 @@ std::string place_in_line(const cache::Explanation& explanation) {
 }
 
 std::string departure_text(const cache::Departure& departure, cache::Timestamp now) {
-  const std::string text = fmt::format("{} ({}) {} ago, {}", cache::printable(departure.path),
-                                       size_text(departure.size), elapsed_text(departure.when, now),
-                                       cause_text(departure.cause));
+  const std::string text =
+      fmt::format("{} ({}) {} ago, {}", cache::printable(departure.path), size_text(departure.size),
+                  elapsed_text(departure.when, now), cause_text(departure.cause));
   return fact(departure.cause == cache::Cause::kRejected ? "rejected" : "evicted", text);
 }
 

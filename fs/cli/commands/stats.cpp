@@ -1,0 +1,28 @@
+#include "fs/cli/commands/commands.h"
+#include "fs/cli/running_cache.h"
+#include "fs/cli/terminal.h"
+
+namespace lrufs::cli {
+namespace {
+
+Result<> run_stats(const Arguments& arguments) {
+  const control::Format format = arguments.has("json") ? control::Format::kJson : output_format();
+  return relay(arguments.operands.at(0), {control::Verb::kStats, format});
+}
+
+}  // namespace
+
+Command stats_command() {
+  return {.name = "stats",
+          .operands = {"DIR"},
+          .summary = "Show how full a cache is, and how well it hits",
+          .details =
+              "Also shows which folders take the room, which limit binds, how long an unused\n"
+              "entry lasts, and the hit rate that other sizes would have had. Counts start at\n"
+              "the mount.\n",
+          .flags = {{"json", "", "print one JSON object"}},
+          .examples = "  lrufs stats ~/cache\n",
+          .run = run_stats};
+}
+
+}  // namespace lrufs::cli

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <optional>
+#include <string>
+
+#include "fs/cache/printable.h"
+#include "fs/cli/commands/commands.h"
+#include "fs/cli/mount_point.h"
+#include "fs/cli/process.h"
+#include "fs/cli/running_cache.h"
+#include "fs/cli/terminal.h"
+
+namespace lrufs::cli {
+namespace {
+
+std::optional<control::Mount> remaining_mount_of(dev_t device) {
+  const Result<control::MountTable> table = control::MountTable::read();
+  if (!table) return std::nullopt;
+  for (const control::Mount& mount : table->mounts()) {
+    if (mount.device == device && mount.is_lrufs()) return mount;
+  }
+  return std::nullopt;
+}
+
+Result<> await_closing(const control::Channel& watch, pid_t daemon) {
+  // A copy of the mount in another namespace would keep the daemon serving.
+  (void)watch.send(control::Kind::kRequest);
+  Progress progress;
+  const Result<std::string> closed =
+      watch.follow({.progress = [&](std::string_view) { progress.show("Closing the store"); }});
+  if (closed) return {};
+  if (!closed.error().message.empty()) return fail(closed.error());
+  return fail(closed.error().code,
+              fmt::format("unmounted, but the daemon (pid {}) {} while closing the store; once it "
+                          "is gone, the next mount recovers the store",
+                          daemon, closed.error().code == ETIMEDOUT ? "hung" : "died"));
+}
+
+Result<> unmount_and_close(const control::Mount& mount, control::Client& client) {
+  // Before unmounting, as the daemon may be gone just after. One that is out of reach, or from
+  // another release, cannot be watched, and still closes its store.
+  const Result<control::Channel> watch = client.watch();
+  const OtherProcess daemon(client.pid());
+  if (Result<> unmounted = unmount(mount); !unmounted) return unmounted;
+  if (const auto other = remaining_mount_of(mount.device)) {
+    return print(fmt::format("The cache is still mounted at {}, so its store stays open.\n",
+                             cache::printable(other->point.string())));
+  }
+  if (watch) {
+    if (Result<> closed = await_closing(*watch, client.pid()); !closed) return closed;
+  }
+  if (daemon.await_exit(control::kPatience) || watch) return {};
+  return fail(ETIMEDOUT, fmt::format("unmounted, but the daemon (pid {}) is still closing the "
+                                     "store; wait for it to end",
+                                     client.pid()));
+}
+
+Result<> run_unmount(const Arguments& arguments) {
+  Result<RunningCache> cache = RunningCache::holding(arguments.operands.at(0));
+  if (!cache) {
+    if (cache.error().code != ENOENT) return fail(cache.error());
+    return fail(ENOENT, arguments.operands.at(0) +
+                            " is not mounted by lrufs; 'findmnt -t fuse.lrufs' lists what is");
+  }
+  const control::Mount& mount = *cache->location().mount;
+  if (!cache->location().is_mount_point()) {
+    return fail(EINVAL, fmt::format("{} is not a mount point; unmount {} instead",
+                                    cache->location().path.string(), mount.point.string()));
+  }
+  if (::geteuid() != 0 && ::geteuid() != mount.owner) {
+    return fail(EPERM, fmt::format("{} belongs to another user; unmount it as its owner or as root",
+                                   mount.point.string()));
+  }
+  const Diagnosis diagnosis = diagnose(mount);
+  if (diagnosis.health != Health::kAnswers) return recover(mount, diagnosis);
+  return unmount_and_close(mount, cache->client());
+}
+
+}  // namespace
+
+Command unmount_command() {
+  return {.name = "unmount",
+          .operands = {"DIR"},
+          .summary = "Unmount a cache, and close its store",
+          .details =
+              "Returns once the store is closed. If the mount is busy, names the processes.\n"
+              "Also removes a mount whose daemon has died or has not answered for 10 seconds.\n",
+          .examples = "  lrufs unmount ~/cache\n",
+          .run = run_unmount};
+}
+
+}  // namespace lrufs::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "fs/cli/mount_settings.h"
+#include "store/error.h"
+
+namespace lrufs::cli {
+
+// Gets the text that tells the user what was mounted. If it fails, the cache is unmounted again.
+using OnMounted = std::function<Result<>(const std::string& summary)>;
+
+// Turns this process into the daemon: mounts the cache, and serves it and its commands until it is
+// unmounted, or SIGTERM, SIGINT or SIGHUP comes.
+Result<> serve(const MountSettings& settings, const OnMounted& on_mounted);
+
+// Forks a daemon, and gives its summary once it has mounted.
+Result<std::string> serve_in_background(const MountSettings& settings);
+
+}  // namespace lrufs::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "fs/cli/import/plan.h"
+#include "store/error.h"
+
+namespace lrufs::cli {
+
+struct Imported {
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t present = 0;   // entries that the cache had already, and keeps as they were
+  std::uint64_t vanished = 0;  // entries that left the source meanwhile
+};
+
+// Carries a plan out with ordinary file calls. If it fails, it takes back the entry that it was at.
+Result<Imported> copy_in(const ImportPlan& plan, const std::filesystem::path& source,
+                         const std::filesystem::path& target, const ImportProgress& progress);
+
+}  // namespace lrufs::cli

@@ -1,0 +1,128 @@
+#include "fs/cli/mount_options.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <string_view>
+#include <utility>
+
+namespace lrufs::cli {
+namespace {
+
+constexpr auto kKernelOptions = std::to_array<std::string_view>(
+    {"allow_other", "allow_root", "ro", "rw", "dev", "nodev", "suid", "nosuid", "exec", "noexec",
+     "sync", "async", "dirsync", "context", "fscontext", "defcontext", "rootcontext"});
+
+// For mount(8) and systemd; then those that are always on, or say nothing to a cache, which sets
+// access times by its own rule.
+constexpr auto kDroppedOptions = std::to_array<std::string_view>({"defaults",
+                                                                  "auto",
+                                                                  "noauto",
+                                                                  "user",
+                                                                  "users",
+                                                                  "nouser",
+                                                                  "owner",
+                                                                  "nofail",
+                                                                  "_netdev",
+                                                                  "comment",
+                                                                  "default_permissions",
+                                                                  "atime",
+                                                                  "noatime",
+                                                                  "relatime",
+                                                                  "norelatime",
+                                                                  "strictatime",
+                                                                  "nostrictatime",
+                                                                  "diratime",
+                                                                  "nodiratime",
+                                                                  "lazytime",
+                                                                  "nolazytime",
+                                                                  "silent",
+                                                                  "loud"});
+
+bool is_among(std::string_view name, std::span<const std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+// A comma within double quotes, as in an SELinux context, does not end an option.
+std::vector<std::string> split_options(std::string_view list) {
+  std::vector<std::string> options(1);
+  bool quoted = false;
+  for (const char letter : list) {
+    quoted = quoted != (letter == '"');
+    if (letter == ',' && !quoted) {
+      options.emplace_back();
+    } else {
+      options.back() += letter;
+    }
+  }
+  std::erase(options, "");
+  return options;
+}
+
+std::string option_name(std::string_view flag_name) {
+  std::string name(flag_name);
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+tl::unexpected<Error> unknown_option(const std::string& name, const std::vector<Flag>& flags) {
+  if (name == "remount")
+    return wrong_usage("lrufs cannot remount; change limits with lrufs resize");
+  if (name == "auto_unmount") {
+    return wrong_usage("auto_unmount would let tools fill the bare folder after a crash; drop it");
+  }
+  std::vector<std::string> known(kKernelOptions.begin(), kKernelOptions.end());
+  for (const Flag& flag : flags) known.push_back(option_name(flag.name));
+  const auto guess = nearest(name, known);
+  return wrong_usage(fmt::format("there is no mount option '{}'; {}", name,
+                                 guess ? "did you mean " + *guess + '?' : "see 'man lrufs'"));
+}
+
+Result<> sort_option(const std::string& option, const std::vector<Flag>& flags,
+                     ExpandedOptions& expanded) {
+  const std::string name = option.substr(0, option.find('='));
+  if (is_among(name, kKernelOptions)) {
+    expanded.for_kernel.push_back(option);
+    return {};
+  }
+  // Without a value, "group" is mount(8)'s and not a rule.
+  if (is_among(name, kDroppedOptions) || option == "group" || name.starts_with("x-") ||
+      name.starts_with("X-")) {
+    return {};
+  }
+  const auto flag = std::ranges::find_if(flags, [&](const Flag& each) {
+    return each.name != "options" && option_name(each.name) == option_name(name);
+  });
+  if (flag == flags.end()) return unknown_option(name, flags);
+  std::string value = option.substr(std::min(name.size() + 1, option.size()));
+  if (value.size() > 1 && value.starts_with('"') && value.ends_with('"')) {
+    value = value.substr(1, value.size() - 2);
+  }
+  if (value.empty() != flag->value.empty()) {
+    return wrong_usage(fmt::format("the mount option '{}' is malformed; write {}{}{}", option, name,
+                                   flag->value.empty() ? "" : "=", flag->value));
+  }
+  expanded.arguments.flags.push_back({flag->name, std::move(value)});
+  return {};
+}
+
+}  // namespace
+
+Result<ExpandedOptions> expand_options(const Arguments& typed, const std::vector<Flag>& flags) {
+  ExpandedOptions expanded{.arguments = {.operands = typed.operands}};
+  for (const GivenFlag& flag : typed.flags) {
+    if (flag.name != "options") {
+      expanded.arguments.flags.push_back(flag);
+      continue;
+    }
+    for (const std::string& option : split_options(flag.value)) {
+      if (Result<> sorted = sort_option(option, flags, expanded); !sorted)
+        return fail(sorted.error());
+    }
+  }
+  return expanded;
+}
+
+}  // namespace lrufs::cli

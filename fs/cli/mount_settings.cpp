@@ -1,0 +1,229 @@
+#include "fs/cli/mount_settings.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cerrno>
+#include <cstdlib>
+#include <string>
+
+#include "fs/cli/mount_options.h"
+#include "fs/cli/quantities.h"
+#include "fs/control/mount_table.h"
+#include "policy/rules.h"
+#include "store/descriptor.h"
+
+namespace lrufs::cli {
+namespace {
+
+constexpr std::array<Flag, 5> kRuleFlags{{
+    {"keep", "GLOB", "never evict what matches"},
+    {"group", "GLOB", "a matching folder, with all in it, is one entry"},
+    {"stem", "GLOBS", "files whose * is the same are one entry: '*.a *.b'"},
+    {"atomic", "GLOB", "matching files have one writer or many readers"},
+    {"share", "GLOB", "matching files go to the --remote"},
+}};
+
+// Stops after more than the rules may take, as the file could be endless.
+Result<std::string> read_rules_file(const std::string& path) {
+  constexpr std::size_t kEnough = std::size_t{2} << 20U;
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  std::array<char, 4096> block{};
+  for (ssize_t size = -1; file && text.size() < kEnough; text.append(block.data(), size)) {
+    size = ::read(file.get(), block.data(), block.size());
+    if (size == 0) return text;
+    if (size < 0) break;
+  }
+  if (text.size() >= kEnough) return text;
+  return fail_system(errno, "cannot read the rules in " + path);
+}
+
+Result<std::string> rules_of(const GivenFlag& flag) {
+  const auto normalize = [](const std::string& text, const std::string& origin) {
+    return policy::normalize_rules(text, origin).map_error([](const policy::SyntaxError& error) {
+      return Error{kWrongUsage, error.message};
+    });
+  };
+  if (flag.name == "rules") {
+    return read_rules_file(flag.value).and_then([&](const std::string& text) {
+      return normalize(text, flag.value);
+    });
+  }
+  const std::string origin = fmt::format("--{}", flag.name);
+  if (flag.value.find_first_of("\r\n") != std::string::npos) {
+    return wrong_usage(fmt::format("{} '{}' has a line break; give the flag once for each glob",
+                                   origin, flag.value));
+  }
+  return normalize(fmt::format("{} {}", flag.name, flag.value), origin);
+}
+
+Result<> parse_rule_flags(const Arguments& arguments, cache::Config& config) {
+  for (const GivenFlag& flag : arguments.flags) {
+    const bool adds_rules =
+        flag.name == "rules" || std::ranges::count(kRuleFlags, flag.name, &Flag::name) > 0;
+    if (!adds_rules && flag.name != "no-default-rules") continue;
+    if (!config.rules) config.rules.emplace();
+    if (!adds_rules) {
+      config.rules->defaults = policy::DefaultRules::kOff;
+      continue;
+    }
+    const Result<std::string> rules = rules_of(flag);
+    if (!rules) return fail(rules.error());
+    config.rules->user_rules += *rules;
+  }
+  return {};
+}
+
+Result<> parse_numbers(const Arguments& arguments, cache::Config& config) {
+  const auto limits = parse_limits(arguments);
+  if (!limits) return fail(limits.error());
+  const auto min_free = quantity_flag(arguments, "min-free", Quantity::kSize);
+  if (!min_free) return fail(min_free.error());
+  const auto wait = quantity_flag(arguments, "wait", Quantity::kTime);
+  if (!wait) return fail(wait.error());
+  config.limits = *limits;
+  config.store.min_free = *min_free;
+  if (*wait) config.wait = std::chrono::milliseconds(**wait);
+  return {};
+}
+
+Result<> parse_remote(const Arguments& arguments, cache::Config& config) {
+  const std::optional<std::string> url = arguments.value("remote");
+  const bool read_only = arguments.has("remote-read-only");
+  if (!url && read_only) return wrong_usage("--remote-read-only needs --remote s3://BUCKET/PREFIX");
+  // The error does not repeat the value, which might hold a key.
+  if (url && !url->starts_with("s3://")) {
+    return wrong_usage(
+        "--remote is not an S3 address; write s3://BUCKET/PREFIX, and put the server in "
+        "AWS_ENDPOINT_URL");
+  }
+  if (url) config.remote = {*url, read_only};
+  return {};
+}
+
+// "NAME-HASH", for people and for uniqueness. Changing this would orphan every default store.
+std::string default_store_name(const std::filesystem::path& mount_point) {
+  constexpr std::size_t kLongestName = 40;
+  std::string name;
+  for (const unsigned char letter : mount_point.filename().string().substr(0, kLongestName)) {
+    if (std::isalnum(letter) != 0 || letter == '_') name += static_cast<char>(letter);
+  }
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
+  for (const unsigned char byte : mount_point.native()) hash = (hash ^ byte) * 0x100000001b3;
+  return fmt::format("{}-{:016x}", name.empty() ? "cache" : name, hash);
+}
+
+Result<std::filesystem::path> default_store(const std::filesystem::path& mount_point) {
+  const auto is_absolute = [](const char* path) { return path != nullptr && path[0] == '/'; };
+  const std::filesystem::path store = "lrufs/" + default_store_name(mount_point);
+  if (const char* state = std::getenv("XDG_STATE_HOME"); is_absolute(state)) return state / store;
+  const char* home = std::getenv("HOME");
+  if (!is_absolute(home)) {
+    const passwd* user = ::getpwuid(::geteuid());
+    home = user != nullptr ? user->pw_dir : nullptr;
+  }
+  if (!is_absolute(home))
+    return fail(ENOENT, "there is no home folder for the store; give --store");
+  return home / (".local/state" / store);
+}
+
+// The daemon would wait for itself if its own files were in its mount.
+Result<std::filesystem::path> outside(const std::filesystem::path& mount_point,
+                                      const std::filesystem::path& path, std::string_view flag) {
+  const Result<control::Location> location = control::locate(path);
+  if (!location) return fail(location.error());
+  if (control::is_within(location->path, mount_point)) {
+    return fail(EINVAL, fmt::format("{} is inside the mount point {}; give a {} outside it",
+                                    location->path.string(), mount_point.string(), flag));
+  }
+  return location->path;
+}
+
+Result<> parse_store(const Arguments& arguments, MountSettings& settings) {
+  const std::filesystem::path& mount_point = settings.config.mount_point;
+  const std::optional<std::string> given = arguments.value("store");
+  settings.config.store.compress = arguments.has("compress");
+  if (arguments.has("memory")) {
+    if (given) return wrong_usage("--memory keeps no store on disk; leave it or --store out");
+    settings.mount.source = "memory";
+    return {};
+  }
+  const auto store = (given ? Result<std::filesystem::path>(*given) : default_store(mount_point))
+                         .and_then([&](const std::filesystem::path& path) {
+                           return outside(mount_point, path, "--store");
+                         });
+  if (!store) return fail(store.error());
+  if (control::is_within(mount_point, *store)) {
+    return fail(EINVAL, fmt::format("the mount point {} is inside the store {}; give the store a "
+                                    "folder of its own",
+                                    mount_point.string(), store->string()));
+  }
+  settings.config.store.folder = *store;
+  settings.mount.source = *store;
+  return {};
+}
+
+Result<> parse_log(const Arguments& arguments, MountSettings& settings) {
+  const Result<LogLevel> level = parse_log_level(arguments.value("log-level").value_or("info"));
+  if (!level) return fail(level.error());
+  settings.log_level = *level;
+  const std::optional<std::string> file = arguments.value("log-file");
+  if (!file) return {};
+  return outside(settings.config.mount_point, *file, "--log-file")
+      .map([&](const std::filesystem::path& path) { settings.log_file = path; });
+}
+
+}  // namespace
+
+std::vector<Flag> mount_flags() {
+  std::vector<Flag> flags = limit_flags();
+  flags.insert(flags.end(),
+               {{"store", "PATH", "the store's folder (default: in ~/.local/state/lrufs)"},
+                {"memory", "", "keep the store in RAM, and forget it at unmount"},
+                {"compress", "", "store new values with LZ4"},
+                {"min-free", "SIZE", "keep this much of the disk free (default: 5%, to 1G)"}});
+  flags.insert(flags.end(), kRuleFlags.begin(), kRuleFlags.end());
+  flags.insert(flags.end(),
+               {{"rules", "FILE", "read rules from a file, one a line"},
+                {"no-default-rules", "", "switch off the rules for known tools"},
+                {"wait", "TIME", "longest wait for an atomic file (default: 10s)"},
+                {"remote", "URL", "share with other machines at s3://BUCKET/PREFIX"},
+                {"remote-read-only", "", "fetch from the remote, but upload nothing"},
+                {"foreground", "", "stay in the foreground, and log to standard error", 'f'},
+                {"nonempty", "", "mount even if that hides files in DIR"},
+                {"options", "LIST", "allow_other, ro, noexec..., or flags as max_size=1G", 'o'},
+                {"log-file", "FILE", "where to log (default: lrufs.log in the store)"},
+                {"log-level", "LEVEL", "debug, info (default), warning, error or off"}});
+  return flags;
+}
+
+Result<MountSettings> parse_mount_settings(const Arguments& typed) {
+  const Result<ExpandedOptions> expanded = expand_options(typed, mount_flags());
+  if (!expanded) return fail(expanded.error());
+  const Arguments& arguments = expanded->arguments;
+  const Result<control::Location> location = control::locate(arguments.operands.at(0));
+  if (!location) return fail(location.error());
+
+  MountSettings settings;
+  settings.config.mount_point = location->path;
+  settings.mount.options = expanded->for_kernel;
+  if (std::ranges::count(settings.mount.options, "allow_other") > 0) {
+    settings.audience = control::Audience::kEveryone;
+  }
+  settings.foreground = arguments.has("foreground");
+  settings.nonempty = arguments.has("nonempty");
+  return parse_numbers(arguments, settings.config)
+      .and_then([&] { return parse_rule_flags(arguments, settings.config); })
+      .and_then([&] { return parse_remote(arguments, settings.config); })
+      .and_then([&] { return parse_log(arguments, settings); })
+      .and_then([&] { return parse_store(arguments, settings); })
+      .map([&] { return std::move(settings); });
+}
+
+}  // namespace lrufs::cli

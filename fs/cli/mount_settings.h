@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "fs/cache/config.h"
+#include "fs/cli/command.h"
+#include "fs/cli/log.h"
+#include "fs/control/server.h"
+#include "fs/fuse/filesystem.h"
+#include "store/error.h"
+
+namespace lrufs::cli {
+
+// All that the arguments of `lrufs mount` say. Paths are absolute, and without symlinks.
+struct MountSettings {
+  cache::Config config;
+  fuse::MountOptions mount;
+  control::Audience audience = control::Audience::kOwner;
+  bool foreground = false;
+  bool nonempty = false;
+  std::optional<std::filesystem::path> log_file;
+  LogLevel log_level = LogLevel::kInfo;
+};
+
+std::vector<Flag> mount_flags();
+
+// `typed` has the operand DIR. Changes nothing, and sends no request to a mount at DIR.
+Result<MountSettings> parse_mount_settings(const Arguments& typed);
+
+}  // namespace lrufs::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "fs/control/channel.h"
+#include "store/descriptor.h"
+#include "store/error.h"
+
+namespace lrufs::cli {
+
+struct Forked {
+  pid_t pid = 0;  // 0 in the child
+  control::Channel channel;
+};
+
+// Forks a child that holds none of this process's files, only its end of the channel. So whoever
+// reads our output is not kept waiting if the child lives on. Call it before any thread starts.
+Result<Forked> fork_apart();
+
+// Runs `work` in a child, and follows what it sends. A request that a FUSE daemon has read cannot
+// time out or be killed, so whatever may send one runs this way, and can be left behind.
+Result<std::string> run_apart(
+    const std::function<Result<std::string>(const control::Channel&)>& work,
+    const control::Follower& follower);
+
+// Runs a program from PATH to its end. If it fails, the error's message is what it printed.
+Result<> run_program(std::vector<std::string> command);
+
+// A process that is not our child. It is never taken for a later one with the same number.
+class OtherProcess {
+ public:
+  // With 0, or on a kernel before 5.3, it stands for a process that has ended.
+  explicit OtherProcess(pid_t pid);
+
+  void kill() const;
+  // Whether all its threads ended in time, so that its files are closed.
+  bool await_exit(std::chrono::milliseconds limit) const;
+
+ private:
+  Descriptor handle_;
+};
+
+}  // namespace lrufs::cli

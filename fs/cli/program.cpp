@@ -1,0 +1,93 @@
+#include "fs/cli/program.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "fs/cli/commands/commands.h"
+#include "fs/cli/terminal.h"
+
+namespace lrufs::cli {
+namespace {
+
+std::string synopsis(const Command& command) {
+  return fmt::format("{} {}", command.name, fmt::join(command.operands, " "));
+}
+
+// The shells' completions read these two layouts.
+std::string program_help() {
+  std::string text =
+      "lrufs is a folder that is a cache: the least recently used files leave as new\n"
+      "ones come, so it stays within its limit.\n\n"
+      "Usage: lrufs COMMAND [FLAGS]\n"
+      "       lrufs STORE DIR -o max_size=10G,...   (for mount(8) and fstab)\n\n"
+      "Commands:\n";
+  for (const Command& command : all_commands()) {
+    text += fmt::format("  {:<19} {}\n", synopsis(command), command.summary);
+  }
+  return text +
+         "\nExample:\n"
+         "  lrufs mount ~/cache --max-size 10G\n\n"
+         "See 'lrufs COMMAND --help', 'lrufs --version' and 'man lrufs'.\n";
+}
+
+std::string command_help(const Command& command) {
+  std::string text = fmt::format("Usage: lrufs {} [FLAGS]\n\n{}.\n{}\nFlags:\n", synopsis(command),
+                                 command.summary, command.details);
+  std::vector<Flag> flags = command.flags;
+  flags.push_back({"help", "", "show this text", 'h'});
+  for (const Flag& flag : flags) {
+    const std::string letter = flag.letter != 0 ? fmt::format("-{}, ", flag.letter) : "";
+    text += fmt::format("  {:<22}  {}\n", fmt::format("{}--{} {}", letter, flag.name, flag.value),
+                        flag.help);
+  }
+  return text + fmt::format("\nExample:\n{}", command.examples);
+}
+
+Result<Command> find_command(const std::string& typed) {
+  std::vector<std::string> known{"help", "--help", "--version"};
+  for (const Command& command : all_commands()) {
+    if (command.name == typed) return command;
+    known.emplace_back(command.name);
+  }
+  const auto guess = typed == "list" ? "ls" : nearest(typed, known);
+  return wrong_usage(fmt::format("there is no command '{}'; {}", typed,
+                                 guess ? "did you mean '" + *guess + "'?" : "see 'lrufs --help'"));
+}
+
+Result<> run_command(const Command& command, std::span<const std::string> words) {
+  const Result<Arguments> arguments = parse_arguments(command, words);
+  if (!arguments) return fail(arguments.error());
+  return arguments->has("help") ? print(command_help(command)) : command.run(*arguments);
+}
+
+}  // namespace
+
+std::vector<Command> all_commands() {
+  return {mount_command(),   unmount_command(), stats_command(), ls_command(),
+          explain_command(), resize_command(),  clear_command(), pin_command(),
+          unpin_command(),   import_command(),  check_command()};
+}
+
+Result<> run_command_line(std::span<const std::string> words) {
+  if (words.empty()) return wrong_usage("a command is missing; see 'lrufs --help'");
+  const std::string& first = words.front();
+  if (first == "--version" || first == "-V") return print("lrufs " LRUFS_VERSION "\n");
+  if (first == "--help" || first == "-h" || first == "help") {
+    if (words.size() == 1) return print(program_help());
+    return find_command(words[1]).map(command_help).and_then(print);
+  }
+  if (!first.starts_with('-') && first.find('/') != std::string::npos) {
+    // In "lrufs ~/cache stats", the last word is no mount point.
+    if (words.size() == 1 || find_command(words[1])) {
+      return wrong_usage(fmt::format("the command comes first; write 'lrufs {} {}'",
+                                     words.size() == 1 ? "mount" : words[1], first));
+    }
+    return run_command(mount_helper_command(), words);
+  }
+  return find_command(first).and_then(
+      [&](const Command& command) { return run_command(command, words.subspan(1)); });
+}
+
+}  // namespace lrufs::cli

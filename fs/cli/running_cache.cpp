@@ -1,0 +1,68 @@
+#include "fs/cli/running_cache.h"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "fs/cli/mount_point.h"
+#include "fs/cli/terminal.h"
+
+namespace lrufs::cli {
+
+Result<RunningCache> RunningCache::holding(const std::string& path) {
+  const Result<control::Location> location = control::locate(path);
+  if (!location) return fail(location.error());
+  if (!location->mount) {
+    return fail(ENOENT, fmt::format("{} is not in an lrufs mount; mount it first, or list the "
+                                    "mounts with 'findmnt -t fuse.lrufs'",
+                                    location->path.string()));
+  }
+  return RunningCache(*location);
+}
+
+Result<std::string> RunningCache::ask(control::Request request, const control::Follower& follower) {
+  request.path = location_.in_cache();
+  return client_.call(request, follower).map_error([&](Error error) {
+    return explained(std::move(error));
+  });
+}
+
+Error RunningCache::explained(Error error) const {
+  if (!error.message.empty()) return error;
+  const std::string point = location_.mount->point;
+  const std::string path = location_.path;
+  const auto with = [&](std::string message) { return Error{error.code, std::move(message)}; };
+  switch (error.code) {
+    case ECONNREFUSED:
+      if (probe(*location_.mount) == Health::kAnswers) {
+        return with(
+            fmt::format("cannot reach the daemon of {0}; run this in its network "
+                        "namespace, or read the files in {0}/.lrufs",
+                        point));
+      }
+      return with(fmt::format("the daemon of {0} is dead; 'lrufs mount {0}' recovers it", point));
+    case ETIMEDOUT:
+      return with(
+          fmt::format("the daemon of {0} is not answering; try again, or end it with "
+                      "'lrufs unmount {0}'",
+                      point));
+    case EPIPE:
+    case ESHUTDOWN:
+      return with(fmt::format("the daemon of {} stopped meanwhile; mount it again", point));
+    case ENOENT:
+      return with(fmt::format("{} is not in the cache; 'lrufs explain' tells if it left", path));
+    default:
+      return with(fmt::format("{}: {}", path, std::generic_category().message(error.code)));
+  }
+}
+
+Result<> relay(const std::string& path, const control::Request& request) {
+  Result<RunningCache> cache = RunningCache::holding(path);
+  if (!cache) return fail(cache.error());
+  Progress progress;
+  return cache->ask(request, progress.follower()).map([](const std::string&) {});
+}
+
+}  // namespace lrufs::cli

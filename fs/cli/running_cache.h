@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "fs/control/channel.h"
+#include "fs/control/client.h"
+#include "fs/control/mount_table.h"
+#include "fs/control/request.h"
+#include "store/error.h"
+
+namespace lrufs::cli {
+
+// A path in a mounted cache, and the way to that cache's daemon.
+class RunningCache {
+ public:
+  static Result<RunningCache> holding(const std::string& path);
+
+  [[nodiscard]] const control::Location& location() const { return location_; }
+  control::Client& client() { return client_; }
+
+  // Sends a request about the path, and gives its answer.
+  Result<std::string> ask(control::Request request, const control::Follower& follower);
+  // Puts cause and fix to an error that has only a code.
+  [[nodiscard]] Error explained(Error error) const;
+
+ private:
+  explicit RunningCache(const control::Location& location)
+      : location_(location), client_(*location.mount) {}
+
+  control::Location location_;
+  control::Client client_;
+};
+
+// Sends a request about a path to its cache, shows the progress and prints the output.
+Result<> relay(const std::string& path, const control::Request& request);
+
+}  // namespace lrufs::cli
