@@ -51,4 +51,8 @@ struct InodeRecord {
 // What the cache wants back at the next mount. The store does not look inside.
 using Settings = std::map<std::string, std::string>;
 
+// A repair adds this setting when records are gone, so that files which belong together may have
+// been parted. It stays until the cache saves settings without it.
+inline constexpr const char* kRecordsLostSetting = "records_lost";
+
 }  // namespace lrufs::store

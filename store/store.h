@@ -11,12 +11,20 @@
 #include "store/error.h"
 #include "store/records.h"
 
+namespace rocksdb {
+class FileSystem;
+}
+
 namespace lrufs::store {
 
 struct Options {
   std::optional<std::filesystem::path> folder;  // none keeps the store in memory
   bool compress = false;
   std::optional<std::uint64_t> min_free;  // by default the smaller of 5% of the disk and 1 GiB
+
+  // Lets a test stand between RocksDB and the disk.
+  using Files = std::shared_ptr<rocksdb::FileSystem>;
+  std::function<Files(Files)> wrap_files;
 };
 
 // Whether the store takes more contents.
@@ -81,7 +89,7 @@ class Store {
   virtual void erase(InodeNumber inode) = 0;
 
   // Between `begin`, on a file without contents, and `finish`, the contents need not outlive a
-  // crash. The store may then hold the last chunk back, and skip its write-ahead log.
+  // crash. The store may then skip its write-ahead log.
   virtual void begin(InodeNumber inode) = 0;
   virtual void finish(InodeNumber inode) = 0;
 

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+#include "store/store.h"
+
+namespace lrufs::store {
+
+// Gathers, from the store's threads, the reasons for taking no more contents.
+class Gate {
+ public:
+  enum Reason : std::uint32_t {
+    // Writers wait.
+    kGarbage = 1,
+    kShortOfDisk = 2,
+    // Writers fail.
+    kNothingToFree = 4,
+    kStalled = 8,  // a write of RocksDB's is waiting for room
+    kFailed = 16,
+  };
+
+  explicit Gate(std::function<void()> room_changed) : room_changed_(std::move(room_changed)) {}
+
+  void set(Reason reason, bool holds) {
+    const std::uint32_t before = holds ? reasons_.fetch_or(reason) : reasons_.fetch_and(~reason);
+    if (((before & reason) != 0) != holds) announce();
+  }
+
+  [[nodiscard]] bool holds(Reason reason) const { return (reasons_ & reason) != 0; }
+
+  [[nodiscard]] Room room() const {
+    const std::uint32_t reasons = reasons_;
+    if (reasons >= kNothingToFree) return Room::kFull;
+    return reasons != 0 ? Room::kWait : Room::kReady;
+  }
+
+  // Asks for the next announcement. Look again afterwards, or one may slip between.
+  void await() { awaited_ = true; }
+
+  void announce() {
+    if (awaited_.exchange(false) && room_changed_) room_changed_();
+  }
+
+ private:
+  std::function<void()> room_changed_;
+  std::atomic<std::uint32_t> reasons_ = 0;
+  std::atomic<bool> awaited_ = false;
+};
+
+}  // namespace lrufs::store

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "store/contents.h"
+#include "store/database.h"
+#include "store/ledger.h"
+#include "store/transaction.h"
+
+namespace lrufs::store {
+
+// The counters to go on from, past all that a crash may have left behind.
+Result<State> load_state(const Database& database);
+Result<Settings> load_settings(const Database& database);
+
+// Reads all metadata once: visits the records, and fills `contents` and `ledger`. What a crash left
+// to tidy goes into `repairs`, which must be the first transaction. Gives the number of records.
+Result<std::uint64_t> load_files(const Database& database, const State& state, Contents& contents,
+                                 Ledger& ledger, Transaction& repairs,
+                                 const std::function<void(InodeRecord&)>& visit);
+
+}  // namespace lrufs::store
