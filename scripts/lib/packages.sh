@@ -44,3 +44,12 @@ LINT_PACKAGES=(
 TOOL_PACKAGES=(
   ccache
 )
+
+# The peers and tools of scripts/bench.
+BENCH_PACKAGES=(
+  bindfs
+  ccache
+  curl
+  python3-diskcache
+  rclone
+)

@@ -1,0 +1,1 @@
+"""Runs lrufs beside its peers and reports. scripts/bench starts it."""

@@ -1,0 +1,65 @@
+"""What the machine is, and its caches."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+from pathlib import Path
+
+from .process import Unavailable, run, succeeds
+from .units import GIB
+
+_DROP_CACHES = ["sh", "-c", "sync && echo 3 >/proc/sys/vm/drop_caches"]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def describe(folder: Path) -> str:
+    """The hardware, and the filesystem that holds `folder`."""
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    kernel = platform.release().partition("-")[0]
+    return (f"{cores()} cores of {model[1] if model else platform.machine()}, "
+            f"{memory / GIB:.0f} GiB of RAM, Linux {kernel}, {filesystem_of(folder)}")
+
+
+def filesystem_of(folder: Path) -> str:
+    kind, source = run(["findmnt", "-nf", "-o", "FSTYPE,SOURCE", "-T", folder]).split()[:2]
+    device = Path(source).resolve().name
+    journal = Path("/sys/fs/ext4", device, "journal_task")
+    if journal.exists() and journal.read_text().strip() == "<none>":
+        kind += " without a journal"
+    return kind + (" on a virtual disk" if device.startswith(("vd", "xvd")) else "")
+
+
+def is_mounted(folder: Path) -> bool:
+    """Asks the kernel's table, which works on a hung mount too."""
+    escaped = re.sub(rb"[ \t\n\\]", lambda found: b"\\%03o" % ord(found[0]), bytes(folder))
+    table = Path("/proc/self/mountinfo").read_bytes()
+    return any(line.split(b" ")[4] == escaped for line in table.splitlines())
+
+
+def flush(folder: Path) -> None:
+    """Writes out what is dirty on the filesystem of `folder`."""
+    run(["sync", "--file-system", folder])
+
+
+def forget_contents(folder: Path) -> None:
+    """Drops the files under `folder` from the page cache. This needs no privilege."""
+    flush(folder)
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            try:
+                with open(Path(parent, name), "rb") as file:
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            except OSError:  # a live store deletes files, and may hold a socket
+                continue
+
+
+def forget_everything() -> None:
+    """Drops all cached pages, names and inodes."""
+    if not succeeds(_DROP_CACHES if os.geteuid() == 0 else ["sudo", "-n", *_DROP_CACHES]):
+        raise Unavailable("emptying the kernel's caches needs root, or sudo without a prompt")

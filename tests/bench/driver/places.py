@@ -1,0 +1,131 @@
+"""The filesystems that are compared: a plain directory, two FUSE peers, and lrufs."""
+
+from __future__ import annotations
+
+import json
+import resource
+import time
+from pathlib import Path
+
+from . import machine
+from .process import Command, Daemon, Environment, expect, run, succeeds
+
+
+class Place:
+    """A plain directory, and the base of the mounted ones. All it owns is under `home`."""
+
+    # How many times fewer operations it is given, so that its turns take no longer than others'.
+    slowness = 1
+
+    def __init__(self, name: str, home: Path) -> None:
+        self.name = name
+        self.home = home
+        self.root = home / "files"  # where the work is done
+        self.backing = self.root  # where the bytes are on the disk
+        self.root.mkdir(parents=True)
+
+    def open(self) -> None:
+        """Makes `root` ready for work."""
+
+    def close(self) -> None:
+        """Undoes `open`, or as much of it as was done."""
+
+    def settle(self) -> None:
+        """Lets background work end, so that it does not fall into another's turn."""
+
+    def make_cold(self) -> None:
+        """Leaves no file's contents in any cache."""
+        self.close()
+        self.open()
+        self.settle()
+        machine.forget_contents(self.backing)
+
+    def bytes_read_from_disk(self) -> int:
+        """A running total. In a plain directory, the clients that have ended did the reading."""
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock * 512
+
+
+class Mounted(Place):
+    """A FUSE filesystem, whose daemon is our child."""
+
+    env: Environment = {}
+
+    def __init__(self, name: str, home: Path) -> None:
+        super().__init__(name, home)
+        self.backing = home / "backing"
+        self.backing.mkdir(mode=0o700)
+        self._daemon: Daemon | None = None
+
+    def command(self) -> Command:
+        raise NotImplementedError
+
+    @property
+    def daemon(self) -> Daemon:
+        assert self._daemon is not None, "not mounted"
+        return self._daemon
+
+    def open(self) -> None:
+        self._daemon = Daemon(self.command(), self.home / "log", self.env)
+        self._daemon.wait_until(lambda: machine.is_mounted(self.root))
+
+    def close(self) -> None:
+        daemon, self._daemon = self._daemon, None
+        try:
+            if daemon is not None:
+                daemon.stop(seconds=60)
+        finally:
+            for command in (["umount", "-f"], ["fusermount3", "-uz"]):
+                if machine.is_mounted(self.root):
+                    succeeds([*command, self.root])
+
+    def settle(self) -> None:
+        interval = 0.04
+        for _ in range(round(10 / interval)):
+            before = self.daemon.cpu_seconds()
+            time.sleep(interval)
+            if self.daemon.cpu_seconds() - before < interval / 50:
+                return
+
+    def bytes_read_from_disk(self) -> int:
+        return self.daemon.bytes_read_from_disk()
+
+
+class Bindfs(Mounted):
+    def command(self) -> Command:
+        caching = "entry_timeout=3600,attr_timeout=3600,negative_timeout=3600,kernel_cache"
+        return ["bindfs", "-f", "--no-allow-other", "-o", caching, self.backing, self.root]
+
+
+class Rclone(Mounted):
+    slowness = 10
+
+    def __init__(self, name: str, home: Path, write_back: str) -> None:
+        super().__init__(name, home)
+        self._write_back = write_back
+
+    def command(self) -> Command:
+        return ["rclone", "mount", self.backing, self.root, "--config", "/dev/null",
+                "--cache-dir", self.home / "cache", "--vfs-cache-mode", "full",
+                "--vfs-cache-max-size", "5G", "--vfs-write-back", self._write_back]
+
+
+class Lrufs(Mounted):
+    def __init__(self, name: str, home: Path, binary: Path, flags: Command) -> None:
+        super().__init__(name, home)
+        self._binary = binary
+        self._flags = flags
+
+    def command(self) -> Command:
+        return [self._binary, "mount", "-f", self.root, "--store", self.backing, *self._flags]
+
+    def open(self) -> None:
+        super().open()
+        run(["stat", self.root])  # answered only once the daemon serves requests
+
+    def count(self, key: str) -> int:
+        """A number from stats.json."""
+        return int(json.loads(run(["cat", self.root / ".lrufs/stats.json"]))[key])
+
+    def expect_count(self, key: str, wanted: int) -> None:
+        found = self.count(key)
+        expect(found == wanted, f"{self.name} counts {found} {key}, not {wanted}")

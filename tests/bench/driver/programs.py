@@ -1,0 +1,50 @@
+"""Finds the programs that the benchmark runs."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from functools import cached_property
+from pathlib import Path
+
+from .process import Failure, Unavailable, succeeds
+
+
+class Programs:
+    """Looks for each peer when a row first wants it, and remembers which were missing."""
+
+    def __init__(self, lrufs: Path, jax_python: str | None) -> None:
+        self.lrufs = lrufs
+        self.load = lrufs.parent / "tests/bench/lrufs-load"
+        self.make_store = lrufs.parent / "tests/bench/lrufs-make-store"
+        self.missing: dict[str, str] = {}  # how to get each
+        self._jax_python = jax_python
+        for program in (self.lrufs, self.load, self.make_store):
+            if not os.access(program, os.X_OK):
+                raise Failure(f"{program} is missing: build it, or leave out --binary")
+
+    def has(self, program: str, remedy: str = "install its package") -> bool:
+        if shutil.which(program) is None:
+            self.missing[program] = remedy
+        return program not in self.missing
+
+    def require(self, program: str, remedy: str = "install its package") -> None:
+        if not self.has(program, remedy):
+            raise Unavailable(f"{program} was not found")
+
+    @cached_property
+    def jax_python(self) -> str | None:
+        return self._python_with("jax", "jax._src.lru_cache, filelock",
+                                 "name a Python that has jax and filelock with --jax-python")
+
+    @cached_property
+    def diskcache_python(self) -> str | None:
+        return self._python_with("diskcache", "diskcache", "install python3-diskcache")
+
+    def _python_with(self, peer: str, modules: str, remedy: str) -> str | None:
+        for python in (self._jax_python, sys.executable, "/usr/bin/python3"):
+            if python is not None and succeeds([python, "-c", f"import {modules}"]):
+                return python
+        self.missing[peer] = remedy
+        return None

@@ -1,0 +1,89 @@
+"""Results as text and as Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .process import Failure
+from .results import Results
+from .row import LRUFS, PLAIN, Row, Target
+from .units import Unit, number
+
+
+@dataclass(frozen=True)
+class Verdict:
+    target: str
+    value: str
+    word: str  # met, MISSED or not measured
+
+
+def judge(row: Row, target: Target, results: Results) -> Verdict:
+    wanted = target.describe(row.unit)
+    value = target.value(results.figures(row))
+    if value is None:
+        return Verdict(wanted, "", "not measured")
+    word = "met" if target.is_met_by(value) else "MISSED"
+    return Verdict(wanted, target.show(value, row.unit), word)
+
+
+def row_as_text(row: Row, results: Results) -> str:
+    """Each figure with the range of its samples, and the verdicts."""
+    lines = [f"{row.name}: {row.title}"]
+    for name, figure in results.figures(row).items():
+        samples = results.samples[row.name][name]
+        spread = f"  ({row.unit.show(min(samples))} to {row.unit.show(max(samples))})"
+        lines.append(f"  {name:<18}{row.unit.show(figure):>18}{spread if samples[1:] else ''}")
+    for target in row.targets:
+        verdict = judge(row, target, results)
+        lines.append(f"  {verdict.target}: {verdict.value} {verdict.word}")
+    return "\n".join(lines)
+
+
+def summary_as_text(rows: Sequence[Row], results: Results) -> str:
+    verdicts = [(row.name, judge(row, target, results)) for row in rows for target in row.targets]
+    width = max(len(verdict.target) for _, verdict in verdicts)
+    lines = [f"{name:<14}{verdict.target:<{width}}{verdict.value:>19}  {verdict.word}"
+             for name, verdict in verdicts]
+    met = sum(verdict.word == "met" for _, verdict in verdicts)
+    return "\n".join([*lines, f"{met} of {len(verdicts)} targets met. {hardware(results)}"])
+
+
+def hardware(results: Results) -> str:
+    return f"Measured {'at the quick scale ' if results.quick else ''}on {results.hardware}."
+
+
+def table(rows: Sequence[Row], results: Results) -> str:
+    lines = ["| Row | Work | Figures | Target | Result |", "|---|---|---|---|---|"]
+    for row in rows:
+        figures = [f"{name}: {row.unit.show(figure)}"
+                   for name, figure in results.figures(row).items()]
+        verdicts = [judge(row, target, results) for target in row.targets]
+        cells = [[f"`{row.name}`"], [row.title], figures,
+                 [verdict.target for verdict in verdicts],
+                 [f"{verdict.value} {verdict.word}".strip() for verdict in verdicts]]
+        lines.append("| " + " | ".join("<br>".join(cell) for cell in cells) + " |")
+    return "\n".join(lines)
+
+
+def slower_than_plain(rows: Sequence[Row], results: Results) -> str:
+    lines = []
+    for row in rows:
+        figures = results.figures(row)
+        if row.unit is Unit.SECONDS and PLAIN in figures and figures[LRUFS] > figures[PLAIN]:
+            ours, plain = figures[LRUFS], figures[PLAIN]
+            lines.append(f"- {row.title}: {number(ours / plain)} times as long, "
+                         f"{row.unit.show(ours)} against {row.unit.show(plain)}.")
+    return "\n".join(lines) or "In none of the rows measured."
+
+
+def fill_page(page: str, parts: Mapping[str, str]) -> str:
+    """Puts each part between its marks, <!-- bench:NAME --> and <!-- /bench:NAME -->."""
+    for name, text in parts.items():
+        start, end = f"<!-- bench:{name} -->", f"<!-- /bench:{name} -->"
+        marked = re.search(f"{start}.*?{end}", page, re.DOTALL)
+        if marked is None:
+            raise Failure(f"the page has lost its marks {start} and {end}")
+        page = f"{page[:marked.start()]}{start}\n\n{text}\n\n{end}{page[marked.end():]}"
+    return page

@@ -1,0 +1,13 @@
+"""Every row, in the order of the table."""
+
+from __future__ import annotations
+
+from ..row import Row
+from ..scale import Scale
+from . import builds, large_files, many_files, python_caches, sharing, small_files
+
+
+def all_rows(scale: Scale) -> list[Row]:
+    """Titles follow the scale, so that a quick run does not claim the full one's sizes."""
+    families = (small_files, python_caches, large_files, many_files, builds, sharing)
+    return [row for family in families for row in family.rows(scale)]

@@ -1,0 +1,81 @@
+"""A C project, built through ccache."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .. import machine
+from ..places import Place
+from ..process import expect, run
+from ..row import PLAIN, Row, Samples, within
+from ..scale import Scale
+from ..trial import Trial
+
+_HEADERS = "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"
+_FUNCTION = """
+double parse_{file}_{index}(const char* text) {{
+  double sum = 0;
+  for (size_t i = 0; i < strlen(text); ++i) sum += sqrt(atof(text + i) * {file}) / (i + {index});
+  printf("%f\\n", sum);
+  return sum;
+}}
+"""
+
+
+def rows(scale: Scale) -> list[Row]:
+    return [Row("ccache", f"Rebuild of {scale.sources} files, all ccache hits", _rebuild,
+                [within(1.15, of=PLAIN)])]
+
+
+class Project:
+    """Its sources and objects are in a plain directory. Only ccache's folder varies."""
+
+    def __init__(self, trial: Trial) -> None:
+        trial.programs.require("ccache")
+        self._folder = trial.folder / "project"
+        self._folder.mkdir()
+        self._sources = [self._folder / f"{file}.c" for file in range(trial.scale.sources)]
+        self._objects: list[bytes] | None = None
+        for file, source in enumerate(self._sources):
+            functions = (_FUNCTION.format(file=file, index=index) for index in range(1, 6))
+            source.write_text(_HEADERS + "".join(functions))
+            os.utime(source, (0, 0))  # ccache distrusts a file that has just changed
+        (self._folder / "sources").write_text("".join(f"{each.name}\n" for each in self._sources))
+
+    def _build(self, place: Place, outcome: str) -> float:
+        """Times a build from clean, in which ccache must count `outcome` for each file."""
+        log = self._folder / "outcomes"
+        objects = [source.with_suffix(".o") for source in self._sources]
+        for path in (log, *objects):
+            path.unlink(missing_ok=True)
+
+        start = time.perf_counter()
+        run(["xargs", "-a", "sources", "-n", 1, "-P", machine.cores(), "ccache", "cc", "-O2", "-c"],
+            cwd=self._folder,
+            env={"CCACHE_DIR": str(place.root / "ccache"), "CCACHE_STATSLOG": str(log)})
+        seconds = time.perf_counter() - start
+
+        counted = log.read_text().splitlines().count(outcome)
+        expect(counted == len(objects), f"{place.name}: {counted} of {len(objects)} were {outcome}")
+        built = [path.read_bytes() for path in objects]
+        self._objects = self._objects or built
+        expect(built == self._objects, f"{place.name} gave wrong object files")
+        place.settle()
+        return seconds
+
+    def compile(self, place: Place) -> float:
+        return self._build(place, "cache_miss")
+
+    def rebuild(self, place: Place) -> float:
+        return self._build(place, "direct_cache_hit")
+
+
+def _rebuild(trial: Trial) -> Samples:
+    project = Project(trial)
+    first = trial.plain("first build")
+    project.compile(first)
+    places = [trial.lrufs(), trial.plain(), *trial.bindfs()]
+    for place in places:
+        run(["cp", "-r", first.root / "ccache", place.root])
+    return trial.compare(places, lambda place, _: project.rebuild(place), trial.scale.rounds)

@@ -1,0 +1,126 @@
+"""How eviction, memory and mounting grow with the number of files."""
+
+from __future__ import annotations
+
+import time
+
+from .. import machine
+from ..fixtures import FILE_SIZE, FOLDERS
+from ..places import Lrufs
+from ..process import expect, run
+from ..row import LRUFS, Bound, Row, Samples, Target
+from ..scale import Scale
+from ..trial import Trial, Turn
+from ..units import MIB, Unit
+
+FEW = 1_000
+DU = "du on ext4"
+
+
+def rows(scale: Scale) -> list[Row]:
+    return [
+        Row("evict-many", "Put that evicts, by the size of the cache", _put_evicting,
+            [Target(_label(scale.many), Bound.AT_MOST, 1.25, over=_label(FEW))]),
+        Row("memory", f"Peak memory with {scale.many:,} files", _memory,
+            [memory_target(scale.many)], Unit.BYTES),
+        Row("mount", f"Cold mount of {scale.many:,} files", _mount_and_du,
+            [Target(LRUFS, Bound.BELOW, 1, over=DU)]),
+        Row("mount-10m", "Cold mount, time for each file", _mount_very_many,
+            [Target(_label(scale.very_many), Bound.AT_MOST, 1.25, over=_label(scale.many))],
+            on_request=True),
+    ]
+
+
+def memory_target(files: int) -> Target:
+    return Target(LRUFS, Bound.AT_MOST, 300 * files + 128 * MIB)
+
+
+def _label(count: int) -> str:
+    return f"{count:,} files"
+
+
+def _full_cache(trial: Trial, count: int) -> Lrufs:
+    """A mounted copy of a fixture, in which each put evicts one file."""
+    lrufs = trial.unmounted_lrufs("--max-entries", count, name=_label(count))
+    trial.callback(trial.discard, lrufs)
+    run(["cp", "-aT", trial.fixtures.store(count), lrufs.backing])
+    lrufs.open()
+    lrufs.expect_count("entries", count)
+    return lrufs
+
+
+def _put_evicting(trial: Trial) -> Samples:
+    count = trial.scale.puts
+    held = {_full_cache(trial, each): each for each in (trial.scale.many, FEW)}
+
+    def turn(place: Lrufs, round_: int) -> float:
+        # Evicting a name that the kernel knows costs a notification. It knows all of a small
+        # cache's names, so it is shown the victims of both.
+        victims = {"first": round_ * count, "count": min(count, held[place]), "folders": FOLDERS}
+        trial.load(place, "stat", **victims)
+        seconds = trial.time_each(place, "put", count, first=held[place] + round_ * count,
+                                  folders=FOLDERS)
+        trial.load(place, "miss", **victims)
+        return seconds
+
+    samples = trial.compare(list(held), turn, trial.scale.rounds)
+    for place, entries in held.items():
+        place.expect_count("entries", entries)
+    return samples
+
+
+def _memory(trial: Trial) -> Samples:
+    lrufs = _full_cache(trial, trial.scale.many)
+    trial.load(lrufs, "read", count=trial.scale.reads, size=FILE_SIZE, folders=FOLDERS)
+    trial.load(lrufs, "put", first=trial.scale.many, count=trial.scale.reads, folders=FOLDERS)
+    return {LRUFS: [lrufs.daemon.peak_memory()]}
+
+
+def _time_mount(trial: Trial, count: int) -> Turn:
+    # Folders count as inodes, so the default would not hold ten million files.
+    lrufs = trial.unmounted_lrufs("--max-inodes", "unlimited")
+    lrufs.backing = trial.fixtures.store(count)
+
+    def turn(_: int) -> float:
+        machine.forget_everything()
+        run([trial.programs.lrufs, "--version"])  # the data is to be cold, not the programs
+        run(["stat", "--version"])
+        start = time.perf_counter()
+        lrufs.open()
+        seconds = time.perf_counter() - start
+        lrufs.expect_count("entries", count)
+        trial.load(lrufs, "read", first=count - 1, size=FILE_SIZE, folders=FOLDERS)
+        lrufs.close()
+        return seconds
+
+    return turn
+
+
+def _mount_and_du(trial: Trial) -> Samples:
+    machine.forget_everything()  # before the fixtures, which are wasted if this is not allowed
+    count = trial.scale.many
+    tree = trial.fixtures.tree(count)
+
+    def du(_: int) -> float:
+        machine.forget_everything()
+        run(["du", "--version"])
+        start = time.perf_counter()
+        inodes = int(run(["du", "--summarize", "--inodes", tree]).split()[0])
+        seconds = time.perf_counter() - start
+        expect(inodes == count + FOLDERS + 1, f"du found {inodes} inodes in {tree}")
+        return seconds
+
+    return trial.interleave({LRUFS: _time_mount(trial, count), DU: du}, trial.scale.slow_rounds,
+                            warm_ups=0)
+
+
+def _mount_very_many(trial: Trial) -> Samples:
+    machine.forget_everything()
+
+    def for_each_file(count: int) -> Turn:
+        whole = _time_mount(trial, count)
+        return lambda round_: whole(round_) / count
+
+    counts = (trial.scale.very_many, trial.scale.many)
+    return trial.interleave({_label(count): for_each_file(count) for count in counts},
+                            trial.scale.slow_rounds, warm_ups=0)

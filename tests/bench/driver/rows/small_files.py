@@ -1,0 +1,135 @@
+"""Hits, misses, puts and listings of 4 KiB files, and what a mount costs at rest."""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+
+from .. import machine
+from ..places import Lrufs, Mounted, Place
+from ..process import expect, run
+from ..row import LRUFS, PLAIN, Bound, Row, Samples, Target, faster, within
+from ..scale import Scale
+from ..trial import Trial
+from ..units import KIB, Unit
+
+SIZE = 4 * KIB
+HELD = 1_000  # files in the cache while it is timed
+
+# rclone copies each new file to its backing folder 5 s later, which would be in another's turn.
+# So files that are to be read are copied at once, and those of timed puts never.
+AT_ONCE, NEVER = "0s", "1h"
+
+
+def rows(scale: Scale) -> list[Row]:
+    as_bindfs = within(1, of="bindfs")
+    put = [within(0.8, of="bindfs"), faster(6, than="rclone")]
+    return [
+        Row("hit", "Warm hit, 4 KiB", partial(_read, "hit", 1),
+            [as_bindfs, faster(20, than="rclone")]),
+        Row("hit-4", "Warm hit, 4 processes", partial(_read, "hit", 4), [as_bindfs]),
+        Row("miss", "Miss", partial(_read, "miss", 1), [as_bindfs]),
+        Row("miss-4", "Miss, 4 processes", partial(_read, "miss", 4), [as_bindfs]),
+        Row("put", "Put, 4 KiB", partial(_put, "put"), put),
+        Row("put-rename", "Put through rename", partial(_put, "put-rename"), put),
+        Row("put-evict", "Put that evicts", _put_evicting, put),
+        Row("ls", f"ls -l of {scale.listed:,} files", _list, [within(1.5, of=PLAIN)]),
+        Row("clients", "Operations of 64 and of 4 processes", _clients,
+            [Target("64 processes", Bound.AT_LEAST, 0.9, over="4 processes")], Unit.PER_SECOND),
+        Row("idle", "Share of a core that an idle mount takes", _idle,
+            [Target(LRUFS, Bound.BELOW, 0.001)], Unit.CORES),
+    ]
+
+
+def _contenders(trial: Trial, lrufs: Lrufs, write_back: str) -> list[Place]:
+    return [lrufs, trial.plain(), *trial.bindfs(), *trial.rclone(write_back)]
+
+
+def _read(work: str, processes: int, trial: Trial) -> Samples:
+    places = _contenders(trial, trial.lrufs(), AT_ONCE)
+    for place in places:
+        trial.load(place, "put", count=HELD)
+        trial.load(place, "read", count=HELD)
+
+    def turn(place: Place, round_: int) -> float:
+        # No name is missed twice: the kernel would answer the second time without the daemon.
+        count = trial.scale.reads // place.slowness
+        return trial.time_each(place, work, count, first=HELD + round_ * count, held=HELD,
+                               processes=processes)
+
+    return trial.compare(places, turn, trial.scale.rounds)
+
+
+def _put(work: str, trial: Trial) -> Samples:
+    def turn(place: Place, round_: int) -> float:
+        count = trial.scale.puts // place.slowness
+        seconds = trial.time_each(place, work, count, first=round_ * count)
+        trial.load(place, "read", first=round_ * count, count=count)
+        machine.flush(place.home)
+        return seconds
+
+    return trial.compare(_contenders(trial, trial.lrufs(), NEVER), turn, trial.scale.rounds)
+
+
+def _put_evicting(trial: Trial) -> Samples:
+    lrufs = trial.lrufs("--max-size", HELD * SIZE)
+    places = _contenders(trial, lrufs, NEVER)
+    for place in places:
+        trial.load(place, "put", count=HELD)
+
+    def turn(place: Place, round_: int) -> float:
+        count = trial.scale.puts // place.slowness
+        work = "put" if place is lrufs else "put-unlink"
+        seconds = trial.time_each(place, work, count, first=HELD + round_ * count, held=HELD)
+        trial.load(place, "miss", first=round_ * count, count=count)
+        machine.flush(place.home)
+        return seconds
+
+    samples = trial.compare(places, turn, trial.scale.rounds)
+    for place in places:
+        evicted = (trial.scale.rounds + 1) * (trial.scale.puts // place.slowness)
+        trial.load(place, "read", first=evicted, count=HELD)
+    return samples
+
+
+def _list(trial: Trial) -> Samples:
+    places = [trial.lrufs(), trial.plain(), *trial.bindfs()]
+    for place in places:
+        trial.load(place, "put", count=trial.scale.listed)
+
+    def turn(place: Place, _: int) -> float:
+        start = time.perf_counter()
+        listing = run(["env", "--chdir", place.root / "00", "ls", "-l"])
+        seconds = time.perf_counter() - start
+        sizes = [line.split()[4] for line in listing.splitlines()[1:]]
+        expect(sizes == [str(SIZE)] * trial.scale.listed, f"{place.name} gave a wrong listing")
+        place.settle()
+        return seconds
+
+    return trial.compare(places, turn, trial.scale.rounds)
+
+
+def _clients(trial: Trial) -> Samples:
+    count = 3 * trial.scale.reads
+    processes = {trial.lrufs(name=f"{each} processes"): each for each in (64, 4)}
+    for place in processes:
+        trial.load(place, "put", count=HELD)
+
+    def turn(place: Lrufs, round_: int) -> float:
+        return 1 / trial.time_each(place, "nine-hits-one-put", count, first=HELD + round_ * count,
+                                   held=HELD, processes=processes[place])
+
+    return trial.compare(list(processes), turn, trial.scale.rounds)
+
+
+def _idle(trial: Trial) -> Samples:
+    mounts = [place for place in _contenders(trial, trial.lrufs(), AT_ONCE)
+              if isinstance(place, Mounted)]
+    for place in mounts:
+        trial.load(place, "put", count=HELD)
+        trial.load(place, "read", count=HELD)
+    time.sleep(6)  # lrufs has 5 s to save the order of use
+    before = [place.daemon.cpu_seconds() for place in mounts]
+    time.sleep(trial.scale.idle_seconds)
+    return {place.name: [(place.daemon.cpu_seconds() - used) / trial.scale.idle_seconds]
+            for place, used in zip(mounts, before)}

@@ -1,0 +1,75 @@
+"""A SeaweedFS server on loopback, with one bucket."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import random
+import socket
+import time
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from .places import Lrufs
+from .process import Daemon, Failure, succeeds
+from .trial import Trial
+
+_LAUNCHER = Path(__file__).parents[2] / "sharing/seaweedfs.sh"
+_PORTS = 8
+_KEY, _SECRET, _REGION, _BUCKET = "writer", "writer-secret", "us-east-1", "bench"
+
+
+class SharedTier:
+    """Runs until the trial ends."""
+
+    def __init__(self, trial: Trial) -> None:
+        trial.programs.require(os.environ.get("WEED", "weed"), "put SeaweedFS's weed on the PATH")
+        trial.programs.require("curl")
+        self._trial = trial
+        port = _free_ports()
+        self._endpoint = f"http://127.0.0.1:{port}"
+        server = Daemon([_LAUNCHER, trial.folder / "s3", port], trial.folder / "s3.log")
+        trial.callback(_remove_sockets, port)
+        trial.callback(server.stop, seconds=0)  # nothing in it is worth its slow shutdown
+        server.wait_until(partial(self._put, _BUCKET, ""), seconds=90)
+        # A new server takes one object, and then holds up the next until it has warmed up.
+        for name in ("first", "second"):
+            server.wait_until(partial(self._put, f"{_BUCKET}/{name}", "ready"), seconds=90)
+
+    def new_machine(self, name: str) -> Lrufs:
+        """An empty cache in front of the bucket."""
+        place = self._trial.unmounted_lrufs("--remote", f"s3://{_BUCKET}/cache", name=name)
+        place.env = {"AWS_ENDPOINT_URL": self._endpoint, "AWS_REGION": _REGION,
+                     "AWS_ACCESS_KEY_ID": _KEY, "AWS_SECRET_ACCESS_KEY": _SECRET,
+                     "AWS_SHARED_CREDENTIALS_FILE": "/dev/null", "AWS_CONFIG_FILE": "/dev/null"}
+        return self._trial.open(place)
+
+    def _put(self, path: str, body: str) -> bool:
+        time.sleep(0.2)
+        return succeeds([
+            "curl", "--disable", "--fail", "--silent", "--max-time", 20, "--request", "PUT",
+            "--aws-sigv4", f"aws:amz:{_REGION}:s3", "--user", f"{_KEY}:{_SECRET}",
+            "--header", f"x-amz-content-sha256: {hashlib.sha256(body.encode()).hexdigest()}",
+            "--header", "Content-Type: application/octet-stream",
+            "--data-binary", body, f"{self._endpoint}/{path}"])
+
+
+def _remove_sockets(first_port: int) -> None:
+    """A killed SeaweedFS leaves one for each of its gRPC ports, always in /tmp."""
+    for port in range(first_port, first_port + _PORTS):
+        for path in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+            path.unlink(missing_ok=True)
+
+
+def _free_ports() -> int:
+    """The first of a run of free ports, below those that the kernel hands out."""
+    for first in random.sample(range(12_000, 20_000, _PORTS), 100):
+        with ExitStack() as sockets:
+            try:
+                for port in range(first, first + _PORTS):
+                    sockets.enter_context(socket.socket()).bind(("127.0.0.1", port))
+            except OSError:
+                continue
+        return first
+    raise Failure("found no free ports for SeaweedFS")

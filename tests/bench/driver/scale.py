@@ -1,0 +1,32 @@
+"""How much work each row does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .units import GIB, MIB
+
+
+@dataclass(frozen=True)
+class Scale:
+    rounds: int  # for work that takes a moment
+    slow_rounds: int  # for work that takes seconds
+    reads: int  # hits or misses in a turn
+    puts: int  # in a turn
+    listed: int  # files in a listing
+    python_entries: int
+    many: int  # files in the large store
+    very_many: int
+    large: int  # bytes
+    huge: int
+    sources: int  # in a ccache build
+    idle_seconds: float
+
+
+FULL = Scale(rounds=7, slow_rounds=3, reads=8_000, puts=2_000, listed=10_000,
+             python_entries=10_000, many=1_000_000, very_many=10_000_000, large=GIB, huge=10 * GIB,
+             sources=300, idle_seconds=10)
+
+QUICK = Scale(rounds=5, slow_rounds=1, reads=4_000, puts=1_000, listed=3_000,
+              python_entries=2_000, many=50_000, very_many=250_000, large=256 * MIB,
+              huge=512 * MIB, sources=30, idle_seconds=2)

@@ -1,0 +1,109 @@
+"""What a row has to work with while it is measured."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeVar
+
+from . import machine
+from .fixtures import Fixtures
+from .places import Bindfs, Lrufs, Place, Rclone
+from .process import run
+from .programs import Programs
+from .row import LRUFS, PLAIN, Samples
+from .scale import Scale
+
+AnyPlace = TypeVar("AnyPlace", bound=Place)
+
+Turn = Callable[[int], float]  # from the number of the round to a sample
+
+
+class Trial(ExitStack):
+    """Hands out fresh places to work in, and closes them on leaving its `with` block."""
+
+    def __init__(self, folder: Path, scale: Scale, programs: Programs, fixtures: Fixtures) -> None:
+        super().__init__()
+        self.folder = folder
+        self.scale = scale
+        self.programs = programs
+        self.fixtures = fixtures
+        self._places: list[Place] = []
+        folder.mkdir()
+
+    def plain(self, name: str = PLAIN) -> Place:
+        return self.open(Place(name, self._next_home()))
+
+    def bindfs(self) -> list[Place]:
+        """Empty if it is not installed."""
+        if not self.programs.has("bindfs"):
+            return []
+        return [self.open(Bindfs("bindfs", self._next_home()))]
+
+    def rclone(self, write_back: str) -> list[Place]:
+        """Empty if it is not installed."""
+        if not self.programs.has("rclone"):
+            return []
+        return [self.open(Rclone("rclone", self._next_home(), write_back))]
+
+    def lrufs(self, *flags: object, name: str = LRUFS) -> Lrufs:
+        return self.open(self.unmounted_lrufs(*flags, name=name))
+
+    def unmounted_lrufs(self, *flags: object, name: str = LRUFS) -> Lrufs:
+        place = Lrufs(name, self._next_home(), self.programs.lrufs, flags)
+        self._own(place)
+        return place
+
+    def open(self, place: AnyPlace) -> AnyPlace:
+        self._own(place)
+        place.open()
+        return place
+
+    def discard(self, place: Place) -> None:
+        """Gives a place's disk space back now. The rest goes only at the end of the run, because
+        ext4 can be slow to create files soon after many were deleted."""
+        place.close()
+        shutil.rmtree(place.home)
+
+    def load(self, place: Place, work: str, **settings: object) -> dict[str, float]:
+        """Runs the load generator, and waits for the place to come to rest."""
+        words = [f"{name}={value}" for name, value in settings.items()]
+        measured: dict[str, float] = json.loads(run([self.programs.load, work, place.root, *words]))
+        place.settle()
+        return measured
+
+    def time_each(self, place: Place, work: str, count: int, **settings: object) -> float:
+        """The seconds for one of `count` operations."""
+        return self.load(place, work, count=count, **settings)["seconds"] / count
+
+    def interleave(self, turns: Mapping[str, Turn], rounds: int, warm_ups: int = 1) -> Samples:
+        """Gives each contender a turn in each round, and moves on the one that goes first."""
+        names = list(turns)
+        samples: Samples = {name: [] for name in names}
+        machine.flush(self.folder)
+        for round_ in range(warm_ups + rounds):
+            shift = round_ % len(names)
+            for name in names[shift:] + names[:shift]:
+                sample = turns[name](round_)
+                if round_ >= warm_ups:
+                    samples[name].append(sample)
+        return samples
+
+    def compare(self, places: Sequence[AnyPlace], turn: Callable[[AnyPlace, int], float],
+                rounds: int, warm_ups: int = 1) -> Samples:
+        """Interleaves the same turn in several places."""
+        def turn_in(place: AnyPlace) -> Turn:
+            return lambda round_: turn(place, round_)
+
+        return self.interleave({place.name: turn_in(place) for place in places}, rounds, warm_ups)
+
+    def _own(self, place: Place) -> None:
+        if place not in self._places:
+            self._places.append(place)
+            self.callback(place.close)
+
+    def _next_home(self) -> Path:
+        return self.folder / str(len(self._places))

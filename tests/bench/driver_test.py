@@ -1,0 +1,107 @@
+"""The benchmark must not report a wrong verdict, or time a filesystem that gives wrong answers."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+from driver import chart, report
+from driver.process import Failure, run
+from driver.results import Results
+from driver.rows import all_rows
+from driver.scale import FULL
+from driver.units import GIB, Unit
+
+ROWS = {row.name: row for row in all_rows(FULL)}
+
+
+def results_of(row: str, **samples: list[float]) -> Results:
+    return Results("a test machine", quick=False, samples={row: samples})
+
+
+def verdicts(row: str, **samples: list[float]) -> list[str]:
+    results = results_of(row, **samples)
+    return [report.judge(ROWS[row], target, results).word for target in ROWS[row].targets]
+
+
+class Reports(unittest.TestCase):
+    def test_a_target_is_judged_on_medians(self) -> None:
+        self.assertEqual(verdicts("put", lrufs=[7, 8, 90], bindfs=[10], rclone=[47]),
+                         ["met", "MISSED"])
+
+    def test_a_bound_on_disk_reads_is_judged_on_the_worst_round(self) -> None:
+        self.assertEqual(verdicts("read-page", lrufs=[4096, 4096, 300_000]), ["MISSED"])
+
+    def test_a_target_without_its_peer_is_not_met(self) -> None:
+        self.assertEqual(verdicts("hit", lrufs=[1], bindfs=[1]), ["met", "not measured"])
+
+    def test_amounts_are_shown_in_a_fitting_unit(self) -> None:
+        self.assertEqual([Unit.SECONDS.show(each) for each in (31.26e-6, 0.606, 1234)],
+                         ["31.3 µs", "606 ms", "1,234 s"])
+        self.assertEqual(Unit.BYTES.show(GIB), "1 GiB")
+
+    def test_only_slower_work_is_listed_as_slower(self) -> None:
+        rows = list(ROWS.values())
+        self.assertIn("3 times as long",
+                      report.slower_than_plain(rows, results_of("ls", lrufs=[3], ext4=[1])))
+        self.assertNotIn("ls -l",
+                         report.slower_than_plain(rows, results_of("ls", lrufs=[1], ext4=[3])))
+
+    def test_filling_a_page_again_replaces_only_the_marked_part(self) -> None:
+        page = "before <!-- bench:x --><!-- /bench:x --> after"
+        self.assertEqual(report.fill_page(report.fill_page(page, {"x": "old"}), {"x": "new"}),
+                         "before <!-- bench:x -->\n\nnew\n\n<!-- /bench:x --> after")
+
+    def test_the_chart_has_a_bar_for_each_contender(self) -> None:
+        svg = chart.draw(list(ROWS.values()), results_of("idle", lrufs=[0], bindfs=[0]))
+        self.assertEqual(len(ElementTree.fromstring(svg).findall("{*}path")), 2)
+
+
+class WithFiles(unittest.TestCase):
+    def setUp(self) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+
+    def load(self, work: str, *settings: str) -> None:
+        run([os.environ["LRUFS_LOAD"], work, self.folder, *settings])
+
+    def test_rows_of_separate_runs_are_merged(self) -> None:
+        results_of("hit", lrufs=[1]).write(self.folder / "results")
+        merged = results_of("put", lrufs=[2])
+        merged.include(self.folder / "results")
+        self.assertEqual(merged.samples, {"hit": {"lrufs": [1]}, "put": {"lrufs": [2]}})
+
+    def test_quick_and_full_results_are_not_mixed(self) -> None:
+        results_of("hit", lrufs=[1]).write(self.folder / "results")
+        with self.assertRaisesRegex(Failure, "without --quick"):
+            Results("a test machine", quick=True).include(self.folder / "results")
+
+    def test_processes_share_out_every_operation(self) -> None:
+        self.load("put-rename", "count=10", "processes=3")
+        self.assertEqual(len(list(self.folder.glob("*/*"))), 10)
+        self.load("read", "count=10")
+
+    def test_one_wrong_byte_fails_a_read(self) -> None:
+        self.load("put", "size=3000000")
+        (path,) = self.folder.glob("*/*")
+        value = path.read_bytes()
+        path.write_bytes(value[:-1] + bytes([value[-1] ^ 1]))
+        with self.assertRaisesRegex(Failure, "wrong bytes"):
+            self.load("read", "size=3000000")
+
+    def test_a_file_that_should_have_left_fails_a_miss(self) -> None:
+        self.load("put")
+        with self.assertRaisesRegex(Failure, "should be absent"):
+            self.load("miss", "count=4", "processes=2")
+
+    def test_a_command_that_hangs_is_given_up(self) -> None:
+        with self.assertRaisesRegex(Failure, "no end within"):
+            run(["sleep", "600"], seconds=0.05)
+
+
+if __name__ == "__main__":
+    unittest.main()

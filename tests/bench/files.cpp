@@ -1,0 +1,124 @@
+#include "tests/bench/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <string_view>
+#include <utility>
+
+#include "store/descriptor.h"
+
+namespace lrufs::bench {
+namespace {
+
+constexpr std::size_t kPageSize = 4096;
+
+tl::unexpected<Error> cannot(const char* action, const std::string& path) {
+  const int code = errno;
+  return fail_system(code, std::string("cannot ") + action + " " + path);
+}
+
+// Reads `length` bytes at `offset`, and compares the first `compared` of them.
+Result<> read_and_compare(int fd, std::string& buffer, Key key, std::uint64_t offset,
+                          std::size_t length, std::size_t compared) {
+  const ssize_t got = ::pread(fd, buffer.data(), length, static_cast<off_t>(offset));
+  if (got < 0) return cannot("read", file_name(key));
+  if (std::cmp_not_equal(got, length) || !buffer.starts_with(contents(key, offset, compared))) {
+    return fail(EIO, "wrong bytes in " + file_name(key) + " at " + std::to_string(offset));
+  }
+  return {};
+}
+
+}  // namespace
+
+Files::Files(std::uint64_t size, std::uint64_t folders, std::string suffix)
+    : size_(size),
+      folders_(folders),
+      suffix_(std::move(suffix)),
+      buffer_(std::clamp<std::uint64_t>(size, kPageSize, kBlockSize), '\0') {}
+
+std::string Files::path_of(Key key) const {
+  return folder_name(key % folders_) + '/' + file_name(key) + suffix_;
+}
+
+Result<> Files::make_folders() const {
+  for (std::uint64_t index = 0; index < folders_; ++index) {
+    const std::string name = folder_name(index);
+    if (::mkdir(name.c_str(), 0755) != 0 && errno != EEXIST) return cannot("make", name);
+  }
+  return {};
+}
+
+Result<> Files::write_file(const std::string& path, Key key, Durability durability) const {
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0644));
+  if (!file) return cannot("create", path);
+  for (std::uint64_t offset = 0; offset < size_;) {
+    const std::uint64_t length = std::min(size_ - offset, kBlockSize - offset % kBlockSize);
+    const std::string_view bytes = contents(key, offset, length);
+    const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
+    if (written < 0) return cannot("write", path);
+    offset += written;
+  }
+  if (durability == Durability::kFsync && ::fsync(file.get()) != 0) return cannot("fsync", path);
+  if (::close(file.release()) != 0) return cannot("close", path);
+  return {};
+}
+
+Result<> Files::put(Key key, Durability durability) const {
+  return write_file(path_of(key), key, durability);
+}
+
+Result<> Files::put_through_rename(Key key) const {
+  const std::string path = path_of(key);
+  const std::string temporary = path + ".tmp";
+  if (auto written = write_file(temporary, key, Durability::kNone); !written) return written;
+  if (std::rename(temporary.c_str(), path.c_str()) != 0) return cannot("rename", temporary);
+  return {};
+}
+
+Result<> Files::remove(Key key) const {
+  const std::string path = path_of(key);
+  if (::unlink(path.c_str()) != 0) return cannot("remove", path);
+  return {};
+}
+
+Result<> Files::hit(Key key, Check check) {
+  const std::string path = path_of(key);
+  const Descriptor file(::open(path.c_str(), O_RDONLY));
+  if (!file) return cannot("open", path);
+  for (std::uint64_t offset = 0; offset < size_; offset += kBlockSize) {
+    const std::size_t length = std::min(size_ - offset, kBlockSize);
+    const std::size_t compared = check == Check::kAllBytes ? length : std::min(length, kPageSize);
+    auto same = read_and_compare(file.get(), buffer_, key, offset, length, compared);
+    if (!same) return same;
+  }
+  return {};
+}
+
+Result<> Files::read_page(Key key, std::uint64_t offset) {
+  const std::string path = path_of(key);
+  const Descriptor file(::open(path.c_str(), O_RDONLY));
+  if (!file) return cannot("open", path);
+  return read_and_compare(file.get(), buffer_, key, offset, kPageSize, kPageSize);
+}
+
+Result<> Files::miss(Key key) const {
+  const std::string path = path_of(key);
+  const Descriptor file(::open(path.c_str(), O_RDONLY));
+  if (file) return fail(EEXIST, path + " should be absent");
+  if (errno != ENOENT) return cannot("open", path);
+  return {};
+}
+
+Result<> Files::look_up(Key key) const {
+  const std::string path = path_of(key);
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return cannot("stat", path);
+  return {};
+}
+
+}  // namespace lrufs::bench

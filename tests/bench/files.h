@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "store/error.h"
+#include "tests/bench/workload.h"
+
+namespace lrufs::bench {
+
+enum class Durability { kNone, kFsync };
+
+// How much of what is read is compared with what was written.
+enum class Check { kAllBytes, kStartOfEachBlock };
+
+// The file operations that are timed, on files of one size under the working directory.
+// Each fails unless the filesystem gave the right answer.
+class Files {
+ public:
+  Files(std::uint64_t size, std::uint64_t folders, std::string suffix);
+
+  Result<> make_folders() const;
+
+  Result<> put(Key key, Durability durability = Durability::kNone) const;
+  Result<> put_through_rename(Key key) const;
+  Result<> remove(Key key) const;
+
+  Result<> hit(Key key, Check check = Check::kAllBytes);
+  // Opens the file and reads the 4 KiB page at `offset`.
+  Result<> read_page(Key key, std::uint64_t offset);
+  Result<> miss(Key key) const;
+  Result<> look_up(Key key) const;
+
+ private:
+  [[nodiscard]] std::string path_of(Key key) const;
+  Result<> write_file(const std::string& path, Key key, Durability durability) const;
+
+  std::uint64_t size_;
+  std::uint64_t folders_;
+  std::string suffix_;
+  std::string buffer_;
+};
+
+}  // namespace lrufs::bench
