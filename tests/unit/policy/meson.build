@@ -1,8 +1,10 @@
 policy_tests = executable(
   'policy_tests',
   files(
+    'budget_test.cpp',
     'default_rules_test.cpp',
     'glob_test.cpp',
+    'lru_test.cpp',
     'rule_file_test.cpp',
     'rules_test.cpp',
     'size_curve_test.cpp',

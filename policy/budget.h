@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "policy/limits.h"
+
+namespace lrufs::policy {
+
+struct Usage {
+  std::uint64_t bytes = 0;
+  std::uint64_t entries = 0;
+  std::uint64_t inodes = 0;
+
+  Usage& operator+=(const Usage& other) {
+    bytes += other.bytes;
+    entries += other.entries;
+    inodes += other.inodes;
+    return *this;
+  }
+
+  Usage& operator-=(const Usage& other) {
+    bytes -= other.bytes;
+    entries -= other.entries;
+    inodes -= other.inodes;
+    return *this;
+  }
+
+  friend Usage operator-(Usage left, const Usage& right) { return left -= right; }
+  bool operator==(const Usage&) const = default;
+};
+
+enum class Limit { kSize, kEntries, kInodes };
+
+// What the cache holds, set against what it may hold.
+//
+// Invariant: uncounted <= held <= total. What is still being written is not counted yet, so that a
+// file that turns out too large has evicted nothing. That grace ends at one entry's worth of bytes.
+struct Budget {
+  Limits limits;
+  Usage total;
+  Usage held;  // open, kept, or in no entry: eviction cannot free it
+  Usage uncounted;
+
+  [[nodiscard]] Usage counted() const { return total - uncounted; }
+  [[nodiscard]] Usage evictable() const { return total - held; }
+
+  // The limit for which an entry must leave now, if any.
+  [[nodiscard]] std::optional<Limit> exceeded() const {
+    if (total.bytes - grace(0) > limits.max_size) return Limit::kSize;
+    if (counted().entries > limits.max_entries) return Limit::kEntries;
+    if (counted().inodes > limits.max_inodes) return Limit::kInodes;
+    return std::nullopt;
+  }
+
+  // The limit that `more` would break even after evicting everything, if any.
+  [[nodiscard]] std::optional<Limit> obstacle_to(const Usage& more) const {
+    const Usage fixed = held - uncounted;
+    if (!fits(fixed.bytes, more.bytes, limits.max_size)) return Limit::kSize;
+    if (!fits(fixed.entries, more.entries, limits.max_entries)) return Limit::kEntries;
+    if (!fits(fixed.inodes, more.inodes, limits.max_inodes)) return Limit::kInodes;
+    return std::nullopt;
+  }
+
+  // Whether a file with `pending` uncounted bytes may gain `growth` more.
+  [[nodiscard]] bool allows_growth(std::uint64_t pending, std::uint64_t growth) const {
+    return fits(total.bytes, growth, kUnlimited) && !obstacle_to({.bytes = pending + growth}) &&
+           held.bytes + growth - grace(growth) <= limits.max_size;
+  }
+
+  // Whether an entry of `bytes` may gain `growth` more.
+  [[nodiscard]] bool allows_entry(std::uint64_t bytes, std::uint64_t growth) const {
+    return fits(bytes, growth, limits.entry_limit());
+  }
+
+ private:
+  static bool fits(std::uint64_t present, std::uint64_t more, std::uint64_t limit) {
+    return more == 0 || (present <= limit && more <= limit - present);
+  }
+
+  [[nodiscard]] std::uint64_t grace(std::uint64_t growth) const {
+    return std::min(uncounted.bytes + growth, limits.entry_limit());
+  }
+};
+
+}  // namespace lrufs::policy
