@@ -1,2 +1,35 @@
-cache_lib = static_library('cache', 'printable.cpp', include_directories: root)
-cache_dep = declare_dependency(link_with: cache_lib, include_directories: root)
+cache_lib = static_library(
+  'cache',
+  'admin.cpp',
+  'cache.cpp',
+  'contents.cpp',
+  'directory.cpp',
+  'evictor.cpp',
+  'files.cpp',
+  'fillers.cpp',
+  'grouper.cpp',
+  'history.cpp',
+  'journal.cpp',
+  'ledger.cpp',
+  'loader.cpp',
+  'loop.cpp',
+  'names.cpp',
+  'node.cpp',
+  'printable.cpp',
+  'processes.cpp',
+  'remover.cpp',
+  'settings.cpp',
+  'stems.cpp',
+  'survey.cpp',
+  'ties.cpp',
+  'tree.cpp',
+  'turns.cpp',
+  dependencies: [policy_dep, store_dep, absl, fmt, spdlog, threads],
+  include_directories: root,
+  override_options: ['unity_size=13'],
+)
+cache_dep = declare_dependency(
+  link_with: cache_lib,
+  dependencies: [policy_dep, store_dep, absl, fmt, spdlog, threads],
+  include_directories: root,
+)

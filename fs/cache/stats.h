@@ -30,7 +30,7 @@ struct FolderStats {
   std::optional<Timestamp> next_victim_used_at;  // none if it is far down the line, or has none
 };
 
-// Why an entry left.
+// Why an entry left. Those up to kDisk are limits.
 enum class Cause { kSize, kEntries, kInodes, kAge, kDisk, kCleared, kRejected, kDamaged, kLost };
 
 struct RemoteStats {
@@ -68,7 +68,7 @@ struct Stats {
   std::optional<RemoteStats> remote;
 };
 
-enum class EntryKind { kFile, kSymlink, kGroup, kStem };
+enum class EntryKind : std::uint8_t { kFile, kSymlink, kGroup, kStem };
 
 struct EntryInfo {
   std::string path;  // of the file, the group's directory, or one file of the stem

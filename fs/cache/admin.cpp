@@ -1,0 +1,198 @@
+#include "fs/cache/admin.h"
+
+#include <future>
+
+#include "fs/cache/cache.h"
+#include "fs/cache/clock.h"
+#include "fs/cache/survey.h"
+
+namespace lrufs::cache {
+namespace {
+
+// Calls `start` on the cache's thread with a function to call when all is done, and waits for that.
+Result<> await(Cache& cache, const std::function<void(const Done&)>& start) {
+  auto promise = std::make_shared<std::promise<Result<>>>();
+  auto answer = promise->get_future();
+  cache.loop.post([&start, promise = std::move(promise)] {
+    start([promise](Result<> result) { promise->set_value(std::move(result)); });
+  });
+  try {
+    return answer.get();
+  } catch (const std::future_error&) {  // the loop has closed, and dropped the task
+    return fail(ESHUTDOWN, "the cache is being unmounted");
+  }
+}
+
+Result<> on_loop(Cache& cache, const std::function<Result<>()>& work) {
+  return await(cache, [&](const Done& done) { done(work()); });
+}
+
+// Runs `slice` on the cache's thread until it gives false. Waiting for the kernel to hear of each
+// slice's victims keeps the queue of notices short, so that no close() waits behind millions.
+Result<> in_slices(
+    Cache& cache, const std::function<bool()>& slice,
+    const std::function<bool()>& between = [] { return true; }) {
+  for (bool more = true; more;) {
+    auto ran = await(cache, [&](const Done& done) {
+      more = slice();
+      cache.kernel.after_notices([done] { done({}); });
+    });
+    if (!ran) return ran;
+    if (!between()) break;
+  }
+  return {};
+}
+
+Result<> make_durable(Cache& cache) {
+  return await(cache, [&](const Done& done) { cache.journal.sync(done); });
+}
+
+Result<> check_exists(Cache& cache, const std::string& path) {
+  return on_loop(cache, [&]() -> Result<> {
+    if (cache.tree.find(path) != nullptr) return {};
+    return fail(ENOENT, "the cache has no " + path);
+  });
+}
+
+// Evicts until the limits hold, and adds what left to `cleared`.
+Result<> settle_in_slices(Cache& cache, Cleared& cleared) {
+  constexpr int kEvictionsPerSlice = 256;
+  return in_slices(cache, [&] {
+    const policy::Usage before = cache.ledger.budget().total;
+    int count = 0;
+    while (count < kEvictionsPerSlice && cache.evictor.evict_next()) ++count;
+    const bool more = count == kEvictionsPerSlice || cache.evictor.expire();
+    const policy::Usage gone = before - cache.ledger.budget().total;
+    cleared.entries += gone.entries;
+    cleared.bytes += gone.bytes;
+    return more;
+  });
+}
+
+}  // namespace
+
+Result<Stats> Admin::stats() {
+  Stats stats;
+  const auto ran = on_loop(cache_, [&] {
+    stats = stats_of(cache_);
+    return Result<>();
+  });
+  return ran.map([&] { return std::move(stats); });
+}
+
+Result<std::string> Admin::rules() {
+  std::string text;
+  const auto ran = on_loop(cache_, [&] {
+    text = cache_.grouper.rules().text();
+    return Result<>();
+  });
+  return ran.map([&] { return std::move(text); });
+}
+
+Listing Admin::list(std::string path) {
+  return [&cache = cache_, sweep = Sweep(path), path = std::move(path), started = false,
+          more = true]() mutable -> Result<std::vector<EntryInfo>> {
+    Result<> ran = std::exchange(started, true) ? Result<>() : check_exists(cache, path);
+    std::vector<EntryInfo> batch;
+    while (ran && more && batch.empty()) {
+      ran = on_loop(cache, [&] {
+        more = sweep.next_slice(cache, [&](Entry& entry) { batch.push_back(info_of(entry)); });
+        return Result<>();
+      });
+    }
+    return ran.map([&] { return std::move(batch); });
+  };
+}
+
+Result<Explanation> Admin::explain(const std::string& path) {
+  Explanation explanation;
+  std::optional<policy::Rank> rank;
+  auto ran = on_loop(cache_, [&] {
+    explanation = explanation_of(cache_, path);
+    if (explanation.entry && !explanation.entry->kept) rank = cache_.tree.find(path)->entry->rank();
+    return Result<>();
+  });
+  if (ran && rank) {
+    Sweep sweep("");
+    std::uint64_t ahead = 0;
+    bool passed = false;
+    const auto count = [&](const Entry& entry) {
+      passed |= entry.rank() >= *rank || entry.standing != Entry::Standing::kInLine;
+      if (passed) return;
+      ++ahead;
+      explanation.bytes_ahead += entry.bytes;
+    };
+    ran = in_slices(cache_, [&] { return sweep.next_slice(cache_, count) && !passed; });
+    explanation.entries_ahead = ahead;
+  }
+  return ran.map([&] { return std::move(explanation); });
+}
+
+Result<Cleared> Admin::resize(const policy::LimitChanges& changes) {
+  Cleared cleared;
+  const auto set_limits = [&] {
+    const policy::Budget& budget = cache_.ledger.budget();
+    return check_unit(changes, budget.total.bytes).map([&] {
+      cache_.set_limits(budget.limits.with(changes));
+    });
+  };
+  return on_loop(cache_, set_limits)
+      .and_then([&] { return settle_in_slices(cache_, cleared); })
+      .and_then([&] { return make_durable(cache_); })
+      .map([&] { return cleared; });
+}
+
+Result<Cleared> Admin::clear(
+    const ClearRequest& request,
+    const std::function<bool(const Cleared&, const std::vector<EntryInfo>&)>& progress) {
+  Cleared cleared;
+  std::vector<EntryInfo> victims;
+  const auto visit = [&](Entry& entry) {
+    if (request.older_than_ms && !is_older(entry.used_at, *request.older_than_ms)) return;
+    if (entry.holds > 0 || entry.standing != Entry::Standing::kInLine) {
+      ++cleared.spared;
+      return;
+    }
+    ++cleared.entries;
+    cleared.bytes += entry.bytes;
+    victims.push_back(info_of(entry));
+    if (!request.dry_run) cache_.remover.evict(entry, Cause::kCleared);
+  };
+  Sweep sweep(request.path);
+  const auto slice = [&] { return sweep.next_slice(cache_, visit); };
+  const auto report = [&] { return !progress || progress(cleared, std::exchange(victims, {})); };
+  return check_exists(cache_, request.path)
+      .and_then([&] { return in_slices(cache_, slice, report); })
+      .and_then([&] { return settle_in_slices(cache_, cleared); })
+      .and_then([&] { return make_durable(cache_); })
+      .map([&] { return cleared; });
+}
+
+Result<std::string> Admin::pin(const std::string& path, Pin pin) {
+  std::string pinned;
+  const auto set_pin = [&]() -> Result<> {
+    Node* node = cache_.tree.find(path);
+    if (node == nullptr) return fail(ENOENT, "the cache has no " + path);
+    if (node->entry == nullptr && !node->is_directory()) {
+      return fail(EINVAL, path + " is a special file, which is never evicted");
+    }
+    const bool is_grouped = node->entry != nullptr && node->entry->kind == EntryKind::kGroup;
+    if (is_grouped) node = node->entry->anchor;
+    const std::vector<NodeRef> holders =
+        node->is_directory() ? std::vector<NodeRef>{node} : cache_.grouper.files_of(*node->entry);
+    for (const NodeRef& holder : holders) {
+      holder->pinned = pin == Pin::kOn;
+      cache_.journal.changed(*holder);
+      cache_.grouper.place(*holder);
+    }
+    pinned = path_of(*node);
+    return {};
+  };
+  Cleared cleared;
+  return on_loop(cache_, set_pin)
+      .and_then([&] { return settle_in_slices(cache_, cleared); })
+      .and_then([&] { return make_durable(cache_); })
+      .map([&] { return pinned; });
+}
+
+}  // namespace lrufs::cache

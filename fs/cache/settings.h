@@ -1,0 +1,22 @@
+#pragma once
+
+#include "fs/cache/config.h"
+#include "policy/limits.h"
+#include "store/error.h"
+#include "store/records.h"
+
+namespace lrufs::cache {
+
+// What a store remembers from one mount to the next.
+struct Settings {
+  policy::Limits limits;
+  RuleChoice rules;
+
+  static Result<Settings> decode(const store::Settings& saved);
+  [[nodiscard]] store::Settings encode() const;
+};
+
+// Refuses a size that would empty a cache holding `bytes` and looks like a forgotten unit.
+Result<> check_unit(const policy::LimitChanges& changes, std::uint64_t bytes);
+
+}  // namespace lrufs::cache
