@@ -1,0 +1,19 @@
+libfuse = dependency('fuse3', version: '>= 3.10', include_type: 'system')
+
+fuse_lib = static_library(
+  'fuse',
+  'attribute_handlers.cpp',
+  'directory_handlers.cpp',
+  'file_handlers.cpp',
+  'filesystem.cpp',
+  'name_handlers.cpp',
+  'notifier.cpp',
+  'request.cpp',
+  'request_counts.cpp',
+  'server.cpp',
+  'session.cpp',
+  'status_files.cpp',
+  dependencies: [cache_dep, report_dep, libfuse],
+  override_options: ['unity_size=16'],
+)
+fuse_dep = declare_dependency(link_with: fuse_lib, dependencies: [cache_dep, report_dep, libfuse])

@@ -1,0 +1,67 @@
+#include <climits>
+#include <numeric>
+
+#include "fs/cache/clock.h"
+#include "fs/cache/survey.h"
+#include "fs/fuse/request.h"
+
+namespace lrufs::fuse {
+namespace {
+
+// Also for an evicted node: its open, not its stat, is what sends the kernel back to the name.
+void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* /*file*/) {
+  const struct stat attributes =
+      StatusFiles::owns(id) ? context_of(request).status.stat(id) : stat_of(node_of(request, id));
+  fuse_reply_attr(request, &attributes, kForever);
+}
+
+cache::AttributeChanges changes_of(const struct stat& wanted, int fields) {
+  const auto has = [fields](int field) { return (fields & field) != 0; };
+  const cache::Timestamp now = cache::now();
+  cache::AttributeChanges changes;
+  if (has(FUSE_SET_ATTR_MODE)) changes.mode = wanted.st_mode;
+  if (has(FUSE_SET_ATTR_UID)) changes.uid = wanted.st_uid;
+  if (has(FUSE_SET_ATTR_GID)) changes.gid = wanted.st_gid;
+  if (has(FUSE_SET_ATTR_SIZE)) changes.size = wanted.st_size;
+  if (has(FUSE_SET_ATTR_ATIME)) changes.atime = timestamp_of(wanted.st_atim);
+  if (has(FUSE_SET_ATTR_MTIME)) changes.mtime = timestamp_of(wanted.st_mtim);
+  if (has(FUSE_SET_ATTR_ATIME_NOW)) changes.atime = now;
+  if (has(FUSE_SET_ATTR_MTIME_NOW)) changes.mtime = now;
+  return changes;
+}
+
+void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat* wanted, int fields,
+                fuse_file_info* file) {
+  if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
+  cache::Node& node = node_of(request, id);
+  auto* handle = file != nullptr && node.is_file() ? &at_address<cache::Handle>(file->fh) : nullptr;
+  const auto set =
+      cache_of(request).files.set_attributes(node, handle, changes_of(*wanted, fields));
+  if (!set) return reply(request, set);
+  on_getattr(request, id, file);
+}
+
+void on_statfs(fuse_req_t request, fuse_ino_t /*id*/) {
+  const cache::Space space = cache::space_of(cache_of(request));
+  const std::uint64_t block = std::gcd(space.bytes, std::uint64_t{4096});  // keeps the size exact
+  struct statvfs result{};
+  result.f_bsize = result.f_frsize = block;
+  result.f_blocks = space.bytes / block;
+  result.f_bfree = space.unused_bytes / block;
+  result.f_bavail = space.available_bytes / block;
+  result.f_files = space.inodes;
+  result.f_ffree = result.f_favail = space.available_inodes;
+  result.f_namemax = NAME_MAX;
+  fuse_reply_statfs(request, &result);
+}
+
+}  // namespace
+
+// Extended attributes are left at ENOSYS. Otherwise the kernel asks for one before every write.
+void add_attribute_handlers(fuse_lowlevel_ops& handlers) {
+  handlers.getattr = on_getattr;
+  handlers.setattr = on_setattr;
+  handlers.statfs = on_statfs;
+}
+
+}  // namespace lrufs::fuse

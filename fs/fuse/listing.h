@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fs/fuse/libfuse.h"
+
+namespace lrufs::fuse {
+
+// The reply to one request for a directory's names, each with its attributes.
+class Listing {
+ public:
+  Listing(fuse_req_t request, std::size_t size) : request_(request), buffer_(size) {}
+
+  // False if it does not fit. `cookie` is where the next request resumes after this name.
+  bool add(std::string_view name, const fuse_entry_param& entry, std::uint64_t cookie) {
+    name_ = name;
+    const std::size_t room = buffer_.size() - used_;
+    const std::size_t size = fuse_add_direntry_plus(
+        request_, buffer_.data() + used_, room, name_.c_str(), &entry, static_cast<off_t>(cookie));
+    if (size <= room) used_ += size;
+    return size <= room;
+  }
+
+  // Adds "." and "..", unless the listing is past them. A reply always has room for both.
+  void add_dots(std::uint64_t after, ino_t self, ino_t parent) {
+    fuse_entry_param entry{};
+    entry.attr.st_mode = S_IFDIR;
+    entry.attr.st_ino = self;
+    if (after < 1) add(".", entry, 1);
+    entry.attr.st_ino = parent;
+    if (after < 2) add("..", entry, 2);
+  }
+
+  // Gives whether the kernel took it.
+  bool send() { return fuse_reply_buf(request_, buffer_.data(), used_) == 0; }
+
+ private:
+  fuse_req_t request_;
+  std::vector<char> buffer_;
+  std::size_t used_ = 0;
+  std::string name_;
+};
+
+}  // namespace lrufs::fuse

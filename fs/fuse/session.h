@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "fs/fuse/filesystem.h"
+#include "fs/fuse/libfuse.h"
+#include "store/error.h"
+
+namespace lrufs::fuse {
+
+struct Context;
+
+struct EndSession {
+  void operator()(fuse_session* session) const;
+};
+
+// A connection to the kernel. Destroying it unmounts, if nobody else has.
+using Session = std::unique_ptr<fuse_session, EndSession>;
+
+// Mounts, with the handlers and the kernel settings of lrufs. Reading a request never blocks.
+Result<Session> mount_session(const std::filesystem::path& mount_point, const MountOptions& options,
+                              Context& context);
+
+}  // namespace lrufs::fuse
