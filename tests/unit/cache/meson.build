@@ -1,0 +1,9 @@
+cache_tests = executable(
+  'cache_tests',
+  'books_test.cpp',
+  'cache_fixture.cpp',
+  'eviction_test.cpp',
+  'printable_test.cpp',
+  dependencies: [cache_dep, gtest],
+)
+test('cache', cache_tests, protocol: 'gtest', timeout: 300)
