@@ -245,6 +245,7 @@ Result<> Files::truncate_by_path(Node& node, std::uint64_t size) {
   auto result =
       parts_.contents.resize(node, size).and_then([&] { return parts_.contents.count(node); });
   if (file.handles.empty()) detach(node);
+  parts_.evictor.settle();
   return result;
 }
 

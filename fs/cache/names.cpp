@@ -42,8 +42,7 @@ Result<NodeRef> Names::make(Place place, const NewNode& what, const Caller& call
   add(place, **node, caller);
   if ((*node)->is_file()) parts_.meter.put(**node);
   parts_.ties.arrived(**node);
-  const Ledger::Hold hold(parts_.ledger, **node);
-  parts_.evictor.settle();
+  settle_around(**node, place.parent);
   return node;
 }
 
@@ -82,21 +81,21 @@ void Names::add(Place place, Node& node, const Caller& caller) {
 Result<> Names::link(Node& node, Place place, const Caller& caller) {
   if (is_gone(node)) return fail(ENOENT);
   if (node.link_count >= kMostLinks) return fail(EMLINK);
-  const Ledger::Hold hold(parts_.ledger, node);
-  const auto allowed =
-      check_free(place).and_then([&] { return check_room(place, 0); }).and_then([&] {
-        return check_fits(node, place, nullptr);
-      });
+  const auto check_inode = [&] {
+    const Ledger::Hold hold(parts_.ledger, node);
+    return check_room(place, 0);
+  };
+  auto allowed = check_free(place).and_then(check_inode);
+  if (allowed) allowed = check_fits(node, place, nullptr);
   if (!allowed) return allowed;
 
   node.attributes.ctime = now();
   add(place, node, caller);
   parts_.ties.arrived(node);
-  const Ledger::Hold hold_parent(parts_.ledger, place.parent);
   if (place.parent.entry != nullptr && place.parent.entry != node.entry) {
     parts_.ledger.use(*place.parent.entry);
   }
-  parts_.evictor.settle();
+  settle_around(node, place.parent);
   return {};
 }
 
@@ -215,6 +214,16 @@ Result<> Names::check_rename(const Link& source, Place to, const Link* target, R
   auto fits = check_fits(*source.node, to, target->node.get());
   if (!fits || how == Rename::kReplace) return fits;
   return check_fits(*target->node, {*source.parent, source.name()}, source.node.get());
+}
+
+// Makes room for a new name at others' cost. Its own entry may be doomed by that, and goes after.
+void Names::settle_around(Node& node, Node& parent) {
+  {
+    const Ledger::Hold hold_node(parts_.ledger, node);
+    const Ledger::Hold hold_parent(parts_.ledger, parent);
+    parts_.evictor.settle();
+  }
+  parts_.evictor.settle();
 }
 
 void Names::drop(Link& link) {

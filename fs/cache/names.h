@@ -68,6 +68,7 @@ class Names {
   Result<> check_room(Place place, mode_t mode);
   Result<> check_fits(const Node& node, Place place, const Node* replaced);
   Result<> check_rename(const Link& source, Place to, const Link* target, Rename how);
+  void settle_around(Node& node, Node& parent);
   void drop(Link& link);
   void renamed(const Link& link, policy::PathHash former, const Caller& caller);
   void note_filler(const Node& node, const Caller& caller);
