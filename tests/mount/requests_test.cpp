@@ -1,0 +1,100 @@
+// The requests that each operation costs. A round trip to the daemon is most of the time of each,
+// so these counts guard speed as no timing can.
+
+#include <dirent.h>
+#include <nlohmann/json.hpp>
+
+#include "tests/mount/steps.h"
+
+namespace lrufs::test {
+namespace {
+
+using Counts = std::map<std::string, std::uint64_t>;
+
+class Requests : public testing::Test {
+ protected:
+  static constexpr int kTimes = 50;
+
+  // The kernel asks some things only once, such as whether there are extended attributes.
+  Requests() {
+    put_each(cache_, {"warm"}, 4 * kKiB);
+    cache_.get("warm");
+  }
+
+  // The requests of one call of `operation`, which gets a new name each time. Those that come less
+  // often than that are left out: the kernel batches some, and sends others when it likes.
+  Counts cost_of(const std::function<void(const std::string&)>& operation) {
+    const Counts before = counts();
+    for (int i = 0; i < kTimes; ++i) operation("name" + std::to_string(i));
+    Counts each;
+    for (const auto& [kind, count] : counts()) {
+      const std::uint64_t added = count - (before.contains(kind) ? before.at(kind) : 0);
+      if (const std::uint64_t rounded = (added + kTimes / 2) / kTimes) each[kind] = rounded;
+    }
+    // These need no answer, so nobody waits for them.
+    each.erase("forget");
+    each.erase("batch_forget");
+    return each;
+  }
+
+  [[nodiscard]] Counts counts() const {
+    return nlohmann::json::parse(cache_.get(".lrufs/requests.json").value_or(""));
+  }
+
+  Mount cache_;
+  const std::string value_ = value_of("value", 4 * kKiB);
+};
+
+TEST_F(Requests, WarmHitOnlyOpensAndReleases) {
+  EXPECT_EQ(cost_of([&](const auto&) { cache_.get("warm"); }),
+            (Counts{{"open", 1}, {"release", 1}}));
+}
+
+TEST_F(Requests, StatOfAKnownNameCostsNone) {
+  EXPECT_EQ(cost_of([&](const auto&) { status_of(cache_ / "warm"); }), Counts{});
+}
+
+TEST_F(Requests, MissIsOneLookupAndNoneWhenRepeated) {
+  const auto miss = [&](const auto& name) { cache_.get(name); };
+  EXPECT_EQ(cost_of(miss), (Counts{{"lookup", 1}}));
+  EXPECT_EQ(cost_of(miss), Counts{});
+}
+
+TEST_F(Requests, Put) {
+  EXPECT_EQ(cost_of([&](const auto& name) { cache_.put(name, value_); }),
+            (Counts{{"lookup", 1}, {"create", 1}, {"write", 1}, {"flush", 1}, {"release", 1}}));
+}
+
+TEST_F(Requests, PutThroughRenameAddsALookupAndTheRename) {
+  const Counts cost = cost_of([&](const std::string& name) {
+    cache_.put(name + ".tmp", value_);
+    EXPECT_EQ(move(cache_ / (name + ".tmp"), cache_ / name), 0);
+  });
+  EXPECT_EQ(cost, (Counts{{"lookup", 2},
+                          {"create", 1},
+                          {"write", 1},
+                          {"flush", 1},
+                          {"release", 1},
+                          {"rename", 1}}));
+}
+
+TEST_F(Requests, EvictingAddsNoneToAPut) {
+  ASSERT_TRUE(cache_.command("resize", {"--max-entries", "1"}).ok());
+  EXPECT_EQ(cost_of([&](const auto& name) { cache_.put(name, value_); }),
+            (Counts{{"lookup", 1}, {"create", 1}, {"write", 1}, {"flush", 1}, {"release", 1}}));
+  EXPECT_EQ(cache_.stat("evictions"), std::uint64_t{kTimes});
+}
+
+TEST_F(Requests, LongListingCostsNoneForEachFile) {
+  put_fillers(cache_, 2000);
+  cache_.remount();
+  ASSERT_TRUE(cache_.shell("ls -l").ok());
+  Counts cost = counts();
+  // A page holds about 25 names with their attributes.
+  EXPECT_LE(cost["readdirplus"], 100U);
+  cost.erase("readdirplus");
+  for (const auto& [kind, count] : cost) EXPECT_LE(count, 4U) << kind;
+}
+
+}  // namespace
+}  // namespace lrufs::test

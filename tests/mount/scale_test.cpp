@@ -1,0 +1,55 @@
+// Behaviour that shows only with very many names.
+
+#include <unistd.h>
+
+#include "tests/mount/steps.h"
+
+namespace lrufs::test {
+namespace {
+
+TEST(AtScale, GroupOfAHundredThousandFilesLeavesAtOnce) {
+  Mount cache({"--max-size", "2", "--group", "pkg"});
+  put_each(cache, {"pkg/first"});
+  for (int folder = 0; folder < 100; ++folder) {
+    const Path path = cache / "pkg" / std::to_string(folder);
+    make_folder(path);
+    const Descriptor parent = open_file(path, O_PATH);
+    for (int file = 0; file < 1000; ++file) {
+      // One call, where open and close would send two requests more.
+      ASSERT_EQ(::mknodat(parent.get(), std::to_string(file).c_str(), S_IFREG | 0644, 0), 0);
+    }
+  }
+  EXPECT_EQ(cache.stat("entries"), 1U);
+
+  Descriptor file = create(cache / "new");
+  ASSERT_EQ(write_all(file, "12"), 0);
+  ASSERT_EQ(close_file(file), 0);
+  EXPECT_FALSE(cache.has("pkg/99/999"));
+  EXPECT_EQ(list(cache.root()), Names{"new"});
+
+  // The daemon may still be clearing the group's records away.
+  ASSERT_EQ(error_of(::fsync(open_file(cache / "new", O_RDONLY).get())), 0);
+  cache.crash();
+  cache.mount();
+  EXPECT_EQ(list(cache.root()), Names{"new"});
+  EXPECT_EQ(cache.stat("size"), 2U);
+}
+
+TEST(AtScale, LongestUnusedOfTooManyEmptiedDirectoriesGo) {
+  constexpr int kMostEmptied = 65'536;
+  const Mount cache({"--max-entries", "1", "--memory"});
+  make_folder(cache / "never-filled");
+  // The last directory keeps its symlink, and the first ten are too many.
+  for (int i = 0; i < kMostEmptied + 11; ++i) {
+    const Path folder = cache / std::to_string(i);
+    ASSERT_EQ(::mkdir(folder.c_str(), 0755), 0);
+    ASSERT_EQ(soft_link("target", folder / "link"), 0);
+  }
+  EXPECT_TRUE(eventually([&] { return !cache.has("9"); }));
+  EXPECT_FALSE(cache.has("0"));
+  EXPECT_TRUE(cache.has("10"));
+  EXPECT_TRUE(cache.has("never-filled"));
+}
+
+}  // namespace
+}  // namespace lrufs::test
