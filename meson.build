@@ -5,7 +5,8 @@ project(
   meson_version: '>= 0.61',
   default_options: [
     'cpp_std=c++20',
-    'buildtype=release',
+    'optimization=2',
+    'debug=false',
     'warning_level=2',
     # Parsing the libraries' headers is most of the build, so sources share translation units.
     'unity=on',
@@ -22,9 +23,10 @@ add_project_arguments(
   '-D_FILE_OFFSET_BITS=64',
   language: 'cpp',
 )
-# GCC 12 reports overlapping copies inside std::string that cannot happen (GCC bug 105329).
+# When it optimises, GCC 12 reports overlapping copies inside std::string (GCC bug 105329) and
+# overflows inside fmt, neither of which can happen.
 if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
-  add_project_arguments('-Wno-restrict', language: 'cpp')
+  add_project_arguments('-Wno-restrict', '-Wno-stringop-overflow', language: 'cpp')
 endif
 
 root = include_directories('.')
