@@ -36,7 +36,8 @@ def _stop(number: int, _: object) -> None:
 
 def _measure(rows: Sequence[Row], scale: Scale, results: Results, chosen: Namespace) -> bool:
     """Adds to `results`, and tells whether every row that could run here did."""
-    programs = Programs(chosen.binary or _REPOSITORY / "build/lrufs", chosen.jax_python)
+    programs = Programs(chosen.binary or _REPOSITORY / "build/lrufs", chosen.jax_python,
+                        chosen.skip)
     if not machine.filesystem_of(chosen.folder).startswith(PLAIN):
         _say(f"{chosen.folder} is not on {PLAIN}, though the plain directory is called that below.")
     all_well = True
@@ -61,7 +62,7 @@ def _measure(rows: Sequence[Row], scale: Scale, results: Results, chosen: Namesp
             if chosen.results:
                 results.write(chosen.results)
     finally:
-        if not succeeds(["rm", "-rf", "--one-file-system", scratch]):
+        if not succeeds(["rm", "-rf", "--one-file-system", scratch], seconds=900):
             _say(f"Could not remove all of {scratch}.")
     for peer, remedy in programs.missing.items():
         _say(f"Could not find {peer}: {remedy}.")

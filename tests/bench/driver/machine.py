@@ -7,7 +7,7 @@ import platform
 import re
 from pathlib import Path
 
-from .process import Unavailable, run, succeeds
+from .process import TIME_LIMIT, Unavailable, run, succeeds
 from .units import GIB
 
 _DROP_CACHES = ["sh", "-c", "sync && echo 3 >/proc/sys/vm/drop_caches"]
@@ -61,5 +61,6 @@ def forget_contents(folder: Path) -> None:
 
 def forget_everything() -> None:
     """Drops all cached pages, names and inodes."""
-    if not succeeds(_DROP_CACHES if os.geteuid() == 0 else ["sudo", "-n", *_DROP_CACHES]):
+    if not succeeds(_DROP_CACHES if os.geteuid() == 0 else ["sudo", "-n", *_DROP_CACHES],
+                    seconds=TIME_LIMIT):
         raise Unavailable("emptying the kernel's caches needs root, or sudo without a prompt")

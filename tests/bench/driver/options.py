@@ -26,6 +26,8 @@ def parse() -> argparse.Namespace:
     add("--binary", type=_path, metavar="PATH",
         help="build and install nothing, and measure this lrufs, which must be in its build folder")
     add("--jax-python", metavar="PATH", help="a Python that has jax and filelock")
+    add("--skip", action="append", default=[], choices=["bindfs", "rclone", "diskcache", "jax"],
+        metavar="PEER", help="leave out bindfs, rclone, diskcache or jax; repeatable")
     add("--folder", type=_path, default=Path("/var/tmp"), metavar="DIR",
         help="work on the disk that holds DIR (default: %(default)s)")
     add("--fixtures", type=_path, metavar="DIR",

@@ -60,9 +60,9 @@ def run(command: Command, *, cwd: Path | None = None, env: Environment | None = 
     return output
 
 
-def succeeds(command: Command) -> bool:
+def succeeds(command: Command, seconds: float = 60) -> bool:
     try:
-        run(command, seconds=60)
+        run(command, seconds=seconds)
     except (Failure, FileNotFoundError, PermissionError):
         return False
     return True

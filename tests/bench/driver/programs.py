@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
@@ -14,17 +15,20 @@ from .process import Failure, Unavailable, succeeds
 class Programs:
     """Looks for each peer when a row first wants it, and remembers which were missing."""
 
-    def __init__(self, lrufs: Path, jax_python: str | None) -> None:
+    def __init__(self, lrufs: Path, jax_python: str | None, skipped: Collection[str]) -> None:
         self.lrufs = lrufs
         self.load = lrufs.parent / "tests/bench/lrufs-load"
         self.make_store = lrufs.parent / "tests/bench/lrufs-make-store"
         self.missing: dict[str, str] = {}  # how to get each
         self._jax_python = jax_python
+        self._skipped = skipped
         for program in (self.lrufs, self.load, self.make_store):
             if not os.access(program, os.X_OK):
                 raise Failure(f"{program} is missing: build it, or leave out --binary")
 
     def has(self, program: str, remedy: str = "install its package") -> bool:
+        if program in self._skipped:
+            return False
         if shutil.which(program) is None:
             self.missing[program] = remedy
         return program not in self.missing
@@ -43,6 +47,8 @@ class Programs:
         return self._python_with("diskcache", "diskcache", "install python3-diskcache")
 
     def _python_with(self, peer: str, modules: str, remedy: str) -> str | None:
+        if peer in self._skipped:
+            return None
         for python in (self._jax_python, sys.executable, "/usr/bin/python3"):
             if python is not None and succeeds([python, "-c", f"import {modules}"]):
                 return python

@@ -82,8 +82,7 @@ def _put_evicting(trial: Trial) -> Samples:
         work = "put" if place is lrufs else "put-unlink"
         seconds = trial.time_each(place, work, count, first=HELD + round_ * count, held=HELD)
         trial.load(place, "miss", first=round_ * count, count=count)
-        machine.flush(place.home)
-        return seconds
+        return seconds  # no flush: the peers' victims are quicker to unlink if never written out
 
     samples = trial.compare(places, turn, trial.scale.rounds)
     for place in places:
