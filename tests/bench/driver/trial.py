@@ -63,8 +63,7 @@ class Trial(ExitStack):
         return place
 
     def discard(self, place: Place) -> None:
-        """Gives a place's disk space back now. The rest goes only at the end of the run, because
-        ext4 can be slow to create files soon after many were deleted."""
+        """Gives a place's disk space back now, and not at the end of the run."""
         place.close()
         shutil.rmtree(place.home)
 

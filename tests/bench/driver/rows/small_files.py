@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from functools import partial
 
-from .. import machine
 from ..places import Lrufs, Mounted, Place
 from ..process import expect, run
 from ..row import LRUFS, PLAIN, Bound, Row, Samples, Target, faster, within
@@ -65,7 +64,7 @@ def _put(work: str, trial: Trial) -> Samples:
         count = trial.scale.puts // place.slowness
         seconds = trial.time_each(place, work, count, first=round_ * count)
         trial.load(place, "read", first=round_ * count, count=count)
-        machine.flush(place.home)
+        trial.load(place, "unlink", first=round_ * count, count=count)  # so all rounds start alike
         return seconds
 
     return trial.compare(_contenders(trial, trial.lrufs(), NEVER), turn, trial.scale.rounds)
