@@ -97,7 +97,8 @@ bool Seaweed::serves() const {
   remote::Bucket bucket(settings);
   if (!has_marker_) {
     create_bucket(settings);
-    if (!bucket.put("marker", {}, "up")) return false;
+    // SeaweedFS 4.18 takes one object, and then holds up writes until it is 15 seconds old.
+    if (!bucket.put("first", {}, "up") || !bucket.put("marker", {}, "up")) return false;
   }
   return bucket.get("marker", [](std::string_view) { return Result<>(); }, briefly()).has_value();
 }
