@@ -1,0 +1,192 @@
+#include <gmock/gmock.h>
+
+#include <future>
+
+#include "tests/sharing/fleet.h"
+
+namespace lrufs::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+class SharingFaults : public Fleet {
+ protected:
+  // Its downloads pause after 2 MiB, until the test releases the front.
+  Mount& machine_with_held_downloads() {
+    return watched_machine({}, [](const Seen& request, Reply& reply) {
+      if (request.is_download() && reply.body.size() > 2 * kMiB) reply.hold_at = 2 * kMiB;
+    });
+  }
+  Process start_download(const Mount& mount, const std::string& path) {
+    Process reader = Process::spawn({"cat", mount / path});
+    EXPECT_TRUE(eventually([&] { return downloads() > 0; }));
+    return reader;
+  }
+};
+
+TEST_F(SharingFaults, ADamagedObjectIsAMissAndCanBeReplaced) {
+  publish("a.obj", value_of("a", 3 * kMiB));
+  std::string object = raw_object("v1/a.obj");
+  put_raw_object("v1/copied.obj", object);
+  put_raw_object("v1/short.obj", object.substr(0, kMiB));
+  put_raw_object("v1/foreign.obj", "text");
+  object[2 * kMiB] ^= 1;
+  put_raw_object("v1/a.obj", object);
+
+  Mount& mount = machine();
+  for (const char* path : {"a.obj", "copied.obj", "short.obj", "foreign.obj"}) {
+    EXPECT_EQ(try_open(mount / path, O_RDONLY), ENOENT) << path;
+    EXPECT_FALSE(mount.has(path)) << path;
+  }
+  EXPECT_GE(mount.stat("remote_errors"), 4);
+  EXPECT_EQ(mount.stat("size"), 0);
+  EXPECT_THAT(mount.log(), HasSubstr("a.obj"));
+
+  mount.put("a.obj", "repaired");
+  EXPECT_TRUE(eventually([&] { return published("a.obj") == "repaired"; }));
+}
+
+TEST_F(SharingFaults, CreatingOverADamagedObjectStartsAnEmptyFile) {
+  put_raw_object("v1/a.obj", std::string(100, 'x'));
+  Mount& mount = machine();
+  EXPECT_EQ(read_all(open_file(mount / "a.obj", O_RDWR | O_CREAT)), "");
+}
+
+TEST_F(SharingFaults, ADownloadThatBreaksOffIsAMiss) {
+  publish("a.obj", value_of("a", 3 * kMiB));
+  Mount& mount = watched_machine({}, [](const Seen& request, Reply& reply) {
+    if (request.is_download()) reply.cut_at = 2 * kMiB;
+  });
+  EXPECT_EQ(try_open(mount / "a.obj", O_RDONLY), ENOENT);
+  EXPECT_EQ(mount.stat("size"), 0);
+}
+
+TEST_F(SharingFaults, ADaemonKilledDuringADownloadKeepsNoneOfIt) {
+  const std::string value = value_of("a", 4 * kMiB);
+  publish("a.obj", value);
+  Mount& mount = machine_with_held_downloads();
+  Process reader = start_download(mount, "a.obj");
+  // Takes what has arrived so far to the disk.
+  ASSERT_TRUE(mount.shell("printf local >local && sync local").ok());
+  mount.crash();
+  EXPECT_FALSE(reader.wait().ok());
+  front().release();
+
+  mount.mount();
+  EXPECT_EQ(mount.files(), Names{"local"});
+  mount.unmount();
+  EXPECT_TRUE(run_lrufs({"check", mount.store()}).ok());
+  mount.mount(sharing_flags());
+  EXPECT_TRUE(mount.get("a.obj") == value);
+}
+
+TEST_F(SharingFaults, ADownloadHoldsUpNoOtherFileAndItsReaderCanBeKilled) {
+  const std::string value = value_of("a", 4 * kMiB);
+  publish("a.obj", value);
+  publish("b.obj", "value");
+  Mount& mount = machine_with_held_downloads();
+  Process reader = start_download(mount, "a.obj");
+  mount.put("local", "value");
+  EXPECT_EQ(mount.get("local"), "value");
+  EXPECT_EQ(mount.get("b.obj"), "value");
+  EXPECT_EQ(mount.files(), (Names{"b.obj", "local"}));
+
+  reader.kill();
+  EXPECT_EQ(reader.wait().status, 128 + SIGKILL);
+  front().release();
+  EXPECT_TRUE(mount.get("a.obj") == value);
+}
+
+TEST_F(SharingFaults, ALocalValueOutranksADownloadUnderWay) {
+  publish("a.obj", value_of("a", 4 * kMiB));
+  Mount& mount = machine_with_held_downloads();
+  Process reader = start_download(mount, "a.obj");
+  ASSERT_TRUE(mount.shell("printf local >tmp && mv tmp a.obj").ok());
+  front().release();
+  EXPECT_EQ(reader.wait().out, "local");
+  EXPECT_EQ(mount.get("a.obj"), "local");
+  EXPECT_EQ(mount.stat("size"), 5);
+}
+
+TEST_F(SharingFaults, EvictionGoesOnInADirectoryWhileALookupThereWaits) {
+  publish("d/slow.obj", "value");
+  Mount& mount =
+      watched_machine({"--max-size", "100K"}, [this](const Seen& request, Reply& /*reply*/) {
+        if (request.mentions("slow.obj")) front().hold();
+      });
+  mount.put("d/victim", value_of("victim", 60 * kKiB));
+  Descriptor newcomer = open_file(mount / "newcomer", O_WRONLY | O_CREAT);
+  ASSERT_EQ(write_all(newcomer, value_of("newcomer", 60 * kKiB)), 0);
+
+  auto lookup = std::async(std::launch::async, [&] { return mount.has("d/slow.obj"); });
+  ASSERT_TRUE(eventually([&] { return front().seen().back().mentions("slow.obj"); }));
+  EXPECT_EQ(close_file(newcomer), 0);
+  EXPECT_FALSE(mount.has("d/victim"));
+  EXPECT_FALSE(lookup.get());
+  EXPECT_EQ(mount.files(), Names{"newcomer"});
+}
+
+TEST_F(SharingFaults, WrongKeysOrAMissingBucketWarnAndTheCacheWorks) {
+  for (const auto& [key, url, warning] :
+       {std::tuple<std::string, std::string, std::string>{"stranger", remote_url(), "credentials"},
+        {"writer", "s3://absent", "bucket does not exist"}}) {
+    Mount& mount = idle_machine(server().url(), key);
+    const Outcome mounted = mount.try_mount({"--remote", url, "--share", "*.obj"});
+    ASSERT_TRUE(mounted.ok()) << mounted;
+    EXPECT_THAT(mounted.err, HasSubstr(warning));
+    EXPECT_THAT(mount.command("stats").out, HasSubstr(warning));
+    mount.put("a.obj", "value");
+    EXPECT_EQ(mount.get("a.obj"), "value");
+
+    const std::string told = mounted.out + mounted.err + mount.shell("cat .lrufs/*").out;
+    mount.unmount();
+    for (const std::string& secret : {key, server().url().substr(7)}) {
+      EXPECT_THAT(told, Not(HasSubstr(secret)));
+      EXPECT_EQ(run({"grep", "-rF", secret + (secret == key ? "-secret" : ""), mount.store()}).status, 1);
+      EXPECT_THAT(mount.log(), Not(HasSubstr(secret)));
+    }
+  }
+}
+
+TEST_F(SharingFaults, AFrozenServerIsAMissAndIsUsedAgainOnceItThaws) {
+  publish("a.obj", "a");
+  Mount& mount = watched_machine();
+  server().freeze();
+  EXPECT_FALSE(mount.has("a.obj"));
+  const std::size_t requests = front().seen().size();
+  for (int i = 0; i < 50; ++i) EXPECT_FALSE(mount.has(std::to_string(i) + ".obj"));
+  mount.put("ours.obj", "ours");
+  EXPECT_EQ(mount.get("ours.obj"), "ours");
+  EXPECT_LE(front().seen().size(), requests + 2) << "only probes may go out";
+  EXPECT_GE(mount.stat("remote_errors"), 1);
+
+  Mount& latecomer = machine();
+  latecomer.put("late.obj", "late");
+  latecomer.unmount();
+
+  server().thaw();
+  EXPECT_TRUE(eventually([&] { return mount.get("a.obj") == "a"; }));
+  EXPECT_TRUE(eventually([&] { return published("ours.obj") == "ours"; }));
+}
+
+TEST_F(SharingFaults, AStoppedServerIsAMissAndIsUsedAgainOnceItRestarts) {
+  publish("a.obj", "a");
+  publish("seen.obj", "seen");
+  Mount& mount = machine();
+  ASSERT_TRUE(mount.has("seen.obj"));
+  server().stop();
+  EXPECT_FALSE(mount.get("seen.obj"));
+  EXPECT_FALSE(mount.get("a.obj"));
+  mount.put("local", "value");
+  EXPECT_EQ(mount.get("local"), "value");
+  EXPECT_THAT(mount.command("stats").out, HasSubstr("cannot be reached"));
+
+  server().start();
+  EXPECT_TRUE(eventually([&] { return mount.get("a.obj") == "a"; }, kPatience));
+  EXPECT_TRUE(eventually([&] { return mount.get("seen.obj") == "seen"; }));
+  EXPECT_THAT(mount.command("stats").out, Not(HasSubstr("cannot be reached")));
+}
+
+}  // namespace
+}  // namespace lrufs::test

@@ -1,0 +1,230 @@
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <future>
+
+#include "tests/sharing/fleet.h"
+
+namespace lrufs::test {
+namespace {
+
+using Fetching = Fleet;
+
+TEST_F(Fetching, ASecondMachineReadsWhatTheFirstWrote) {
+  const std::map<std::string, std::size_t> sizes{{"empty.obj", 0},
+                                                 {"a/b/c/deep.obj", 100},
+                                                 {"a/é +%\n\xff/odd name.obj", 70 * kKiB},
+                                                 {"large.obj", 9 * kMiB}};
+  Mount& first = machine();
+  for (const auto& [path, size] : sizes) first.put(path, value_of(path, size));
+  ASSERT_TRUE(eventually([&] { return first.stat("remote_uploads") == sizes.size(); }));
+
+  Mount& second = machine();
+  EXPECT_TRUE(list(second.root()).empty());
+  for (const auto& [path, size] : sizes) EXPECT_TRUE(second.get(path) == value_of(path, size));
+  EXPECT_EQ(second.files(), first.files());
+  EXPECT_EQ(second.stat("size"), first.stat("size"));
+  EXPECT_EQ(second.stat("remote_hits"), sizes.size());
+  EXPECT_EQ(second.stat("hits"), sizes.size());
+  EXPECT_EQ(second.stat("puts"), 0);
+  EXPECT_EQ(second.stat("remote_errors"), 0);
+
+  second.remount();
+  for (const auto& [path, size] : sizes) EXPECT_TRUE(second.get(path) == value_of(path, size));
+}
+
+TEST_F(Fetching, AnUploadShowsWhereItWasJustMissed) {
+  Mount& mount = machine();
+  ASSERT_FALSE(mount.has("a.obj"));
+  ASSERT_FALSE(mount.has("new/b.obj"));
+  publish("a.obj", "a");
+  publish("new/b.obj", "b");
+  EXPECT_TRUE(eventually([&] { return mount.get("a.obj") == "a" && mount.get("new/b.obj") == "b"; },
+                         std::chrono::seconds(10)));
+}
+
+TEST_F(Fetching, OnlyNamesThatARuleSharesAreFetched) {
+  for (const char* path : {"plain", "kept.obj", "group/member.obj"}) publish(path, "value");
+  Mount& mount = machine({"--keep", "kept.obj", "--group", "group"});
+  for (const char* path : {"plain", "kept.obj", "group"}) EXPECT_FALSE(mount.has(path)) << path;
+}
+
+TEST_F(Fetching, StatAloneDownloadsListsCountsAndStoresNothing) {
+  publish("a.obj", "value", 0755);
+  Mount& mount = watched_machine();
+  const struct stat status = status_of(mount / "a.obj");
+  EXPECT_EQ(status.st_size, 5);
+  EXPECT_EQ(status.st_mode, S_IFREG | 0755);
+  EXPECT_EQ(status.st_nlink, 1);
+  EXPECT_EQ(downloads(), 0);
+  EXPECT_TRUE(list(mount.root()).empty());
+  EXPECT_EQ(mount.stat("size") + mount.stat("entries"), 0);
+  mount.remount();
+  EXPECT_FALSE(mount.has("a.obj"));
+}
+
+TEST_F(Fetching, AFileKeepsItsIdentityWhenItArrives) {
+  publish("run.obj", "#!/bin/sh\necho ran\n", 0755);
+  Mount& mount = machine();
+  const ino_t before = status_of(mount / "run.obj").st_ino;
+  EXPECT_EQ(mount.shell("./run.obj").out, "ran\n");
+  EXPECT_EQ(status_of(mount / "run.obj").st_ino, before);
+  EXPECT_EQ(list(mount.root()), Names{"run.obj"});
+}
+
+TEST_F(Fetching, ManyReadersCauseOneDownload) {
+  const std::string value = value_of("a", 3 * kMiB);
+  publish("a.obj", value);
+  Mount& mount = watched_machine();
+  std::vector<std::future<bool>> readers(12);
+  for (auto& reader : readers) {
+    reader = std::async(std::launch::async, [&] { return mount.get("a.obj") == value; });
+  }
+  for (auto& reader : readers) EXPECT_TRUE(reader.get());
+  EXPECT_EQ(downloads(), 1);
+  EXPECT_EQ(mount.stat("remote_hits"), 1);
+}
+
+TEST_F(Fetching, NewNamesCostFewRequests) {
+  Mount& mount = watched_machine({"--remote-read-only"});
+  for (int i = 0; i < 200; ++i) mount.put("tmp/" + std::to_string(i) + ".obj", "value");
+  EXPECT_LT(front().seen().size(), 20);
+}
+
+TEST_F(Fetching, FetchedFilesObeyTheLimits) {
+  for (const char* path : {"a.obj", "b.obj", "c.obj"}) publish(path, value_of(path, 40 * kKiB));
+  publish("oversized.obj", value_of("oversized", 60 * kKiB));
+  Mount& mount = machine({"--max-size", "100K", "--max-entry-size", "50K"});
+  for (const char* path : {"a.obj", "b.obj", "c.obj"}) EXPECT_TRUE(mount.get(path));
+  EXPECT_FALSE(mount.get("oversized.obj"));
+  EXPECT_EQ(mount.files(), (Names{"b.obj", "c.obj"}));
+
+  EXPECT_TRUE(eventually([&] { return mount.get("a.obj") == value_of("a.obj", 40 * kKiB); }));
+  EXPECT_EQ(mount.files(), (Names{"a.obj", "c.obj"}));
+  EXPECT_EQ(mount.stat("size"), 80 * kKiB);
+}
+
+TEST_F(Fetching, WithoutRoomItIsAMissThatEvictsNothing) {
+  publish("a.obj", value_of("a", 60 * kKiB));
+  Mount& mount = machine({"--max-size", "100K", "--keep", "kept"});
+  mount.put("kept", value_of("kept", 60 * kKiB));
+  mount.put("small", "value");
+  EXPECT_FALSE(mount.get("a.obj"));
+  EXPECT_EQ(mount.files(), (Names{"kept", "small"}));
+}
+
+TEST_F(Fetching, AValueReplacedAfterTheLookupIsServedWhole) {
+  publish("a.obj", "old");
+  Mount& mount = machine();
+  ASSERT_TRUE(mount.has("a.obj"));
+  publish("a.obj", "newer and longer");
+  EXPECT_EQ(mount.get("a.obj"), "newer and longer");
+}
+
+TEST_F(Fetching, ARemovedNameStaysAwayUntilTheNextMount) {
+  for (const char* path : {"read.obj", "unread.obj", "moved.obj", "d/a.obj"}) publish(path, "value");
+  const auto before = keys();
+  Mount& mount = machine();
+  ASSERT_TRUE(mount.shell("cat read.obj d/a.obj && rm -r read.obj unread.obj d && mv moved.obj x").ok());
+  ASSERT_TRUE(mount.shell("! test -e d && mkdir d").ok());
+  for (const char* path : {"read.obj", "unread.obj", "moved.obj", "d/a.obj"}) {
+    EXPECT_FALSE(mount.has(path)) << path;
+  }
+  EXPECT_EQ(keys(), before);
+  mount.remount(sharing_flags());
+  EXPECT_EQ(mount.get("read.obj"), "value");
+}
+
+// File calls on a name that only the bucket has.
+class RemoteName : public Fleet {
+ protected:
+  void SetUp() override {
+    Fleet::SetUp();
+    if (IsSkipped() || HasFatalFailure()) return;
+    publish("d/a.obj", "value");
+    mount_ = &watched_machine();
+    path_ = *mount_ / "d/a.obj";
+  }
+
+  Mount* mount_ = nullptr;
+  Path path_;
+};
+
+TEST_F(RemoteName, ExistsForExclusiveCreation) {
+  EXPECT_EQ(try_open(path_, O_WRONLY | O_CREAT | O_EXCL), EEXIST);
+  EXPECT_EQ(downloads(), 0);
+}
+
+TEST_F(RemoteName, IsOverwrittenWithoutADownload) {
+  put(path_, "new");
+  EXPECT_EQ(get(path_), "new");
+  EXPECT_EQ(mount_->stat("size"), 3);
+  EXPECT_TRUE(eventually([&] { return published("d/a.obj") == "new"; }));
+  EXPECT_EQ(downloads(), 0);
+}
+
+TEST_F(RemoteName, IsReplacedByARenameWithoutADownload) {
+  mount_->put("d/tmp", "new");
+  EXPECT_EQ(error_of(::renameat2(AT_FDCWD, (*mount_ / "d/tmp").c_str(), AT_FDCWD, path_.c_str(),
+                                 RENAME_NOREPLACE)),
+            EEXIST);
+  ASSERT_EQ(::rename((*mount_ / "d/tmp").c_str(), path_.c_str()), 0);
+  EXPECT_EQ(get(path_), "new");
+  EXPECT_EQ(mount_->files(), Names{"d/a.obj"});
+  EXPECT_EQ(downloads(), 0);
+}
+
+TEST_F(RemoteName, KeepsItsValueWhenOpenedToEdit) {
+  EXPECT_EQ(write_all(open_file(path_, O_WRONLY | O_CREAT | O_APPEND), "!"), 0);
+  EXPECT_EQ(get(path_), "value!");
+}
+
+TEST_F(RemoteName, IsTruncatedByPath) {
+  ASSERT_EQ(::truncate(path_.c_str(), 3), 0);
+  EXPECT_EQ(get(path_), "val");
+}
+
+TEST_F(RemoteName, IsRenamedWithItsValue) {
+  ASSERT_EQ(::rename(path_.c_str(), (*mount_ / "b").c_str()), 0);
+  EXPECT_EQ(mount_->get("b"), "value");
+  EXPECT_EQ(mount_->files(), Names{"b"});
+}
+
+TEST_F(RemoteName, IsExchangedWithItsValue) {
+  mount_->put("b", "local");
+  ASSERT_EQ(::renameat2(AT_FDCWD, (*mount_ / "b").c_str(), AT_FDCWD, path_.c_str(), RENAME_EXCHANGE), 0);
+  EXPECT_EQ(mount_->get("b"), "value");
+  EXPECT_EQ(get(path_), "local");
+}
+
+TEST_F(RemoteName, IsLinkedWithItsValue) {
+  ASSERT_EQ(::link(path_.c_str(), (*mount_ / "b").c_str()), 0);
+  EXPECT_EQ(mount_->get("b"), "value");
+  EXPECT_EQ(status_of(path_).st_nlink, 2);
+}
+
+// Bazel touches a file to learn that it is there, and then counts on reading it.
+TEST_F(RemoteName, IsFetchedByTouchingIt) {
+  const std::array<timeval, 2> times{{{1000, 0}, {2000, 0}}};
+  ASSERT_EQ(::utimes(path_.c_str(), times.data()), 0);
+  EXPECT_EQ(mount_->files(), Names{"d/a.obj"});
+  EXPECT_EQ(status_of(path_).st_mtime, 2000);
+  EXPECT_EQ(get(path_), "value");
+}
+
+TEST_F(RemoteName, DoesNotKeepItsDirectoryFromBeingRemoved) {
+  ASSERT_TRUE(present(path_));
+  EXPECT_EQ(::rmdir((*mount_ / "d").c_str()), 0);
+  EXPECT_FALSE(present(path_));
+}
+
+TEST_F(RemoteName, DoesNotMoveWithItsDirectory) {
+  publish("e/a.obj", "other");
+  ASSERT_TRUE(present(path_));
+  ASSERT_TRUE(mount_->shell("rm -rf e && mv d e").ok());
+  EXPECT_NE(mount_->get("e/a.obj"), "value");
+}
+
+}  // namespace
+}  // namespace lrufs::test

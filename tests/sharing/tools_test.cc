@@ -1,0 +1,74 @@
+#include <gmock/gmock.h>
+
+#include "tests/sharing/fleet.h"
+
+namespace lrufs::test {
+namespace {
+
+using testing::Each;
+using testing::HasSubstr;
+using testing::MatchesRegex;
+
+// Unchanged tools, under the default rules.
+using SharingTools = Fleet;
+
+TEST_F(SharingTools, CcacheHitsWhatAnotherMachineCompiled) {
+  const Scratch project;
+  put(project / "main.c", "#include <stdio.h>\nint main(void) { return printf(\"%d\", 6 * 7) < 0; }\n");
+  // ccache does not trust a source that is as new as the compilation.
+  ASSERT_TRUE(run({"touch", "-d", "2020-01-01", project / "main.c"}).ok());
+  const auto build = [&](const Mount& mount) {
+    const Outcome built =
+        shell("rm -f main.o && ccache cc -c main.c && cc main.o && ./a.out && ccache --print-stats",
+              {.folder = project.path(), .env = {{"CCACHE_DIR", mount / "ccache"}}});
+    EXPECT_TRUE(built.ok() && built.out.starts_with("42")) << built;
+    return built.out;
+  };
+
+  Mount& first = machine();
+  EXPECT_THAT(build(first), HasSubstr("\ncache_miss\t1\n"));
+  first.unmount();
+  EXPECT_THAT(keys(), Each(MatchesRegex("v1/ccache/./././?[0-9a-z]+[MR]?")));
+
+  Mount& second = machine();
+  EXPECT_THAT(build(second), HasSubstr("\ndirect_cache_hit\t1\n"));
+  EXPECT_EQ(second.stat("remote_hits"), 2);
+}
+
+constexpr const char* kJaxProgram = R"(
+import jax, numpy
+events = []
+jax.monitoring.register_event_listener(lambda event, **_: events.append(event))
+total = jax.jit(lambda x: (x * 2).sum())(numpy.arange(7))
+print(int(total), "/jax/compilation_cache/cache_hits" in events)
+)";
+
+TEST_F(SharingTools, JaxHitsWhatAnotherMachineCompiled) {
+  const std::string environments = remote::process_environment("LRUFS_ENVS");
+  const Path python = Path(environments) / "jax/bin/python";
+  if (environments.empty() || !present(python)) {
+    GTEST_SKIP() << "JAX is not installed in $LRUFS_ENVS/jax";
+  }
+  const auto compute = [&](const Mount& mount) {
+    const Outcome computed = run({python, "-c", kJaxProgram},
+                                 {.env = {{"JAX_PLATFORMS", "cpu"},
+                                          {"TPU_SKIP_MDS_QUERY", "1"},
+                                          {"JAX_COMPILATION_CACHE_DIR", mount / "jax"},
+                                          {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0"},
+                                          {"JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES", "-1"}}});
+    EXPECT_TRUE(computed.ok()) << computed;
+    return computed.out;
+  };
+
+  // JAX's key covers the cache's path, so both machines mount at the same place.
+  Mount& mount = machine();
+  EXPECT_EQ(compute(mount), "42 False\n");
+  mount.unmount();
+  std::filesystem::remove_all(mount.store());
+  mount.mount(sharing_flags());
+  EXPECT_EQ(compute(mount), "42 True\n");
+  EXPECT_EQ(mount.stat("remote_hits"), 1);
+}
+
+}  // namespace
+}  // namespace lrufs::test

@@ -1,0 +1,114 @@
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include "tests/sharing/fleet.h"
+
+namespace lrufs::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+using Uploading = Fleet;
+
+TEST_F(Uploading, UnmountWaitsForTheQueue) {
+  Mount& mount = machine();
+  for (int i = 0; i < 100; ++i) mount.put(std::to_string(i) + ".obj", value_of("a", 50 * kKiB));
+  mount.unmount();
+  EXPECT_EQ(keys().size(), 100);
+}
+
+TEST_F(Uploading, OnlyFilesThatStandAloneLeaveTheMachine) {
+  const std::string jax = "jit_f-" + std::string(64, 'a');
+  Mount& mount = machine({"--keep", "kept.obj", "--group", "group"});
+  for (const std::string& path : Args{"kept.obj", "group/member.obj", "plain", ".lockfile", "cache.db",
+                                      "a/b/stats", jax + "-atime", jax + "-cache", "a.obj"}) {
+    mount.put(path, "value");
+  }
+  ASSERT_TRUE(mount.shell("ln -s a.obj link.obj && mkfifo fifo.obj && mkdir folder.obj").ok());
+  mount.unmount();
+  EXPECT_THAT(keys(), ElementsAre("v1/a.obj", "v1/" + jax + "-cache"));
+}
+
+TEST_F(Uploading, AFileThatReachesASharedNameIsUploaded) {
+  Mount& mount = machine({"--share", "/out/**"});
+  ASSERT_TRUE(mount
+                  .shell("printf 1 >a && mv a renamed.obj && printf 2 >b && ln b linked.obj && "
+                         "mkdir -p tmp/x && printf 3 >tmp/x/c && mv tmp out && "
+                         "{ printf 4; mv d open.obj; printf 5; } >d")
+                  .ok());
+  mount.unmount();
+  EXPECT_EQ(published("renamed.obj"), "1");
+  EXPECT_EQ(published("linked.obj"), "2");
+  EXPECT_EQ(published("out/x/c"), "3");
+  EXPECT_EQ(published("open.obj"), "45");
+}
+
+TEST_F(Uploading, TheLastValueWins) {
+  Mount& mount = machine();
+  for (int i = 0; i <= 20; ++i) mount.put("rewritten.obj", value_of(std::to_string(i), 2 * kMiB));
+  ASSERT_TRUE(mount.shell("printf a >edited.obj && printf b >>edited.obj").ok());
+  mount.put("cut.obj", "value");
+  ASSERT_EQ(::truncate((mount / "cut.obj").c_str(), 3), 0);
+  mount.unmount();
+  EXPECT_TRUE(published("rewritten.obj") == value_of("20", 2 * kMiB));
+  EXPECT_EQ(published("edited.obj"), "ab");
+  EXPECT_EQ(published("cut.obj"), "val");
+}
+
+TEST_F(Uploading, AFileThatWasNeverFinishedIsNotUploaded) {
+  Mount& mount = machine({"--max-entry-size", "10K"});
+  EXPECT_EQ(mount.try_put("rejected.obj", value_of("rejected", 20 * kKiB)), EFBIG);
+  Process writer = Process::fork([&] {
+    const Descriptor file = open_file(mount / "killed.obj", O_WRONLY | O_CREAT);
+    EXPECT_EQ(write_all(file, "half"), 0);
+    EXPECT_EQ(::fsync(file.get()), 0);
+    return ::raise(SIGKILL);
+  });
+  EXPECT_EQ(writer.wait().status, 128 + SIGKILL);
+  mount.unmount();
+  EXPECT_THAT(keys(), IsEmpty());
+}
+
+TEST_F(Uploading, AFetchedFileIsNotSentBack) {
+  publish("a.obj", "value");
+  Mount& mount = watched_machine();
+  ASSERT_TRUE(mount.shell("cat a.obj && touch a.obj && : <>a.obj").ok());
+  mount.unmount();
+  EXPECT_EQ(front().count([](const Seen& request) { return request.method == "PUT"; }), 0);
+}
+
+TEST_F(Uploading, AReadOnlyMachineFetchesButSendsNothing) {
+  publish("theirs.obj", "value");
+  Mount& mount = machine({"--remote-read-only"});
+  mount.put("ours.obj", "value");
+  EXPECT_EQ(mount.get("theirs.obj"), "value");
+  mount.unmount();
+  EXPECT_THAT(keys(), ElementsAre("v1/theirs.obj"));
+}
+
+TEST_F(Uploading, AStalledUploadHoldsUpNeitherWritersNorEviction) {
+  Mount& mount = watched_machine({"--max-entries", "5"}, [this](const Seen& request, Reply&) {
+    if (request.method == "PUT") front().hold();
+  });
+  for (int i = 0; i < 50; ++i) mount.put(std::to_string(i) + ".obj", "value");
+  EXPECT_EQ(mount.stat("entries"), 5);
+  EXPECT_EQ(mount.stat("remote_uploads"), 0);
+  front().release();
+  mount.unmount();
+  EXPECT_EQ(published("49.obj"), "value");
+}
+
+TEST_F(Uploading, WithoutTheFlagNothingIsContacted) {
+  Mount& mount = watched_machine();
+  mount.unmount();
+  const std::size_t requests = front().seen().size();
+  mount.mount();
+  mount.put("a.obj", "value");
+  EXPECT_FALSE(mount.has("b.obj"));
+  mount.unmount();
+  EXPECT_EQ(front().seen().size(), requests);
+}
+
+}  // namespace
+}  // namespace lrufs::test
