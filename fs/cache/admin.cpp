@@ -1,7 +1,5 @@
 #include "fs/cache/admin.h"
 
-#include <future>
-
 #include "fs/cache/cache.h"
 #include "fs/cache/clock.h"
 #include "fs/cache/survey.h"
@@ -9,22 +7,8 @@
 namespace lrufs::cache {
 namespace {
 
-// Calls `start` on the cache's thread with a function to call when all is done, and waits for that.
-Result<> await(Cache& cache, const std::function<void(const Done&)>& start) {
-  auto promise = std::make_shared<std::promise<Result<>>>();
-  auto answer = promise->get_future();
-  cache.loop.post([&start, promise = std::move(promise)] {
-    start([promise](Result<> result) { promise->set_value(std::move(result)); });
-  });
-  try {
-    return answer.get();
-  } catch (const std::future_error&) {  // the loop has closed, and dropped the task
-    return fail(ESHUTDOWN, "the cache is being unmounted");
-  }
-}
-
 Result<> on_loop(Cache& cache, const std::function<Result<>()>& work) {
-  return await(cache, [&](const Done& done) { done(work()); });
+  return cache.loop.await([&](const Done& done) { done(work()); });
 }
 
 // Runs `slice` on the cache's thread until it gives false. Waiting for the kernel to hear of each
@@ -33,7 +17,7 @@ Result<> in_slices(
     Cache& cache, const std::function<bool()>& slice,
     const std::function<bool()>& between = [] { return true; }) {
   for (bool more = true; more;) {
-    auto ran = await(cache, [&](const Done& done) {
+    auto ran = cache.loop.await([&](const Done& done) {
       more = slice();
       cache.kernel.after_notices([done] { done({}); });
     });
@@ -44,7 +28,7 @@ Result<> in_slices(
 }
 
 Result<> make_durable(Cache& cache) {
-  return await(cache, [&](const Done& done) { cache.journal.sync(done); });
+  return cache.loop.await([&](const Done& done) { cache.journal.sync(done); });
 }
 
 Result<> check_exists(Cache& cache, const std::string& path) {

@@ -2,6 +2,7 @@
 
 #include "fs/cache/clock.h"
 #include "fs/cache/loader.h"
+#include "fs/cache/sharing.h"
 
 namespace lrufs::cache {
 
@@ -31,6 +32,14 @@ struct Cache::Base {
 };
 
 Result<std::unique_ptr<Cache>> Cache::open(const Config& config, Kernel& kernel) {
+  // First, so that wrong settings change nothing, and the server answers while the store loads.
+  std::unique_ptr<remote::Tier> tier;
+  if (config.remote) {
+    auto where = remote::load_settings(config.remote->url);
+    if (!where) return fail(where.error());
+    tier = std::make_unique<remote::Tier>(std::move(*where));
+  }
+
   auto base = std::make_unique<Base>();
   auto store = store::Store::open(config.store, base->events());
   if (!store) return fail(store.error());
@@ -46,6 +55,7 @@ Result<std::unique_ptr<Cache>> Cache::open(const Config& config, Kernel& kernel)
   std::unique_ptr<Cache> cache(
       new Cache(config, kernel, std::move(base), std::move(*settings), std::move(*rules)));
   if (auto loaded = cache->load(); !loaded) return fail(loaded.error());
+  if (tier) cache->sharing = std::make_unique<Sharing>(*cache, std::move(tier));
   return cache;
 }
 
@@ -65,11 +75,11 @@ Cache::Cache(Config config, Kernel& kernel_cache, std::unique_ptr<Base> base, Se
       grouper(std::move(rules), tree, journal, ledger, ties, meter),
       remover({loop, kernel, tree, ledger, grouper, ties, meter, history, fillers}),
       evictor(loop, tree, ledger, remover),
-      names({store, tree, ledger, grouper, evictor, ties, meter, fillers, processes}),
+      names({store, tree, ledger, grouper, evictor, ties, meter, fillers, processes, events}),
       contents({store, loop, kernel, journal, ledger, evictor, remover, meter, processes}),
       turns(loop, config_.wait),
       files({store, kernel, journal, tree, ledger, grouper, evictor, remover, names, contents,
-             turns, ties, meter, processes}) {
+             turns, ties, meter, processes, events}) {
   base_->cache = this;
 }
 
@@ -108,10 +118,15 @@ void Cache::set_limits(const policy::Limits& limits) {
 }
 
 Result<> Cache::close(Ending ending) {
-  loop.close();
   turns.cancel_all();
   contents.cancel_writes();
+  if (sharing) sharing->offers().cancel_downloads();
   files.release_all(ending);
+  if (sharing) {
+    journal.commit();  // the wait for uploads may be cut short
+    sharing->close();
+  }
+  loop.close();
   remover.finish();
   journal.commit_all();
   return store.close();

@@ -14,6 +14,8 @@
 
 namespace lrufs::cache {
 
+class Sharing;
+
 // Makes the parts of a cache and joins them. Each part uses only those declared before it.
 //
 // One thread owns them all, so none has a lock. That thread serves requests, calls `end_turn` after
@@ -49,6 +51,7 @@ class Cache {
   Kernel& kernel;
   Loop& loop;
   store::Store& store;
+  NodeEvents events;
   Processes processes;
   Meter meter;
   History history;
@@ -64,6 +67,7 @@ class Cache {
   Contents contents;
   Turns turns;
   Files files;
+  std::unique_ptr<Sharing> sharing;  // null without a shared tier
 };
 
 }  // namespace lrufs::cache

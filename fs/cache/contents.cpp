@@ -187,6 +187,7 @@ void Contents::shrink(Node& node, std::uint64_t size) {
 }
 
 void Contents::modified(Node& node) {
+  node.edited = true;
   node.attributes.mtime = node.attributes.ctime = now();
   parts_.journal.changed(node);
 }

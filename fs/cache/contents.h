@@ -16,9 +16,6 @@
 
 namespace lrufs::cache {
 
-// May be called on any thread.
-using Done = std::function<void(Result<>)>;
-
 // The bytes of open files: reading and changing them, and what the limits say to that.
 class Contents {
  public:

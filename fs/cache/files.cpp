@@ -194,7 +194,14 @@ void Files::end_writing(Node& node) {
     if (!parts_.contents.count(node)) return;
   }
   finish(node);
+  end_edit(node);
   parts_.ties.arrived(node);
+}
+
+void Files::end_edit(Node& node) {
+  if (!node.edited) return;
+  node.edited = false;
+  parts_.events.written(node);
 }
 
 void Files::finish(Node& node) {
@@ -244,6 +251,7 @@ Result<> Files::truncate_by_path(Node& node, std::uint64_t size) {
   if (node.entry == nullptr) parts_.grouper.place(node);
   auto result =
       parts_.contents.resize(node, size).and_then([&] { return parts_.contents.count(node); });
+  if (file.writing_handles == 0) end_edit(node);
   if (file.handles.empty()) detach(node);
   parts_.evictor.settle();
   return result;

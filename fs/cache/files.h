@@ -52,6 +52,7 @@ class Files {
     Ties& ties;
     Meter& meter;
     Processes& processes;
+    NodeEvents& events;
   };
   using Opened = std::function<void(Result<Handle*>)>;
 
@@ -84,6 +85,7 @@ class Files {
   void close_written(Handle& handle);
   void end_writing(Node& node);
   void finish(Node& node);
+  void end_edit(Node& node);
   Result<> truncate_by_path(Node& node, std::uint64_t size);
   OpenFile& attach(Node& node);
   void detach(Node& node);

@@ -2,6 +2,9 @@
 
 #include <sys/eventfd.h>
 
+#include <future>
+#include <memory>
+
 namespace lrufs::cache {
 
 Loop::Loop() : wake_fd_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
@@ -11,6 +14,19 @@ void Loop::post(Task task) {
   if (closed_) return;
   tasks_.push_back(std::move(task));
   if (!has_tasks_.exchange(true)) wake();
+}
+
+Result<> Loop::await(const std::function<void(const Done&)>& start) {
+  auto promise = std::make_shared<std::promise<Result<>>>();
+  auto answer = promise->get_future();
+  post([&start, promise = std::move(promise)] {
+    start([promise](Result<> result) { promise->set_value(std::move(result)); });
+  });
+  try {
+    return answer.get();
+  } catch (const std::future_error&) {  // the loop has closed, and dropped the task
+    return fail(ESHUTDOWN, "the cache is being unmounted");
+  }
 }
 
 void Loop::wake() {

@@ -9,11 +9,15 @@
 #include <vector>
 
 #include "store/descriptor.h"
+#include "store/error.h"
 
 namespace lrufs::cache {
 
+// May be called on any thread.
+using Done = std::function<void(Result<>)>;
+
 // The work that the cache's thread does between requests: tasks from other threads, and timers.
-// Only `post` and `wake` may be called from other threads.
+// Only `post`, `await` and `wake` may be called from other threads.
 class Loop {
  public:
   using Clock = std::chrono::steady_clock;
@@ -24,6 +28,8 @@ class Loop {
 
   // After `close` the task is dropped.
   void post(Task task);
+  // Posts `start`, and blocks until it calls its `Done`. Fails with ESHUTDOWN if it is dropped.
+  Result<> await(const std::function<void(const Done&)>& start);
   // Makes `wake_fd` readable. Safe in a signal handler.
   void wake();
 

@@ -19,17 +19,20 @@ cache_lib = static_library(
   'processes.cpp',
   'remover.cpp',
   'settings.cpp',
+  'sharing.cpp',
+  'sharing_offers.cpp',
+  'sharing_uploads.cpp',
   'stems.cpp',
   'survey.cpp',
   'ties.cpp',
   'tree.cpp',
   'turns.cpp',
-  dependencies: [policy_dep, store_dep, absl, fmt, spdlog, threads],
+  dependencies: [policy_dep, store_dep, remote_dep, absl, fmt, spdlog, threads],
   include_directories: root,
-  override_options: ['unity_size=13'],
+  override_options: ['unity_size=14'],
 )
 cache_dep = declare_dependency(
   link_with: cache_lib,
-  dependencies: [policy_dep, store_dep, absl, fmt, spdlog, threads],
+  dependencies: [policy_dep, store_dep, remote_dep, absl, fmt, spdlog, threads],
   include_directories: root,
 )

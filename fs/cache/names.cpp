@@ -42,6 +42,7 @@ Result<NodeRef> Names::make(Place place, const NewNode& what, const Caller& call
   add(place, **node, caller);
   if ((*node)->is_file()) parts_.meter.put(**node);
   parts_.ties.arrived(**node);
+  parts_.events.named(*(*node)->links);
   settle_around(**node, place.parent);
   return node;
 }
@@ -92,6 +93,7 @@ Result<> Names::link(Node& node, Place place, const Caller& caller) {
   node.attributes.ctime = now();
   add(place, node, caller);
   parts_.ties.arrived(node);
+  parts_.events.named(*place.parent.directory().children.find(place.name));
   if (place.parent.entry != nullptr && place.parent.entry != node.entry) {
     parts_.ledger.use(*place.parent.entry);
   }
@@ -105,6 +107,7 @@ Result<> Names::remove(Place place) {
   if (*link == nullptr) return fail(ENOENT);
   if (has_children(*(*link)->node)) return fail(ENOTEMPTY);
   parts_.meter.dropped(**link);
+  parts_.events.leaving(**link);
   drop(**link);
   parts_.evictor.settle();
   return {};
@@ -122,6 +125,7 @@ Result<> Names::rename(Place from, Place to, Rename how, const Caller& caller) {
 
   const NodeRef node = source->node;
   const policy::PathHash former = hash_of(*source);
+  if (how != Rename::kExchange) parts_.events.leaving(*source);
   if (target == nullptr) {
     parts_.tree.move(*source, to.parent, to.name);
     target = to.parent.directory().children.find(to.name);
@@ -239,6 +243,7 @@ void Names::renamed(const Link& link, policy::PathHash former, const Caller& cal
   parts_.meter.moved(former, link);
   parts_.grouper.place(node);
   parts_.ties.arrived(node);
+  parts_.events.named(link);
   if (node.is_directory()) parts_.fillers.forget(node);
   if (link.parent->entry != nullptr) note_filler(*link.parent, caller);
 }

@@ -6,6 +6,7 @@
 #include "fs/cache/evictor.h"
 #include "fs/cache/fillers.h"
 #include "fs/cache/grouper.h"
+#include "fs/cache/node_events.h"
 #include "fs/cache/processes.h"
 #include "fs/cache/tree.h"
 #include "store/error.h"
@@ -39,6 +40,7 @@ class Names {
     Meter& meter;
     Fillers& fillers;
     Processes& processes;
+    NodeEvents& events;
   };
 
   explicit Names(const Parts& parts) : parts_(parts) {}

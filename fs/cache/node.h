@@ -96,6 +96,8 @@ struct Node {
   bool unfinished : 1 = false;
   bool pinned : 1 = false;
   bool unread : 1 = false;  // put, and not hit since
+  bool edited : 1 = false;  // and its writers are not done yet
+  bool remote : 1 = false;  // only in the shared tier so far: see Offers
 
   // Kept by the Journal.
   bool stored : 1 = false;

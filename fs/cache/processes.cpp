@@ -70,6 +70,17 @@ bool is_dying_of_signal(pid_t thread) {
   return (status & 0x7f) != 0;
 }
 
+// The kernel turns each fatal signal into a pending SIGKILL for every thread.
+bool is_being_killed(pid_t thread) {
+  constexpr std::string_view kField = "\nSigPnd:\t";
+  const std::string status = read_proc(thread, "status");
+  const std::size_t at = status.find(kField);
+  if (at == std::string::npos) return false;
+  std::uint64_t pending = 0;
+  std::from_chars(status.data() + at + kField.size(), status.data() + status.size(), pending, 16);
+  return (pending >> (SIGKILL - 1) & 1U) != 0;
+}
+
 // Reading the link sends no request to the filesystem; a stat through it would deadlock.
 bool is_redirected_to(pid_t process, std::string_view name) {
   constexpr int kShellDescriptors = 12;

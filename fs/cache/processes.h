@@ -20,6 +20,9 @@ class Processes {
 // Whether the thread is closing its files because a signal killed it.
 bool is_dying_of_signal(pid_t thread);
 
+// Whether a signal will end the thread as soon as its request is answered.
+bool is_being_killed(pid_t thread);
+
 // Whether one of the process's first few descriptors is a file of this name, as after a shell has
 // set up a redirection.
 bool is_redirected_to(pid_t process, std::string_view name);

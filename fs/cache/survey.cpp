@@ -6,6 +6,7 @@
 
 #include "fs/cache/cache.h"
 #include "fs/cache/clock.h"
+#include "fs/cache/sharing.h"
 
 namespace lrufs::cache {
 namespace {
@@ -98,6 +99,7 @@ Stats stats_of(Cache& cache) {
   stats.held_size = budget.held.bytes - budget.uncounted.bytes;
   stats.disk_size = cache.store.disk_use().store;
   cache.meter.report(stats);
+  if (cache.sharing) stats.remote = cache.sharing->stats();
 
   Entry* victim = cache.ledger.line().oldest();
   while (victim != nullptr && victim->holds > 0) victim = cache.ledger.line().after(*victim);

@@ -127,9 +127,13 @@ NodeRef Tree::remove(Link& link) {
 
   journal_.changed(*node);
   if (node->is_directory()) unmark_emptied(*node);
-  if (!node->has_name() && node->known) nameless_.emplace(node.get(), node);
-  collect(*node);
+  if (!node->has_name()) let_go(*node);
   return node;
+}
+
+void Tree::let_go(Node& node) {
+  if (node.known) nameless_.emplace(&node, &node);
+  collect(node);
 }
 
 void Tree::looked_up(Node& node) {

@@ -41,6 +41,8 @@ class Tree {
   // The kernel was given the node once more, or has given it back `count` times.
   static void looked_up(Node& node);
   void forget(Node& node, std::uint64_t count);
+  // For a node without a name: keeps it while the kernel knows it, and collects its contents.
+  void let_go(Node& node);
   // Frees the contents if nobody can read them any more.
   void collect(Node& node);
 

@@ -163,9 +163,12 @@ int daemon_main(const MountSettings& settings, const control::Channel& parent) {
     pulse.join();
   };
   // Whoever interrupts `lrufs mount` expects no mount, and then this send fails.
-  const Result<> served = serve(settings, [&](const std::string& summary) {
+  const auto announce = [&](const std::string& summary) {
     stop_pulse();
     return parent.send(control::Kind::kDone, summary);
+  };
+  const Result<> served = serve(settings, announce, [&](const std::string& warning) {
+    (void)parent.send(control::Kind::kOutput, warning);
   });
   if (pulse.joinable()) {
     stop_pulse();
@@ -176,7 +179,8 @@ int daemon_main(const MountSettings& settings, const control::Channel& parent) {
 
 }  // namespace
 
-Result<> serve(const MountSettings& settings, const OnMounted& on_mounted) {
+Result<> serve(const MountSettings& settings, const OnMounted& on_mounted,
+               const std::function<void(const std::string&)>& warn) {
   prepare_process();
   Log log(settings.log_level);
   const auto filesystem = mount_when_free(settings);
@@ -189,6 +193,9 @@ Result<> serve(const MountSettings& settings, const OnMounted& on_mounted) {
     const std::string store = settings.config.store.folder.value_or("memory");
     const std::string log_place = open_log(log, settings);
     spdlog::info("lrufs {} (pid {}) mounted {} from {}", LRUFS_VERSION, ::getpid(), point, store);
+    if (const std::string warning = warn ? (*filesystem)->remote_warning() : ""; !warning.empty()) {
+      warn("warning: shared tier: " + warning);
+    }
     notify_service_manager(fmt::format("READY=1\nMAINPID={}", ::getpid()));
     return on_mounted(fmt::format("Mounted {}\n  store  {}\n  log    {}\n", cache::printable(point),
                                   cache::printable(store), cache::printable(log_place)));
@@ -201,7 +208,12 @@ Result<std::string> serve_in_background(const MountSettings& settings) {
   if (daemon->pid == 0) std::exit(daemon_main(settings, daemon->channel));
 
   Progress progress;
-  Result<std::string> summary = daemon->channel.follow(progress.follower());
+  control::Follower follower = progress.follower();
+  follower.output = [](std::string_view warning) {
+    complain(warning);
+    return Result<>();
+  };
+  Result<std::string> summary = daemon->channel.follow(follower);
   if (summary || !summary.error().message.empty()) return summary;
   if (summary.error().code == ETIMEDOUT) ::kill(daemon->pid, SIGKILL);
   return fail(EIO, fmt::format("the daemon {} while opening the store; mount with -f to see why",

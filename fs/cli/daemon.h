@@ -12,8 +12,10 @@ namespace lrufs::cli {
 using OnMounted = std::function<Result<>(const std::string& summary)>;
 
 // Turns this process into the daemon: mounts the cache, and serves it and its commands until it is
-// unmounted, or SIGTERM, SIGINT or SIGHUP comes.
-Result<> serve(const MountSettings& settings, const OnMounted& on_mounted);
+// unmounted, or SIGTERM, SIGINT or SIGHUP comes. Before `on_mounted`, `warn` hears what is wrong
+// with the shared tier, as the log does.
+Result<> serve(const MountSettings& settings, const OnMounted& on_mounted,
+               const std::function<void(const std::string&)>& warn = {});
 
 // Forks a daemon, and gives its summary once it has mounted.
 Result<std::string> serve_in_background(const MountSettings& settings);

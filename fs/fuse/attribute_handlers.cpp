@@ -34,6 +34,11 @@ void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat* wanted, int fiel
                 fuse_file_info* file) {
   if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
   cache::Node& node = node_of(request, id);
+  if (node.remote) {
+    return after_fetch(request, node, [=, kept = *wanted]() mutable {
+      on_setattr(request, id, &kept, fields, nullptr);
+    });
+  }
   auto* handle = file != nullptr && node.is_file() ? &at_address<cache::Handle>(file->fh) : nullptr;
   const auto set =
       cache_of(request).files.set_attributes(node, handle, changes_of(*wanted, fields));

@@ -56,6 +56,10 @@ void Filesystem::stop() {
   parts_->server->stop();
 }
 
+std::string Filesystem::remote_warning() const {
+  return parts_->cache->sharing ? parts_->cache->sharing->first_warning() : "";
+}
+
 cache::Admin& Filesystem::admin() {
   return parts_->admin;
 }

@@ -30,6 +30,9 @@ class Filesystem {
   // Safe from any thread, and from a signal handler.
   void stop();
 
+  // Waits under a second for the shared tier's first answer. Empty if all is well, or it has none.
+  [[nodiscard]] std::string remote_warning() const;
+
   // Valid as long as this object.
   cache::Admin& admin();
 

@@ -12,21 +12,35 @@ Result<cache::Place> place_of(fuse_req_t request, fuse_ino_t parent, const char*
   return cache::Place{node_of(request, parent), name};
 }
 
+void reply_absent(fuse_req_t request, double seconds) {
+  cache_of(request).files.saw_miss(caller_of(request).thread);
+  const fuse_entry_param absent{.ino = 0, .entry_timeout = seconds};
+  fuse_reply_entry(request, &absent);
+}
+
 void on_lookup(fuse_req_t request, fuse_ino_t parent, const char* name) {
   if (StatusFiles::owns(parent, name))
     return context_of(request).status.lookup(request, parent, name);
   const auto link = cache::Names::lookup({node_of(request, parent), name});
   if (link && *link != nullptr) return reply_entry(request, *(*link)->node);
-  cache_of(request).files.saw_miss(caller_of(request).thread);
-  if (!link) return reply(request, fail(link.error()));
-  const fuse_entry_param absent{.ino = 0, .entry_timeout = kForever};
-  fuse_reply_entry(request, &absent);
+  if (!link) {
+    cache_of(request).files.saw_miss(caller_of(request).thread);
+    return reply(request, fail(link.error()));
+  }
+  cache::Sharing* sharing = cache_of(request).sharing.get();
+  if (sharing == nullptr) return reply_absent(request, kForever);
+  sharing->lookup({node_of(request, parent), name}, [request](cache::Node* node) {
+    if (node == nullptr) return reply_absent(request, cache::Sharing::kKernelMemorySeconds);
+    reply_entry(request, *node);
+  });
 }
 
 void on_forget_multi(fuse_req_t request, std::size_t count, fuse_forget_data* forgotten) {
   for (const fuse_forget_data& item : std::span(forgotten, count)) {
     if (StatusFiles::owns(item.ino)) continue;
-    cache_of(request).tree.forget(node_of(request, item.ino), item.nlookup);
+    const cache::NodeRef node(&node_of(request, item.ino));
+    cache_of(request).tree.forget(*node, item.nlookup);
+    if (node->remote) cache_of(request).sharing->offers().review(*node);
   }
   fuse_reply_none(request);
 }
@@ -65,6 +79,11 @@ void on_readlink(fuse_req_t request, fuse_ino_t id) {
 void on_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t parent, const char* name) {
   if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
   cache::Node& node = node_of(request, id);
+  if (node.remote) {
+    return after_fetch(request, node, [=, kept = std::string(name)] {
+      on_link(request, id, parent, kept.c_str());
+    });
+  }
   const auto linked = place_of(request, parent, name).and_then([&](cache::Place place) {
     return cache_of(request).names.link(node, place, caller_of(request));
   });
@@ -73,7 +92,9 @@ void on_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t parent, const char* n
 }
 
 void on_remove(fuse_req_t request, fuse_ino_t parent, const char* name) {
-  reply(request, place_of(request, parent, name).and_then([&](cache::Place place) {
+  reply(request, place_of(request, parent, name).and_then([&](cache::Place place) -> Result<> {
+    cache::Sharing* sharing = cache_of(request).sharing.get();
+    if (sharing != nullptr && sharing->remove(place)) return {};
     return cache_of(request).names.remove(place);
   }));
 }
@@ -87,6 +108,13 @@ void on_rename(fuse_req_t request, fuse_ino_t parent, const char* name, fuse_ino
   cache::Rename how = cache::Rename::kReplace;
   if (flags == RENAME_NOREPLACE) how = cache::Rename::kNoReplace;
   if (flags == RENAME_EXCHANGE) how = cache::Rename::kExchange;
+  cache::Sharing* sharing = cache_of(request).sharing.get();
+  if (const cache::Node* remote = sharing ? sharing->needed_for(*from, *to, how) : nullptr) {
+    return after_fetch(request, *remote,
+                       [=, old = std::string(name), next = std::string(new_name)] {
+                         on_rename(request, parent, old.c_str(), new_parent, next.c_str(), flags);
+                       });
+  }
   reply(request, cache_of(request).names.rename(*from, *to, how, caller_of(request)));
 }
 

@@ -25,7 +25,7 @@ struct stat stat_of(const cache::Node& node) {
   struct stat result{};
   result.st_ino = static_cast<ino_t>(node.number);
   result.st_mode = attributes.mode;
-  result.st_nlink = node.link_count;
+  result.st_nlink = node.remote ? 1 : node.link_count;
   if (node.is_directory() && node.has_name()) result.st_nlink = 2 + node.directory().subdirectories;
   result.st_uid = attributes.uid;
   result.st_gid = attributes.gid;
@@ -50,7 +50,7 @@ fuse_entry_param entry_of(const cache::Node& node) {
           .generation = static_cast<std::uint64_t>(node.number),
           .attr = stat_of(node),
           .attr_timeout = kForever,
-          .entry_timeout = kForever};
+          .entry_timeout = node.remote ? cache::Sharing::kKernelMemorySeconds : kForever};
 }
 
 void reply(fuse_req_t request, const Result<>& result) {
@@ -64,6 +64,15 @@ cache::Done reply_later(fuse_req_t request) {
 void reply_entry(fuse_req_t request, cache::Node& node) {
   const fuse_entry_param entry = entry_of(node);
   if (fuse_reply_entry(request, &entry) == 0) cache::Tree::looked_up(node);
+}
+
+void after_fetch(fuse_req_t request, const cache::Node& node, std::function<void()> retry,
+                 cache::Offers::Need need) {
+  cache_of(request).sharing->offers().take_up(
+      node, need, caller_of(request), [request, retry = std::move(retry)](const Result<>& waited) {
+        if (!waited) return reply(request, waited);
+        retry();
+      });
 }
 
 }  // namespace lrufs::fuse

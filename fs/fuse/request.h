@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "fs/cache/cache.h"
+#include "fs/cache/sharing.h"
 #include "fs/fuse/libfuse.h"
 #include "fs/fuse/status_files.h"
 
@@ -49,6 +50,10 @@ void reply(fuse_req_t request, const Result<>& result);
 cache::Done reply_later(fuse_req_t request);
 // Gives the kernel a reference to the node.
 void reply_entry(fuse_req_t request, cache::Node& node);
+
+// For a node that is only in the shared tier: calls `retry` once it is here, or has proved a miss.
+void after_fetch(fuse_req_t request, const cache::Node& node, std::function<void()> retry,
+                 cache::Offers::Need need = cache::Offers::Need::kValue);
 
 // Each fills in one family of handlers.
 void add_name_handlers(fuse_lowlevel_ops& handlers);

@@ -21,9 +21,12 @@ Tier::Tier(Settings settings, Tuning tuning)
       lookups_(kLookupThreads, kMostWaitingRequests),
       downloads_(kDownloadThreads, kMostWaitingRequests) {}
 
-Tier::~Tier() {
+void Tier::stop() {
   health_.give_up();
   bucket_.cancel();
+  downloads_.stop();
+  lookups_.stop();
+  uploader_.stop();
 }
 
 std::optional<Answer> Tier::recall(const std::string& path, Sought sought) {

@@ -33,8 +33,10 @@ struct Status {
 class Tier {
  public:
   explicit Tier(Settings settings, Tuning tuning = {});
-  // Breaks off all requests, and calls each `done` that is still owed.
-  ~Tier();
+  ~Tier() { stop(); }
+
+  // Breaks off all requests, and returns once each `done` that was owed has been called.
+  void stop();
 
   // The answer to a lookup, if that takes no request.
   std::optional<Answer> recall(const std::string& path, Sought sought);

@@ -1,5 +1,7 @@
 #include "store/remote/uploader.h"
 
+#include <utility>
+
 namespace lrufs::remote {
 namespace {
 
@@ -47,10 +49,18 @@ void Uploader::send_all(const std::string& path) {
   if (paths_.empty()) emptied_.notify_all();
 }
 
+bool Uploader::is_superseded(const std::string& path) const {
+  const std::scoped_lock lock(mutex_);
+  return paths_.at(path).has_value();
+}
+
 void Uploader::send(const std::string& path, const Upload& upload) {
   std::optional<Error> withdrawn;
   const Source source = [&](std::uint64_t offset, std::size_t length, std::string& bytes) {
-    return upload.source(offset, length, bytes).or_else([&](const Error& why) { withdrawn = why; });
+    auto read = upload.source(offset, length, bytes);
+    if (read && is_superseded(path)) read = fail(ECANCELED);
+    if (!read) withdrawn = read.error();
+    return read;
   };
   for (int outages = 0; outages < kOutagesPerUpload && health_.await_up(); ++outages) {
     const auto sent = write_object(bucket_, path, upload.file, source);

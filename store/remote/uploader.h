@@ -33,14 +33,18 @@ class Uploader {
  public:
   Uploader(Bucket& bucket, Health& health, Finder& finder, std::size_t most_queued);
 
-  // Never blocks. It takes the place of an upload of the same path that has not started.
+  // Never blocks. An earlier upload of the same path is called off, unless it has read its whole
+  // value by now.
   void add(const std::string& path, Upload upload);
   // Waits until the queue is empty.
   void drain(Clock::time_point deadline) const;
+  // Works off the queue, which is quick once the server is given up, and takes no more.
+  void stop() { workers_.stop(); }
   [[nodiscard]] UploadCounts counts() const;
 
  private:
   void send_all(const std::string& path);
+  [[nodiscard]] bool is_superseded(const std::string& path) const;
   void send(const std::string& path, const Upload& upload);
 
   Bucket& bucket_;

@@ -1,6 +1,7 @@
 #include "store/remote/workers.h"
 
 #include <csignal>
+#include <utility>
 
 namespace lrufs::remote {
 
@@ -14,13 +15,13 @@ std::thread quiet_thread(std::function<void()> body) {
   return thread;
 }
 
-Workers::~Workers() {
+void Workers::stop() {
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  for (std::thread& thread : std::exchange(threads_, {})) thread.join();
 }
 
 bool Workers::submit(std::function<void()> job) {

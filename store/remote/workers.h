@@ -18,8 +18,10 @@ class Workers {
  public:
   Workers(std::size_t most_threads, std::size_t most_waiting)
       : most_threads_(most_threads), most_waiting_(most_waiting) {}
-  // Runs the jobs that are left.
-  ~Workers();
+  ~Workers() { stop(); }
+
+  // Runs the jobs that are left, and takes no more.
+  void stop();
 
   // Never blocks. Gives false, and forgets the job, if too many wait.
   bool submit(std::function<void()> job);

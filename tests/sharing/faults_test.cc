@@ -143,7 +143,8 @@ TEST_F(SharingFaults, WrongKeysOrAMissingBucketWarnAndTheCacheWorks) {
     mount.unmount();
     for (const std::string& secret : {key, server().url().substr(7)}) {
       EXPECT_THAT(told, Not(HasSubstr(secret)));
-      EXPECT_EQ(run({"grep", "-rF", secret + (secret == key ? "-secret" : ""), mount.store()}).status, 1);
+      EXPECT_EQ(
+          run({"grep", "-rF", secret + (secret == key ? "-secret" : ""), mount.store()}).status, 1);
       EXPECT_THAT(mount.log(), Not(HasSubstr(secret)));
     }
   }

@@ -123,10 +123,12 @@ TEST_F(Fetching, AValueReplacedAfterTheLookupIsServedWhole) {
 }
 
 TEST_F(Fetching, ARemovedNameStaysAwayUntilTheNextMount) {
-  for (const char* path : {"read.obj", "unread.obj", "moved.obj", "d/a.obj"}) publish(path, "value");
+  for (const char* path : {"read.obj", "unread.obj", "moved.obj", "d/a.obj"})
+    publish(path, "value");
   const auto before = keys();
   Mount& mount = machine();
-  ASSERT_TRUE(mount.shell("cat read.obj d/a.obj && rm -r read.obj unread.obj d && mv moved.obj x").ok());
+  ASSERT_TRUE(
+      mount.shell("cat read.obj d/a.obj && rm -r read.obj unread.obj d && mv moved.obj x").ok());
   ASSERT_TRUE(mount.shell("! test -e d && mkdir d").ok());
   for (const char* path : {"read.obj", "unread.obj", "moved.obj", "d/a.obj"}) {
     EXPECT_FALSE(mount.has(path)) << path;
@@ -193,7 +195,8 @@ TEST_F(RemoteName, IsRenamedWithItsValue) {
 
 TEST_F(RemoteName, IsExchangedWithItsValue) {
   mount_->put("b", "local");
-  ASSERT_EQ(::renameat2(AT_FDCWD, (*mount_ / "b").c_str(), AT_FDCWD, path_.c_str(), RENAME_EXCHANGE), 0);
+  ASSERT_EQ(
+      ::renameat2(AT_FDCWD, (*mount_ / "b").c_str(), AT_FDCWD, path_.c_str(), RENAME_EXCHANGE), 0);
   EXPECT_EQ(mount_->get("b"), "value");
   EXPECT_EQ(get(path_), "local");
 }

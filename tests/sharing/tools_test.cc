@@ -14,7 +14,8 @@ using SharingTools = Fleet;
 
 TEST_F(SharingTools, CcacheHitsWhatAnotherMachineCompiled) {
   const Scratch project;
-  put(project / "main.c", "#include <stdio.h>\nint main(void) { return printf(\"%d\", 6 * 7) < 0; }\n");
+  put(project / "main.c",
+      "#include <stdio.h>\nint main(void) { return printf(\"%d\", 6 * 7) < 0; }\n");
   // ccache does not trust a source that is as new as the compilation.
   ASSERT_TRUE(run({"touch", "-d", "2020-01-01", project / "main.c"}).ok());
   const auto build = [&](const Mount& mount) {

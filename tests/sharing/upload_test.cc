@@ -21,8 +21,9 @@ TEST_F(Uploading, UnmountWaitsForTheQueue) {
 TEST_F(Uploading, OnlyFilesThatStandAloneLeaveTheMachine) {
   const std::string jax = "jit_f-" + std::string(64, 'a');
   Mount& mount = machine({"--keep", "kept.obj", "--group", "group"});
-  for (const std::string& path : Args{"kept.obj", "group/member.obj", "plain", ".lockfile", "cache.db",
-                                      "a/b/stats", jax + "-atime", jax + "-cache", "a.obj"}) {
+  for (const std::string& path :
+       Args{"kept.obj", "group/member.obj", "plain", ".lockfile", "cache.db", "a/b/stats",
+            jax + "-atime", jax + "-cache", "a.obj"}) {
     mount.put(path, "value");
   }
   ASSERT_TRUE(mount.shell("ln -s a.obj link.obj && mkfifo fifo.obj && mkdir folder.obj").ok());
