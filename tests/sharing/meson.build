@@ -2,12 +2,12 @@ test(
   'sharing',
   executable(
     'sharing_test',
-    'fleet.cc',
-    'fetch_test.cc',
-    'upload_test.cc',
-    'tools_test.cc',
+    'fleet.cpp',
+    'fetch_test.cpp',
+    'upload_test.cpp',
+    'tools_test.cpp',
     # Last, because a restarted SeaweedFS holds up writes for a while.
-    'faults_test.cc',
+    'faults_test.cpp',
     dependencies: servers_dep,
   ),
   env: support_env,

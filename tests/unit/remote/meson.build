@@ -2,8 +2,8 @@
 servers_dep = declare_dependency(
   link_with: static_library(
     'servers',
-    'mock_server.cc',
-    'seaweed.cc',
+    'mock_server.cpp',
+    'seaweed.cpp',
     cpp_args: '-DSEAWEEDFS_SCRIPT="@0@"'.format(
       meson.project_source_root() / 'tests/sharing/seaweedfs.sh',
     ),
@@ -16,12 +16,12 @@ test(
   'remote',
   executable(
     'remote_test',
-    'bucket_test.cc',
-    'listings_test.cc',
-    'object_test.cc',
-    'settings_test.cc',
-    'signature_test.cc',
-    'tier_test.cc',
+    'bucket_test.cpp',
+    'listings_test.cpp',
+    'object_test.cpp',
+    'settings_test.cpp',
+    'signature_test.cpp',
+    'tier_test.cpp',
     dependencies: servers_dep,
   ),
   protocol: 'gtest',
