@@ -13,11 +13,13 @@ class Alarm {
  public:
   using Clock = std::chrono::steady_clock;
 
+  enum class Cause { kRung, kDeadline, kStopped };
+
   void ring() { raise(rung_); }
   void stop() { raise(stopped_); }
 
-  // Sleeps until it is rung or the deadline comes. False once it is stopped.
-  bool wait(std::optional<Clock::time_point> deadline) {
+  // Sleeps until it is rung or the deadline comes.
+  Cause wait(std::optional<Clock::time_point> deadline) {
     std::unique_lock lock(mutex_);
     const auto raised = [&] { return rung_ || stopped_; };
     if (deadline) {
@@ -25,8 +27,8 @@ class Alarm {
     } else {
       changed_.wait(lock, raised);
     }
-    rung_ = false;
-    return !stopped_;
+    if (stopped_) return Cause::kStopped;
+    return std::exchange(rung_, false) ? Cause::kRung : Cause::kDeadline;
   }
 
  private:

@@ -66,7 +66,8 @@ void Cleaner::notice(const Transaction& transaction) {
 
 void Cleaner::run() {
   ::pthread_setname_np(::pthread_self(), "lrufs-clean");
-  do {
+  for (auto cause = Alarm::Cause::kRung; cause != Alarm::Cause::kStopped;
+       cause = alarm_.wait(wake_at_)) {
     wake_at_.reset();
     const auto worked = clean();
     if (!worked) {
@@ -79,13 +80,14 @@ void Cleaner::run() {
     } else {
       std::this_thread::sleep_for(segment_count_ * kRestPerSegment);
     }
-    if (Clock::now() >= next_measure_) {
+    const bool due = Clock::now() >= next_measure_;
+    if (due) {
       hooks_.measure_store();
       next_measure_ = Clock::now() + kMeasureInterval;
-    } else {
-      wake_by(next_measure_);
     }
-  } while (alarm_.wait(wake_at_));
+    // RocksDB deletes files just after it rings, so the last measure comes later.
+    if (!due || cause == Alarm::Cause::kRung) wake_by(next_measure_);
+  }
 }
 
 Result<bool> Cleaner::clean() {
@@ -145,7 +147,7 @@ Result<> Cleaner::rewrite(Segments segments) {
   // Then all in the range is dead, and can be dropped unread.
   const auto deadline = Clock::now() + 10 * kRetryInterval;
   while (!ledger_.live_in(range).empty()) {
-    if (!alarm_.wait(deadline) || Clock::now() >= deadline) return outcome;
+    if (alarm_.wait(deadline) == Alarm::Cause::kStopped || Clock::now() >= deadline) return outcome;
   }
   return {};
 }

@@ -238,6 +238,18 @@ Result<> Database::scan(const Key& from, const std::optional<Key>& end, Visit vi
   return checked(at->status());
 }
 
+InodeNumber Database::last_inode_in_tables() const {
+  rocksdb::ColumnFamilyMetaData family;
+  parts_->db->GetColumnFamilyMetaData(parts_->metadata.get(), &family);
+  InodeNumber last = kRootInode;
+  for (const auto& level : family.levels) {
+    for (const auto& file : level.files) {
+      last = std::max(last, decode_key(file.largestkey).value_or(Key{}).inode);
+    }
+  }
+  return last;
+}
+
 std::vector<Segment> Database::segments() const {
   rocksdb::ColumnFamilyMetaData family;
   parts_->db->GetColumnFamilyMetaData(parts_->chunks.get(), &family);

@@ -104,6 +104,9 @@ class Database {
   // Visits the metadata from `from` up to `end`, until `visit` fails.
   Result<> scan(const Key& from, const std::optional<Key>& end, Visit visit) const;
 
+  // The highest number that a table of metadata names, whether or not that table is readable.
+  [[nodiscard]] InodeNumber last_inode_in_tables() const;
+
   // In order of sequence.
   [[nodiscard]] std::vector<Segment> segments() const;
   // Deletes the settled segments that lie within the range.

@@ -83,7 +83,8 @@ std::uint64_t size_of_files_in(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
     struct stat status{};
-    if (::lstat(at->path().c_str(), &status) == 0) size += status.st_blocks * kStatBlock;
+    if (::lstat(at->path().c_str(), &status) != 0 || S_ISDIR(status.st_mode)) continue;
+    size += status.st_blocks * kStatBlock;
   }
   return size;
 }

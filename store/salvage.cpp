@@ -1,9 +1,9 @@
 #include "store/salvage.h"
 
+#include <absl/container/btree_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "store/loader.h"
 
@@ -22,10 +22,11 @@ class Salvager {
     }
     if (const auto state = load_state(database_)) {
       found_.state = *state;
-      end_ = state->next_inode;
     } else {
       found_.problems.push_back(state.error().message);
+      found_.state.next_inode = static_cast<std::uint64_t>(database_.last_inode_in_tables()) + 1;
     }
+    end_ = found_.state.next_inode;
     while (next_ < end_ && !scan_on()) look_up_some();
     return std::move(found_);
   }
@@ -126,7 +127,7 @@ class Salvager {
   const Database& database_;
   Salvage found_;
   std::uint64_t next_ = static_cast<std::uint64_t>(kRootInode);
-  std::uint64_t end_ = std::numeric_limits<std::int64_t>::max();
+  std::uint64_t end_ = 0;
   std::uint64_t last_found_ = 0;
   std::string last_error_;
   InodeRecord record_;
@@ -149,15 +150,6 @@ void add_file(SalvagedFile& file, Database::Batch& batch, State& state) {
   encode_record_value({first_block, file.record}, value);
   batch.put({file.inode}, value);
   for (const auto& [number, page] : pages) batch.put({file.inode, number}, encode_page(page));
-
-  // A lost directory's number must not go to a new file, which would inherit its children.
-  std::uint64_t highest = static_cast<std::uint64_t>(file.inode);
-  if (decode_record(file.record, record)) {
-    for (const Name& name : record.names) {
-      highest = std::max(highest, static_cast<std::uint64_t>(name.parent));
-    }
-  }
-  state.next_inode = std::max(state.next_inode, highest + 1);
 }
 
 }  // namespace

@@ -1,0 +1,103 @@
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "store/format.h"
+#include "tests/faults/small_disk.h"
+#include "tests/unit/store/driver.h"
+
+namespace lrufs::store {
+namespace {
+
+// The store's driver here never evicts, so these are the cases where nothing can leave.
+class StoreOnAFullDisk : public test::OnASmallDisk {
+ protected:
+  StoreOnAFullDisk() : OnASmallDisk(48 * kMiB) {}
+
+  test::Path folder = disk / "store";
+};
+
+TEST_F(StoreOnAFullDisk, RefusesContentsBeforeTheDiskIsFullAndTakesThemAfterADiscard) {
+  Driver store({.folder = folder, .min_free = 16 * kMiB});
+  std::vector<InodeNumber> files;
+  while (store.make_room()) {
+    files.push_back(store->new_inode());
+    store->write(files.back(), 0, contents_of(files.back(), 200'000));
+    store->put(file_record(files.back(), 200'000));
+    if (store->wants_commit()) store->commit();
+  }
+  EXPECT_GT(files.size() * 200'000, 16 * kMiB);
+  EXPECT_EQ(store->disk_use().available, 0U);
+  EXPECT_TRUE(store.sync());
+  for (const InodeNumber inode : files) {
+    EXPECT_TRUE(store.holds(inode, 200'000));
+    store.remove(inode);
+  }
+  store->commit();
+  EXPECT_TRUE(test::eventually([&] { return store.make_room(); }));
+}
+
+TEST_F(StoreOnAFullDisk, KeepsChangesInMemoryUntilThereIsRoom) {
+  Driver store(folder);
+  const InodeNumber before = store.add(kMiB);
+  ASSERT_TRUE(store.sync());
+  const InodeNumber during = store.add(0);
+  fill_disk();
+  store->write(during, 0, contents_of(during, 6 * kMiB));
+
+  const auto synced = store.sync();
+  ASSERT_FALSE(synced);
+  EXPECT_EQ(synced.error().code, ENOSPC);
+  EXPECT_EQ(store->room(), Room::kFull);
+  EXPECT_TRUE(store.holds(before, kMiB));
+  EXPECT_TRUE(store.holds(during, 6 * kMiB));
+
+  free_disk();
+  EXPECT_TRUE(test::eventually([&] { return store.make_room(); }));
+  EXPECT_TRUE(store->close());
+  EXPECT_TRUE(Driver(folder).holds(during, 6 * kMiB));
+}
+
+TEST_F(StoreOnAFullDisk, ClosesWithAnErrorAndKeepsWhatWasSynced) {
+  for (const bool unfinished : {false, true}) {
+    std::filesystem::remove_all(folder);
+    Driver store(folder);
+    const InodeNumber before = store.add(kMiB);
+    ASSERT_TRUE(store.sync());
+    const InodeNumber during = store.add(0);
+    if (unfinished) store->begin(during);
+    fill_disk();
+    store->write(during, 0, contents_of(during, 6 * kMiB));
+
+    const auto closed = store->close();
+    ASSERT_FALSE(closed);
+    EXPECT_EQ(closed.error().code, ENOSPC);
+    free_disk();
+    EXPECT_TRUE(Driver(folder).holds(before, kMiB));
+  }
+}
+
+TEST_F(StoreOnAFullDisk, OpensOnItsBallast) {
+  InodeNumber inode{};
+  {
+    Driver store(folder);
+    inode = store.add(kMiB);
+    ASSERT_TRUE(test::eventually([&] { return test::present(folder / "ballast"); }));
+  }
+  fill_disk();
+  EXPECT_TRUE(Driver(folder).holds(inode, kMiB));
+}
+
+TEST_F(StoreOnAFullDisk, WithoutBallastIsRefusedButNotCalledDamaged) {
+  const InodeNumber inode = Driver(folder).add(kMiB);
+  std::filesystem::remove(folder / "ballast");
+  fill_disk();
+  const auto opened = Store::open({.folder = folder}, {});
+  ASSERT_FALSE(opened);
+  EXPECT_EQ(opened.error().code, ENOSPC) << opened.error().message;
+  free_disk();
+  EXPECT_TRUE(Driver(folder).holds(inode, kMiB));
+}
+
+}  // namespace
+}  // namespace lrufs::store
