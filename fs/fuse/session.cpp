@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <array>
 #include <cstdarg>
 #include <cstdio>
 
 #include "fs/fuse/request.h"
+#include "store/descriptor.h"
 
 namespace lrufs::fuse {
 namespace {
@@ -76,9 +79,22 @@ Session new_session(const MountOptions& options, Context& context) {
   return session;
 }
 
+// Of the mount that is on top there. The kernel answers this without a request.
+std::optional<dev_t> device_at(const std::filesystem::path& path) {
+  struct statx status{};
+  if (::statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, 0, &status) != 0) return std::nullopt;
+  return makedev(status.stx_dev_major, status.stx_dev_minor);
+}
+
 }  // namespace
 
 void EndSession::operator()(fuse_session* session) const {
+  // libfuse unmounts by path. If ours was detached and lives on, as in a container, that would hit
+  // whatever is there now. It skips the step for a descriptor that has no connection.
+  if (device && device != device_at(mount_point)) {
+    const Descriptor unconnected(::open("/dev/fuse", O_RDWR | O_CLOEXEC));
+    ::dup3(unconnected.get(), fuse_session_fd(session), O_CLOEXEC);
+  }
   fuse_session_unmount(session);
   fuse_session_destroy(session);
 }
@@ -95,6 +111,7 @@ Result<Session> mount_session(const std::filesystem::path& mount_point, const Mo
     if (reason.empty()) reason = "fusermount3 refused";
     return fail(session ? EIO : EINVAL, "cannot mount " + mount_point.string() + ": " + reason);
   }
+  session.get_deleter() = {mount_point, device_at(mount_point)};
   const int fd = fuse_session_fd(session.get());
   ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK);
   return session;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "fs/fuse/filesystem.h"
 #include "fs/fuse/libfuse.h"
@@ -12,6 +15,9 @@ namespace lrufs::fuse {
 struct Context;
 
 struct EndSession {
+  std::filesystem::path mount_point;
+  std::optional<dev_t> device;  // of our mount
+
   void operator()(fuse_session* session) const;
 };
 
