@@ -46,9 +46,7 @@ subdir('store')
 subdir('fs')
 
 # Defined here, so that it is built as build/lrufs.
-if is_variable('fuse_dep')
-  lrufs = executable('lrufs', 'fs/cli/main.cpp', dependencies: cli_dep, install: true)
-endif
+lrufs = executable('lrufs', 'fs/cli/main.cpp', dependencies: cli_dep, install: true)
 
 if get_option('tests')
   subdir('tests')

@@ -122,9 +122,11 @@ Result<Arguments> parse_arguments(const Command& command, std::span<const std::s
 std::optional<std::string> nearest(std::string_view typed, const std::vector<std::string>& known) {
   constexpr std::size_t kShortestPart = 3;
   std::optional<std::string> best;
-  std::size_t least = typed.size() <= kShortestPart ? 2 : 3;
+  // Of two that are as near, the one with the same first letter: "umount" is not "mount".
+  std::pair<std::size_t, bool> least(typed.size() <= kShortestPart ? 2 : 3, false);
   for (const std::string& word : known) {
-    if (const std::size_t distance = edit_distance(typed, word); distance < least) {
+    const std::pair distance(edit_distance(typed, word), !typed.starts_with(word.front()));
+    if (distance < least) {
       least = distance;
       best = word;
     }

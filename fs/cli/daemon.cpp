@@ -165,6 +165,7 @@ int daemon_main(const MountSettings& settings, const control::Channel& parent) {
   // Whoever interrupts `lrufs mount` expects no mount, and then this send fails.
   const auto announce = [&](const std::string& summary) {
     stop_pulse();
+    send_to_null(STDERR_FILENO);
     return parent.send(control::Kind::kDone, summary);
   };
   const Result<> served = serve(settings, announce, [&](const std::string& warning) {
@@ -214,10 +215,19 @@ Result<std::string> serve_in_background(const MountSettings& settings) {
     return Result<>();
   };
   Result<std::string> summary = daemon->channel.follow(follower);
-  if (summary || !summary.error().message.empty()) return summary;
-  if (summary.error().code == ETIMEDOUT) ::kill(daemon->pid, SIGKILL);
-  return fail(EIO, fmt::format("the daemon {} while opening the store; mount with -f to see why",
-                               summary.error().code == ETIMEDOUT ? "hung" : "died"));
+  if (summary) return summary;
+  Error error = summary.error();
+  if (error.message.empty()) {
+    const bool hung = error.code == ETIMEDOUT;
+    if (hung) ::kill(daemon->pid, SIGKILL);
+    error.message =
+        fmt::format("the daemon {} while opening the store; verify it with 'lrufs check'",
+                    hung ? "hung" : "died");
+  }
+  // Such as the reason that fusermount3 gave.
+  const std::string said = daemon->errors.text();
+  if (!said.empty()) error.message += " (" + said + ')';
+  return fail(std::move(error));
 }
 
 }  // namespace lrufs::cli

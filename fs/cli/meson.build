@@ -28,9 +28,9 @@ cli_lib = static_library(
   dependencies: [control_dep, policy_dep, spdlog],
   override_options: ['unity_size=12'],
 )
-if is_variable('fuse_dep')
-  cli_dep = declare_dependency(
-    link_with: cli_lib,
-    dependencies: [control_dep, fuse_dep, policy_dep, spdlog],
-  )
-endif
+cli_dep = declare_dependency(
+  link_with: cli_lib,
+  dependencies: [control_dep, fuse_dep, policy_dep, spdlog],
+)
+
+subdir('install')

@@ -99,7 +99,9 @@ Diagnosis diagnose(const control::Mount& mount) {
   control::Client client(mount);
   const Result<std::string> answer = client.ping();
   const int code = answer ? 0 : answer.error().code;
-  if (code == ECONNREFUSED || code == EPIPE) return {probe(mount), client.pid()};
+  // Others can fill the socket's backlog, so that alone condemns no daemon.
+  const bool is_crowded = code == ETIMEDOUT && client.pid() == 0;
+  if (code == ECONNREFUSED || code == EPIPE || is_crowded) return {probe(mount), client.pid()};
   return {code == ETIMEDOUT ? Health::kWedged : Health::kAnswers, client.pid()};
 }
 

@@ -13,35 +13,54 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <set>
 
 namespace lrufs::cli {
 namespace {
 
-void close_all_but(int kept) {
-  const int null = ::open("/dev/null", O_RDWR);
-  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(null, standard);
+// Spares the standard streams, and `owned`, which their owners close.
+void close_all_but(const std::set<int>& owned) {
   std::vector<int> open;
   std::error_code error;
   for (const auto& each : std::filesystem::directory_iterator("/proc/self/fd", error)) {
     open.push_back(std::stoi(each.path().filename()));
   }
   for (const int descriptor : open) {
-    if (descriptor > STDERR_FILENO && descriptor != kept) ::close(descriptor);
+    if (descriptor > STDERR_FILENO && !owned.contains(descriptor)) ::close(descriptor);
   }
 }
 
 }  // namespace
 
+Transcript::Transcript() : file_(::memfd_create("transcript", MFD_CLOEXEC)) {}
+
+std::string Transcript::text() const {
+  std::string text(8192, '\0');
+  text.resize(std::max<ssize_t>(::pread(descriptor(), text.data(), text.size(), 0), 0));
+  while (text.ends_with('\n')) text.pop_back();
+  std::ranges::replace(text, '\n', ' ');
+  return text;
+}
+
+void send_to_null(int descriptor) {
+  const Descriptor null(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  ::dup2(null.get(), descriptor);
+}
+
 Result<Forked> fork_apart() {
   auto ends = control::Channel::pair();
   if (!ends) return fail(ends.error());
-  const pid_t pid = ::fork();
-  if (pid < 0) return fail_system(errno, "cannot start a process");
-  if (pid > 0) return Forked{pid, std::move(ends->first)};
-  control::Channel channel = std::move(ends->second);
-  ends = fail(0);  // closes the parent's end while its number is still its own
-  close_all_but(channel.descriptor());
-  return Forked{0, std::move(channel)};
+  Forked forked{0, std::move(ends->first)};
+  forked.pid = ::fork();
+  if (forked.pid < 0) return fail_system(errno, "cannot start a process");
+  if (forked.pid > 0) return forked;
+  std::swap(forked.channel, ends->second);
+  send_to_null(STDIN_FILENO);
+  send_to_null(STDOUT_FILENO);
+  ::dup2(forked.errors.descriptor(), STDERR_FILENO);
+  close_all_but(
+      {forked.channel.descriptor(), forked.errors.descriptor(), ends->second.descriptor()});
+  return forked;
 }
 
 Result<std::string> run_apart(
@@ -69,10 +88,10 @@ Result<> run_program(std::vector<std::string> command) {
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
 
-  const Descriptor errors(::memfd_create("errors", MFD_CLOEXEC));
+  const Transcript errors;
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, errors.get(), STDERR_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, errors.descriptor(), STDERR_FILENO);
   pid_t pid = 0;
   const int code = ::posix_spawnp(&pid, words.front(), &actions, nullptr, words.data(), environ);
   ::posix_spawn_file_actions_destroy(&actions);
@@ -80,9 +99,7 @@ Result<> run_program(std::vector<std::string> command) {
 
   int status = 0;
   if (TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0)) == pid && status == 0) return {};
-  std::string message(8192, '\0');
-  message.resize(std::max<ssize_t>(::pread(errors.get(), message.data(), message.size(), 0), 0));
-  if (message.ends_with('\n')) message.pop_back();
+  const std::string message = errors.text();
   return fail(EIO, message.empty() ? command.front() + " failed" : message);
 }
 

@@ -13,14 +13,31 @@
 
 namespace lrufs::cli {
 
+// Takes the standard error of a child, to explain its failure with.
+class Transcript {
+ public:
+  Transcript();
+
+  [[nodiscard]] int descriptor() const { return file_.get(); }
+  // Its first lines, joined into one.
+  [[nodiscard]] std::string text() const;
+
+ private:
+  Descriptor file_;
+};
+
 struct Forked {
   pid_t pid = 0;  // 0 in the child
   control::Channel channel;
+  Transcript errors;
 };
 
 // Forks a child that holds none of this process's files, only its end of the channel. So whoever
 // reads our output is not kept waiting if the child lives on. Call it before any thread starts.
 Result<Forked> fork_apart();
+
+// Points a standard stream at /dev/null.
+void send_to_null(int descriptor);
 
 // Runs `work` in a child, and follows what it sends. A request that a FUSE daemon has read cannot
 // time out or be killed, so whatever may send one runs this way, and can be left behind.

@@ -38,6 +38,11 @@ ucred Channel::peer() const {
   return peer;
 }
 
+bool Channel::is_abandoned() const {
+  pollfd state{.fd = descriptor()};
+  return ::poll(&state, 1, 0) > 0;
+}
+
 Result<> Channel::send(Kind kind, std::string_view body) const {
   do {
     const std::string_view piece = body.substr(0, kMaxBody);

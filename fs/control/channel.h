@@ -51,6 +51,8 @@ class Channel {
   [[nodiscard]] int descriptor() const { return socket_.get(); }
   // Who holds the other end, as the kernel saw it. The pid is 0 in another PID namespace.
   [[nodiscard]] ucred peer() const;
+  // Whether the other end has closed, though its messages may still be there to read.
+  [[nodiscard]] bool is_abandoned() const;
 
   // Blocks while the other end does not read. Long output goes in pieces; other bodies are cut.
   Result<> send(Kind kind, std::string_view body = {}) const;

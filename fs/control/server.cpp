@@ -98,6 +98,8 @@ Result<std::string> Server::serve(const Connection& connection) {
     return fail(EACCES,
                 "only the cache's owner and root may list or change it; run this as either");
   }
+  // A client that gave up on a stalled daemon has told its user that the command failed.
+  if (connection.channel.is_abandoned()) return fail(EPIPE);
   if (request->verb == Verb::kWatch) return watch(connection.channel);
   return service_.answer(*request, connection.channel);
 }

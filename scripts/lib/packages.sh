@@ -6,7 +6,6 @@ BUILD_PACKAGES=(
   g++
   libabsl-dev
   libboost-dev
-  libcli11-dev
   libcurl4-openssl-dev
   libexpat1-dev
   libexpected-dev

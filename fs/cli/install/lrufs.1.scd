@@ -1,0 +1,212 @@
+lrufs(1)
+
+# NAME
+
+lrufs - a folder that is a size-bounded LRU cache
+
+# SYNOPSIS
+
+*lrufs* _COMMAND_ [_FLAGS_]
+
+*lrufs* _STORE_ _DIR_ *-o* _OPTIONS_
+
+# DESCRIPTION
+
+*lrufs* mounts an ordinary folder in which the least recently used files leave
+as new ones come, so that it stays within its limits. The files live in a
+_store_: a RocksDB database in another folder, or in memory.
+
+An _entry_ is what eviction removes at once: a file with its hard links, a
+symlink, or several files that a rule joins. Creating, opening, linking or
+touching a file is a _use_. Listing, *stat*(2) and the commands below are not.
+An entry that is open, pinned or kept by a rule is never evicted.
+
+# COMMANDS
+
+Each has *--help*. *lrufs --version* prints the release.
+
+*mount* _DIR_
+	Makes _DIR_ if needed, and returns once the mount works. It first removes
+	a mount at _DIR_ whose daemon has died or does not answer.
+
+*unmount* _DIR_
+	Returns once the store is closed. If the mount is busy, names the
+	processes. Kills a daemon that has not answered for 10 seconds.
+	*umount*(8), *fusermount3 -u*, SIGTERM and SIGINT close the store as
+	cleanly.
+
+*stats* _DIR_ [*--json*]
+	Shows fill, hit rate, evictions and disk use, overall and for each
+	top-level folder, and the hit rate that other sizes would have had.
+
+*ls* _DIR_ [*--json*]
+	Lists the entries beneath _DIR_, next victim first.
+
+*explain* _PATH_
+	Shows its entry, its rules and its place in line. For an absent path,
+	tells whether it was lately evicted or rejected, and why.
+
+*resize* _DIR_ _LIMITS_
+	Changes limits while mounted.
+
+*clear* _DIR_ [*--older-than* _TIME_] [*--dry-run*]
+	Evicts all beneath _DIR_ that is neither kept nor open.
+
+*pin* _PATH_, *unpin* _PATH_
+	Keeps an entry, or all beneath a folder, across remounts; or ends that.
+
+*import* _SOURCE_ _DIR_ [*--force*]
+	Copies an existing cache folder in, with its links, modes, times and order
+	of use. It never changes _SOURCE_. If that does not fit, it refuses, or with
+	*--force* imports the most recent entries that do.
+
+*check* _STORE_ [*--repair*]
+	Verifies an unmounted store. A repair drops what is damaged.
+
+# LIMITS
+
+*mount* and *resize* take these, and the store remembers them. *unlimited* or
+*-1* switches one off, and 0 is refused.
+
+*--max-size* _SIZE_
+	The sum of file sizes. At first 5G.
+
+*--max-entries* _N_
+	The number of entries. At first unlimited.
+
+*--max-inodes* _N_
+	All files, links and folders, and so the daemon's memory. At first
+	10000000.
+
+*--max-entry-size* _SIZE_
+	One entry. A write past it fails with EFBIG. At first the size limit.
+
+*--max-age* _TIME_
+	The time since an entry's last use. At first unlimited.
+
+A _SIZE_ is bytes, or has a unit in any letter case: K, M, G, T and KiB, MiB,
+GiB, TiB are binary, and KB, MB, GB, TB decimal. A _TIME_ has one of the units
+ms, s, m, h, d and w. Both may have a fraction, as in 1.5G.
+
+# RULES
+
+*mount* takes these, and the store remembers them. Any rule flag replaces all
+remembered rules. Globs are those of *gitignore*(5), from the mount's root, and
+!_GLOB_ exempts from a rule.
+
+*--keep* _GLOB_
+	What matches is never evicted. It still counts toward the limits.
+
+*--group* _GLOB_
+	A matching folder, with all beneath it, is one entry.
+
+*--stem* _GLOBS_
+	Files in one folder for which the \* matches the same text are one entry:
+	*--stem* '\*.index \*.data'.
+
+*--atomic* _GLOB_
+	A matching file has one writer or many readers.
+
+*--share* _GLOB_
+	Matching files go to the remote.
+
+*--rules* _FILE_
+	Reads rules, one a line, as in "group pkgs/\*". *--rules /dev/null* drops
+	the remembered ones.
+
+*--no-default-rules*
+	Switches off the rules for known tools.
+
+# OTHER FLAGS OF MOUNT
+
+These hold for one mount only.
+
+*--store* _PATH_
+	The store's folder. See FILES for the default.
+
+*--memory*
+	Keeps the store in RAM, and forgets it at unmount.
+
+*--compress*
+	Stores new values with LZ4. Limits still count the files' own sizes.
+
+*--min-free* _SIZE_
+	Evicts early to keep this much of the store's disk free. By default the
+	smaller of 5% and 1 GiB.
+
+*--wait* _TIME_
+	How long an open waits for its turn at an atomic file. By default 10s.
+
+*--remote* s3://_BUCKET_/_PREFIX_
+	Shares files with other machines through an S3-compatible store.
+
+*--remote-read-only*
+	Fetches from the remote, and uploads nothing.
+
+*-f*, *--foreground*
+	Stays in the foreground, and logs to standard error.
+
+*--nonempty*
+	Mounts even if that hides files in _DIR_.
+
+*-o*, *--options* _LIST_
+	Mount options, with commas between them: allow_other, allow_root, ro,
+	noexec, nodev, nosuid, sync, dirsync, SELinux contexts, and any flag of
+	*mount* with underscores, as in max_size=10G. Those meant for *mount*(8),
+	and those about access times, are accepted and ignored.
+
+*--log-file* _FILE_
+	By default lrufs.log in the store, or syslog with *--memory*.
+
+*--log-level* _LEVEL_
+	debug, info (the default), warning, error or off.
+
+# EXIT STATUS
+
+0 done, 1 failed, 2 wrong usage.
+
+# ENVIRONMENT
+
+*XDG_STATE_HOME*
+	Holds the default stores. By default ~/.local/state.
+
+*NO_COLOR*
+	Makes *stats* print plain text on a terminal too.
+
+*AWS_ENDPOINT_URL*, *AWS_REGION*, *AWS_ACCESS_KEY_ID*, *AWS_SECRET_ACCESS_KEY*, *AWS_PROFILE*
+	Say where the remote is and how to sign in, as for other S3 clients.
+
+# FILES
+
+$XDG_STATE_HOME/lrufs/_NAME_-_HASH_
+	The default store, which the full path of _DIR_ determines. To remove a
+	cache, unmount it and delete its store.
+
+_DIR_/.lrufs/
+	A folder that listings do not show, with the files stats, stats.json,
+	entries, rules, and metrics for Prometheus.
+
+# EXAMPLES
+
+Give ccache a cache of 10 GiB:
+
+```
+lrufs mount ~/cache --max-size 10G
+export CCACHE_DIR=~/cache/ccache
+```
+
+Mount ~/cache at each login:
+
+```
+systemctl --user enable --now lrufs@cache
+```
+
+A line of /etc/fstab:
+
+```
+/var/cache/store /srv/cache fuse.lrufs max_size=100G,allow_other 0 0
+```
+
+# SEE ALSO
+
+*fusermount3*(1), *fstab*(5), *mount.fuse3*(8)

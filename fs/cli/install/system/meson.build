@@ -1,0 +1,6 @@
+configure_file(
+  input: 'lrufs.service.in',
+  output: 'lrufs@.service',
+  configuration: {'BINDIR': get_option('prefix') / get_option('bindir')},
+  install_dir: 'lib/systemd/system',
+)
