@@ -1,0 +1,14 @@
+test(
+  'cli',
+  executable(
+    'cli_test',
+    'arguments_test.cpp',
+    'control_test.cpp',
+    'import_plan_test.cpp',
+    'log_test.cpp',
+    'mount_table_test.cpp',
+    dependencies: [cli_dep, support_dep],
+  ),
+  protocol: 'gtest',
+  timeout: 300,
+)

@@ -1,0 +1,5 @@
+test(
+  'report',
+  executable('report_test', 'report_test.cpp', dependencies: [report_dep, gtest, test_json]),
+  protocol: 'gtest',
+)

@@ -1,0 +1,83 @@
+#include <filesystem>
+
+#include "tests/commands/outcomes.h"
+#include "tests/support/mount.h"
+
+namespace lrufs::test {
+namespace {
+
+// Runs a script in a new folder outside the mount, and gives that folder.
+Path old_cache(const Mount& cache, const std::string& script) {
+  const Path folder = cache.scratch() / "old";
+  std::filesystem::create_directory(folder);
+  const Outcome made = shell("set -e; " + script, {.folder = folder});
+  EXPECT_TRUE(made.ok()) << made;
+  return folder;
+}
+
+std::string inventory(const Path& folder, const std::string& format) {
+  return shell("find . -mindepth 1 -printf '%p " + format + "\\n' | sort", {.folder = folder}).out;
+}
+
+TEST(Import, KeepsLinksModesTimesAndOrder) {
+  const Mount cache({"--memory"});
+  const Path source = old_cache(cache, R"(
+      mkdir -p a/empty b; head -c 3000000 /dev/urandom >a/big; echo 1 >$'b/odd\n'; echo 2 >tool
+      ln tool b/alias; ln -s nowhere dangling; mkfifo pipe; chmod 751 tool; chmod 400 a/big
+      touch -d @3000.5 a/big; touch -d @1000 tool b/odd?; touch -a -d @2000 tool
+      touch -h -d @500 dangling; chmod 550 b; touch -d @77 a b)");
+  EXPECT_THAT(run_lrufs({"import", source, cache / "new/folder"}), Prints("Imported 4 entries"));
+  EXPECT_EQ(cache.order(), (Args{"new/folder/dangling", "new/folder/b/odd\n", "new/folder/b/alias",
+                                 "new/folder/a/big"}));
+  EXPECT_EQ(status_of(source / "a/big").st_atime, 3000);
+  EXPECT_EQ(status_of(cache / "new/folder/tool").st_atime, 2000);
+  EXPECT_EQ(status_of(cache / "new/folder/tool").st_nlink, 2U);
+  EXPECT_EQ(inventory(cache / "new/folder", "%M %U %T@ %l"), inventory(source, "%M %U %T@ %l"));
+  EXPECT_TRUE(cache.get("new/folder/a/big") == get(source / "a/big"));
+  std::filesystem::permissions(source / "b", std::filesystem::perms::owner_all);
+}
+
+TEST(Import, WhatDoesNotFitNeedsForceAndThenArrivesInWholeEntries) {
+  const Mount cache({"--memory", "--max-size", "3", "--group", "pkgs/*"});
+  const Path source = old_cache(cache, R"(
+      mkdir -p pkgs/a pkgs/b; for f in pkgs/{a,b}/{x,y} z; do printf 1 >$f; done
+      touch -d @1 pkgs/a/x; touch -d @2 pkgs/b/*; touch -d @3 z; touch -d @4 pkgs/a/y)");
+  const std::string before = inventory(source, "%s %T@ %C@");
+  EXPECT_THAT(run_lrufs({"import", source, cache.root()}), Refuses(1, "--force"));
+  EXPECT_EQ(list(cache.root()), Names{});
+  EXPECT_THAT(run_lrufs({"import", source, cache.root(), "--force"}), Prints("1 did not fit"));
+  EXPECT_EQ(cache.order(), (Args{"z", "pkgs/a"}));
+  EXPECT_EQ(cache.files(), (Names{"pkgs/a/x", "pkgs/a/y", "z"}));
+  EXPECT_EQ(inventory(source, "%s %T@ %C@"), before);
+}
+
+TEST(Import, NeverMixesItsFilesIntoAnEntryOfTheCache) {
+  const Mount cache({"--memory", "--stem", "*.a *.b"});
+  cache.put("k.a", "new");
+  const Path source = old_cache(cache, "printf old | tee k.a k.b other");
+  EXPECT_THAT(run_lrufs({"import", source, cache.root()}), Prints("1 already in the cache"));
+  EXPECT_EQ(cache.files(), (Names{"k.a", "other"}));
+  EXPECT_EQ(cache.get("k.a"), "new");
+}
+
+TEST(Import, WritesThroughNoSymlinkInTheCache) {
+  const Mount cache({"--memory"});
+  const Scratch elsewhere;
+  std::filesystem::create_symlink(elsewhere.path(), cache / "a");
+  const Path source = old_cache(cache, "mkdir a; echo 1 >a/x");
+  EXPECT_THAT(run_lrufs({"import", source, cache.root()}), Refuses(1, "File exists"));
+  EXPECT_EQ(list(elsewhere.path()), Names{});
+}
+
+TEST(Import, RefusesASourceThatItWouldChangeOrCannotRead) {
+  const Mount cache({"--memory"});
+  cache.put("a/x", "1");
+  EXPECT_THAT(run_lrufs({"import", cache / "a", cache / "b"}), Refuses(1, "overlap"));
+  EXPECT_THAT(run_lrufs({"import", cache.scratch(), cache / "b"}), Refuses(1, "overlap"));
+  EXPECT_THAT(run_lrufs({"import", cache.scratch() / "no", cache / "b"}),
+              Refuses(1, "No such file"));
+  EXPECT_EQ(list(cache.root()), Names{"a"});
+}
+
+}  // namespace
+}  // namespace lrufs::test

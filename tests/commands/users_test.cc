@@ -1,0 +1,170 @@
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "tests/commands/outcomes.h"
+#include "tests/support/mount.h"
+
+namespace lrufs::test {
+namespace {
+
+constexpr uid_t kOwner = 65534;
+constexpr uid_t kStranger = 65533;
+
+// Runs each test's body in a mount namespace of its own, where /dev/fuse is open to all as on a
+// desktop, and where other users can run the program.
+class OwnNamespace : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (::geteuid() != 0) GTEST_SKIP() << "only root can become other users and bind mounts";
+    std::filesystem::copy_file(lrufs_binary(), program_);
+    std::filesystem::permissions(program_, std::filesystem::perms(0755));
+  }
+
+  void isolated(const std::function<void()>& body) {
+    const auto in_child = [&] {
+      EXPECT_EQ(error_of(::unshare(CLONE_NEWNS)), 0);
+      EXPECT_EQ(error_of(::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr)), 0);
+      if (HasFailure()) return 1;
+      std::filesystem::create_directory(tools_ / "dev");
+      EXPECT_EQ(error_of(::mount("tmpfs", (tools_ / "dev").c_str(), "tmpfs", 0, nullptr)), 0);
+      EXPECT_EQ(error_of(::mknod(device_.c_str(), S_IFCHR, makedev(10, 229))), 0);
+      EXPECT_EQ(error_of(::chmod(device_.c_str(), 0666)), 0);
+      bind(device_, "/dev/fuse");
+      body();
+      return 0;
+    };
+    const Outcome outcome = Process::fork(in_child).wait();
+    EXPECT_TRUE(outcome.ok()) << outcome;
+  }
+
+  static void bind(const Path& from, const Path& to) {
+    if (!present(to)) std::filesystem::create_directory(to);
+    EXPECT_EQ(error_of(::mount(from.c_str(), to.c_str(), nullptr, MS_BIND, nullptr)), 0);
+  }
+
+  static Outcome run_as(uid_t user, Args command) {
+    const std::string id = std::to_string(user);
+    command.insert(command.begin(), {"setpriv", "--reuid", id, "--regid", id, "--clear-groups"});
+    return run(command, {.folder = "/"});
+  }
+
+  [[nodiscard]] Outcome lrufs_as(uid_t user, Args args) const {
+    args.insert(args.begin(), program_);
+    return run_as(user, args);
+  }
+
+  // Mounts `cache` as kOwner.
+  [[nodiscard]] Outcome mount_as_owner(const Mount& cache, Args flags = {}) const {
+    if (!cache.mounted()) {
+      for (const Path& folder : {cache.scratch(), cache.root()}) {
+        EXPECT_EQ(error_of(::chown(folder.c_str(), kOwner, kOwner)), 0);
+      }
+    }
+    flags.insert(flags.begin(), {"mount", cache.root(), "--store", cache.store()});
+    return lrufs_as(kOwner, flags);
+  }
+
+  Scratch tools_;
+  Path program_ = tools_ / "lrufs";
+  Path device_ = tools_ / "dev/fuse";
+};
+
+TEST_F(OwnNamespace, AUserWithoutRootMountsEvictsRecoversAndUnmounts) {
+  isolated([&] {
+    const Mount cache = Mount::prepare();
+    ASSERT_THAT(mount_as_owner(cache, {"--max-size", "2"}), Prints("Mounted"));
+    const auto in_cache = [&](const std::string& script) {
+      return run_as(kOwner, {"sh", "-c", "cd \"$0\" && " + script, cache.root(), program_});
+    };
+    EXPECT_EQ(in_cache("for f in x y z; do printf 1 >$f; done; sync z; ls").out, "y\nz\n");
+    EXPECT_THAT(in_cache("\"$1\" unmount ."), Refuses(1, "sh (pid"));
+    EXPECT_THAT(cache.command("ls"), Prints(" z\n"));
+    EXPECT_THAT(lrufs_as(kStranger, {"stats", cache.root()}), Refuses(1, "another user"));
+
+    const pid_t daemon = std::stoi(in_cache("grep pid .lrufs/stats.json | tr -dc 0-9").out);
+    ::kill(daemon, SIGKILL);
+    ASSERT_TRUE(eventually([&] { return !is_alive(daemon); }));
+    EXPECT_THAT(cache.command("stats"), Refuses(1, "is dead"));
+    ASSERT_THAT(mount_as_owner(cache), Prints("Mounted"));
+    EXPECT_EQ(in_cache("cat z").out, "1");
+    EXPECT_TRUE(lrufs_as(kOwner, {"unmount", cache.root()}).ok());
+    EXPECT_FALSE(cache.mounted());
+  });
+}
+
+TEST_F(OwnNamespace, WhatAUserMayNotDoGetsItsFix) {
+  isolated([&] {
+    const Mount cache = Mount::prepare();
+    EXPECT_THAT(lrufs_as(kOwner, {"mount", cache.root(), "--memory"}), Refuses(1, "of your own"));
+    bind("/dev/null", "/etc/fuse.conf");
+    EXPECT_THAT(mount_as_owner(cache, {"-o", "allow_other"}), Refuses(1, "user_allow_other"));
+    ::chmod(device_.c_str(), 0600);
+    EXPECT_THAT(mount_as_owner(cache), Refuses(1, "chmod 666 /dev/fuse"));
+    EXPECT_FALSE(cache.mounted());
+  });
+}
+
+TEST_F(OwnNamespace, AMachineWithoutFuseGetsItsFix) {
+  isolated([&] {
+    Mount cache = Mount::prepare();
+    std::filesystem::create_directory(tools_ / "bare");
+    put(tools_ / "bare/null", "");
+    bind(tools_ / "bare", "/dev");
+    EXPECT_THAT(cache.try_mount(), Refuses(1, "modprobe fuse"));
+    EXPECT_FALSE(present(cache.store()));
+  });
+}
+
+TEST_F(OwnNamespace, WithAllowOtherStrangersSeeTotalsAndNothingMore) {
+  const Mount cache({"--memory", "-o", "allow_other"});
+  cache.put("x", "1");
+  EXPECT_THAT(lrufs_as(kStranger, {"stats", cache.root()}), Prints("1 B of 5 GiB"));
+  for (const Args& command :
+       {Args{"ls", cache.root()}, Args{"explain", cache / "x"}, Args{"clear", cache.root()},
+        Args{"clear", cache.root(), "--dry-run"}, Args{"pin", cache / "x"},
+        Args{"unpin", cache / "x"}, Args{"resize", cache.root(), "--max-entries", "1"},
+        Args{"import", tools_.path(), cache.root()}, Args{"unmount", cache.root()}}) {
+    EXPECT_THAT(lrufs_as(kStranger, command), Refuses(1, "owner")) << command[0];
+  }
+  EXPECT_EQ(cache.files(), Names{"x"});
+}
+
+TEST_F(OwnNamespace, CommandsWorkThroughABindMount) {
+  isolated([&] {
+    Mount cache({"--memory"});
+    for (const char* name : {"a/x", "b/y"}) cache.put(name, "1");
+    const Path bound = cache.scratch() / "bound";
+    bind(cache / "a", bound);
+    EXPECT_THAT(run_lrufs({"clear", bound}), Prints("Evicted 1 entry"));
+    EXPECT_THAT(run_lrufs({"unmount", bound}), Prints("still mounted"));
+    EXPECT_EQ(cache.files(), Names{"b/y"});
+    cache.unmount();
+  });
+}
+
+TEST_F(OwnNamespace, UnmountClosesTheStoreThoughAContainerHasACopyOfTheMount) {
+  isolated([&] {
+    Mount cache = Mount::prepare();
+    // What lies under the cache must stay.
+    ASSERT_EQ(error_of(::mount("tmpfs", cache.root().c_str(), "tmpfs", 0, nullptr)), 0);
+    cache.put("under", "1");
+    cache.mount({"--nonempty"});
+    const Process container = Process::spawn({"unshare", "-m", "sh", "-c", "echo in; sleep 60"});
+    ASSERT_TRUE(eventually([&] { return !container.out().empty(); }));
+    cache.unmount();
+    EXPECT_TRUE(cache.has("under"));
+    ::umount2(cache.root().c_str(), MNT_DETACH);
+  });
+}
+
+TEST_F(OwnNamespace, FromAnotherNetworkNamespaceALiveCacheIsNotTakenForDead) {
+  const Mount cache({"--memory"});
+  EXPECT_THAT(run({"unshare", "-n", program_, "stats", cache.root()}), Refuses(1, ".lrufs"));
+  EXPECT_THAT(run({"unshare", "-n", program_, "mount", cache.root(), "--memory"}),
+              Refuses(1, "already mounted"));
+}
+
+}  // namespace
+}  // namespace lrufs::test

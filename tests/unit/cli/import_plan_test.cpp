@@ -1,0 +1,104 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "fs/cli/import/copier.h"
+#include "fs/cli/import/plan.h"
+#include "tests/support/files.h"
+
+namespace lrufs::cli {
+namespace {
+
+class ImportPlanning : public testing::Test {
+ protected:
+  void add(const std::string& name, time_t used, const std::string& value = "1") {
+    test::put(source_ / name, value);
+    const std::array<timespec, 2> times{{{used, 0}, {1, 0}}};
+    ASSERT_EQ(::utimensat(AT_FDCWD, (source_ / name).c_str(), times.data(), 0), 0);
+  }
+
+  ImportPlan plan(const std::string& user_rules, const std::string& target = "") {
+    auto rules = policy::Rules::compile(user_rules, policy::DefaultRules::kOn, "/cache").value();
+    return plan_import(source_.path(), target, rules, [](const auto&) { return Result<>(); })
+        .value();
+  }
+
+  // Each bundle as its paths with spaces between them.
+  static std::vector<std::string> bundles_of(const ImportPlan& plan) {
+    std::vector<std::string> bundles;
+    for (const Bundle& bundle : plan.bundles) {
+      std::string& text = bundles.emplace_back();
+      for (const SourceItem& item : bundle.items) text += (text.empty() ? "" : " ") + item.path;
+    }
+    return bundles;
+  }
+
+  static control::Room room_for(std::uint64_t bytes, std::uint64_t entry_bytes) {
+    return {bytes, policy::kUnlimited, policy::kUnlimited, entry_bytes};
+  }
+
+  test::Scratch source_;
+};
+
+TEST_F(ImportPlanning, AnEntryOfSeveralFilesGoesByItsLatestUse) {
+  add("pkgs/a/old", 10);
+  add("pkgs/a/new", 60);
+  add("k-cache", 20);
+  add("k-atime", 50);
+  add("db", 40);
+  add("db-wal", 5);
+  add("plain", 30);
+  std::filesystem::create_hard_link(source_ / "plain", source_ / "pkgs/alias");
+  EXPECT_THAT(bundles_of(plan("group pkgs/*/")),
+              testing::ElementsAre("pkgs/alias plain", "db db-wal", "k-atime k-cache",
+                                   "pkgs/a pkgs/a/new pkgs/a/old"));
+}
+
+TEST_F(ImportPlanning, RulesSeeThePathInTheCache) {
+  add("a/x", 10);
+  add("a/y", 10);
+  EXPECT_EQ(plan("group pkgs/*").bundles.size(), 2U);
+  EXPECT_EQ(plan("group pkgs/*", "pkgs").bundles.size(), 1U);
+}
+
+TEST_F(ImportPlanning, TrimmingSparesTheKeptAndTheRecent) {
+  add("tool.conf", 10);
+  add("older", 20);
+  add("old", 30, "123");
+  add("recent", 40, "12");
+  add("huge", 50, "12345");
+  ImportPlan trimmed = plan("keep *.conf");
+  EXPECT_THAT(require_fit(trimmed, room_for(4, 4)).error().message, testing::HasSubstr("12 B"));
+  EXPECT_THAT(require_fit(trimmed, room_for(12, 4)).error().message, testing::StartsWith("huge"));
+  EXPECT_TRUE(require_fit(trimmed, room_for(12, 5)));
+  EXPECT_EQ(trim_to_fit(trimmed, room_for(4, 4)), 3U);
+  EXPECT_THAT(bundles_of(trimmed), testing::ElementsAre("tool.conf", "recent"));
+}
+
+TEST_F(ImportPlanning, AnInterruptionAtAnyStepLeavesNoPartOfAnEntry) {
+  add("pkgs/a/one", 10);
+  add("pkgs/a/sub/two", 10);
+  const ImportPlan whole = plan("group pkgs/*");
+  for (int steps = 0;; ++steps) {
+    const test::Scratch target;
+    int left = steps;
+    const auto progress = [&](const auto&) { return left-- > 0 ? Result<>() : fail(EINTR); };
+    if (copy_in(whole, source_.path(), target.path(), progress)) {
+      EXPECT_EQ(test::files(target.path()), test::files(source_.path()));
+      EXPECT_GT(steps, 4);
+      break;
+    }
+    ASSERT_FALSE(test::present(target / "pkgs/a")) << steps;
+  }
+}
+
+TEST(ImportRules, AreReadBackAsTheDaemonHasThem) {
+  for (const auto defaults : {policy::DefaultRules::kOn, policy::DefaultRules::kOff}) {
+    for (const char* user_rules : {"", "group pkgs/*\nkeep !cache.db\n"}) {
+      const std::string text = policy::Rules::compile(user_rules, defaults, "/uv")->text();
+      EXPECT_EQ(rules_from_text(text, "/uv")->text(), text);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lrufs::cli

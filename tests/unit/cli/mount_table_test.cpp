@@ -1,0 +1,67 @@
+#include "fs/control/mount_table.h"
+
+#include <gtest/gtest.h>
+
+#include <sstream>
+
+#include "tests/support/scratch.h"
+
+namespace lrufs::control {
+namespace {
+
+constexpr std::string_view kRootLine = "1 0 8:1 / / rw shared:1 - ext4 /dev/sda1 rw\n";
+
+std::string cache_line(int id, int parent, const std::string& root, const std::string& point) {
+  return std::to_string(id) + " " + std::to_string(parent) + " 0:50 " + root + " " + point +
+         " rw - fuse.lrufs /store rw,user_id=1000,group_id=100\n";
+}
+
+Result<Location> locate_in(const std::string& mountinfo, const std::filesystem::path& path) {
+  std::istringstream lines(mountinfo);
+  return MountTable(lines).locate(path);
+}
+
+// The path within its cache, or "(none)".
+std::string place_of(const std::string& below_root, const std::filesystem::path& path) {
+  const Location location = locate_in(std::string(kRootLine) + below_root, path).value();
+  return location.mount ? location.in_cache() : "(none)";
+}
+
+TEST(MountTable, FindsThePathWithinACache) {
+  const std::string table = cache_line(2, 1, "/", "/no/a\\040b\\012");
+  EXPECT_EQ(place_of(table, "/no/a b\n/"), "");
+  EXPECT_EQ(place_of(table, "/no//a b\n/./x/../y/z"), "y/z");
+  EXPECT_EQ(place_of(table, "/no/a b\n/.."), "(none)");
+  EXPECT_EQ(place_of(table, "/no/a b\nc"), "(none)");
+}
+
+TEST(MountTable, FollowsABindMountOfAFolder) {
+  EXPECT_EQ(place_of(cache_line(2, 1, "/pip", "/no/bound"), "/no/bound/x"), "pip/x");
+  EXPECT_EQ(place_of(cache_line(2, 1, "/pip", "/no/bound"), "/no/bound"), "pip");
+}
+
+TEST(MountTable, DoesNotSeeThroughOtherMounts) {
+  const std::string cache = cache_line(2, 1, "/", "/no/cache");
+  EXPECT_EQ(place_of(cache + "3 2 0:9 / /no/cache rw - tmpfs t rw\n", "/no/cache"), "(none)");
+  EXPECT_EQ(place_of(cache + "3 1 0:9 / /no rw - tmpfs t rw\n", "/no/cache"), "(none)");
+  EXPECT_EQ(place_of(cache + "3 2 0:9 / /no/cache/t rw - tmpfs t rw\n", "/no/cache/t/x"), "(none)");
+}
+
+TEST(MountTable, WorksInAChrootWhoseRootIsNotListed) {
+  const Location location = locate_in(cache_line(7, 3, "/", "/no"), "/no/x").value();
+  ASSERT_TRUE(location.mount);
+  EXPECT_EQ(location.mount->owner, 1000U);
+  EXPECT_EQ(location.mount->group, 100U);
+}
+
+TEST(MountTable, FollowsSymlinksUpToACacheAndNoLoop) {
+  const test::Scratch scratch;
+  std::filesystem::create_symlink("/no/cache/pip", scratch / "far");
+  std::filesystem::create_symlink("far", scratch / "near");
+  std::filesystem::create_symlink("loop", scratch / "loop");
+  EXPECT_EQ(place_of(cache_line(2, 1, "/", "/no/cache"), scratch / "near/../go"), "go");
+  EXPECT_EQ(locate_in("", scratch / "loop").error().code, ELOOP);
+}
+
+}  // namespace
+}  // namespace lrufs::control
