@@ -67,7 +67,8 @@ class Diskcache(Folder):
 
 
 def values_of(first: int, count: int, size: int) -> dict[str, bytes]:
-    keys = (hashlib.sha256(b"%d" % number).hexdigest() for number in range(first, first + count))
+    keys = ("jit_f-" + hashlib.sha256(b"%d" % number).hexdigest()
+            for number in range(first, first + count))
     return {key: hashlib.shake_128(key.encode()).digest(size) for key in keys}
 
 

@@ -11,7 +11,7 @@ from ..trial import Trial
 from .builds import Project
 
 SHARED, ALONE = "with --remote", "without"
-_SHARED_SUFFIX = "-cache"  # JAX's, which the default rules share
+_SHARED_SUFFIX = f"-{'0' * 64}-cache"  # as JAX's names end, which the default rules share
 _SHARED_FILES = 200
 
 
