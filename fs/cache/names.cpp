@@ -146,6 +146,7 @@ Result<> Names::rename(Place from, Place to, Rename how, const Caller& caller) {
 Result<std::string_view> Names::read_symlink(Node& node) {
   if (node.is_evicted()) return fail(ENOENT);
   if (node.entry != nullptr) parts_.ledger.use(*node.entry);
+  parts_.ties.used(node);
   node.attributes.atime = now();
   return node.target();
 }

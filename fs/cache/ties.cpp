@@ -3,21 +3,46 @@
 namespace lrufs::cache {
 
 void Ties::assign(Node& node, const Roles& roles) {
-  if (node.tied) {
-    const auto former = ties_.extract(&node);
-    if (former.mapped().tether) tethers_.erase(*former.mapped().tether);
-  }
+  if (node.tied) untie(node);
   Tie tie{roles};
   if (roles.tether && node.is_symlink()) {
     if (auto path = path_pointed_at(node)) tie.tether = tethers_.emplace(std::move(*path), &node);
+  }
+  if (tie.tether) {
+    tie.entry = node.entry;
+    moorings_[tie.entry].tethers.emplace(node.number, *tie.tether);
   }
   node.tied = roles.pointer || roles.pointee || tie.tether;
   if (node.tied) ties_.emplace(&node, tie);
 }
 
+void Ties::untie(const Node& node) {
+  const Tie tie = ties_.extract(&node).mapped();
+  if (!tie.tether) return;
+  tethers_.erase(*tie.tether);
+  const auto mooring = moorings_.find(tie.entry);
+  mooring->second.tethers.erase(node.number);
+  if (mooring->second.tethers.empty()) moorings_.erase(mooring);
+}
+
+// A tool may read its note of a value, see with `stat` that the value is there, and open it only
+// after it has written much else.
+void Ties::use_targets(const Entry& entry) {
+  const auto found = moorings_.find(&entry);
+  if (found == moorings_.end() || ledger_.last_use() < found->second.next_pull) return;
+  Mooring& mooring = found->second;
+  for (const auto& [number, tether] : mooring.tethers) {
+    const Node* target = tree_.find(tether->first);
+    if (target != nullptr && target->entry != nullptr) ledger_.use(*target->entry);
+  }
+  // With n targets, once in n uses: they stay near the end of the line, for O(1) a use.
+  mooring.next_pull = ledger_.last_use() + mooring.tethers.size();
+}
+
 void Ties::used(Node& node) {
   // Far more than a tool has in flight between writing a value and writing its pointer.
   constexpr std::size_t kRecentPointees = 256;
+  if (!moorings_.empty() && node.entry != nullptr) use_targets(*node.entry);
   if (!node.tied) return;
   const auto rule = ties_.at(&node).roles.pointee;
   if (!rule) return;

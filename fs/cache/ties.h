@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <cstdint>
 #include <deque>
 #include <filesystem>
 #include <map>
@@ -10,6 +11,7 @@
 
 #include "fs/cache/ledger.h"
 #include "fs/cache/node.h"
+#include "fs/cache/tree.h"
 #include "policy/rules.h"
 
 namespace lrufs::cache {
@@ -23,13 +25,13 @@ class Ties {
     bool tether = false;
   };
 
-  Ties(Ledger& ledger, std::filesystem::path mount_point)
-      : ledger_(ledger), mount_point_(std::move(mount_point)) {}
+  Ties(const Tree& tree, Ledger& ledger, std::filesystem::path mount_point)
+      : tree_(tree), ledger_(ledger), mount_point_(std::move(mount_point)) {}
 
   // Call whenever the node's names have changed.
   void assign(Node& node, const Roles& roles);
 
-  // The node was opened.
+  // The node was opened or followed. That also uses what its entry is tethered to.
   void used(Node& node);
   // The node was written, or was given a name. A pointer then moves ahead of what it may point at.
   void arrived(Node& node);
@@ -42,14 +44,25 @@ class Ties {
   struct Tie {
     Roles roles;
     std::optional<Tethers::iterator> tether;
+    const Entry* entry = nullptr;  // that the tether is listed under
   };
 
+  // The tethers of one entry.
+  struct Mooring {
+    std::map<InodeNumber, Tethers::iterator> tethers;
+    std::uint64_t next_pull = 0;  // on the ledger's counter of uses
+  };
+
+  void untie(const Node& node);
+  void use_targets(const Entry& entry);
   [[nodiscard]] std::optional<std::string> path_pointed_at(const Node& symlink) const;
 
+  const Tree& tree_;
   Ledger& ledger_;
   std::filesystem::path mount_point_;
   absl::flat_hash_map<const Node*, Tie> ties_;
   Tethers tethers_;
+  absl::flat_hash_map<const Entry*, Mooring> moorings_;
   absl::flat_hash_map<policy::RuleId, std::deque<NodeRef>> recent_pointees_;
 };
 

@@ -42,7 +42,14 @@ LINT_PACKAGES=(
 # program is missing is skipped.
 TOOL_PACKAGES=(
   ccache
+  git
+  python3-diskcache
+  python3-pip
 )
+# These often come from their makers instead, and Debian's npm conflicts with such a Node.js.
+command -v cargo >/dev/null || TOOL_PACKAGES+=(cargo)
+command -v go >/dev/null || TOOL_PACKAGES+=(golang-go)
+command -v npm >/dev/null || TOOL_PACKAGES+=(npm)
 
 # The peers and tools of scripts/bench.
 BENCH_PACKAGES=(

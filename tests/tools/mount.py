@@ -1,0 +1,72 @@
+"""A mount, driven through the lrufs command."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+LRUFS = os.environ.get("LRUFS") or str(Path(__file__).resolve().parents[2] / "build/lrufs")
+
+
+def lrufs(*arguments: object) -> str:
+    done = subprocess.run([LRUFS, *map(str, arguments)], capture_output=True, text=True, timeout=60)
+    if done.returncode != 0:
+        raise AssertionError(f"lrufs {arguments[0]} failed: {done.stderr}")
+    return done.stdout
+
+
+class Mount:
+    """Mounted from its making until `unmount`."""
+
+    def __init__(self, root: Path, store: Path) -> None:
+        self.root = root
+        self._store = store
+        self._saved = store.with_name(store.name + "-saved")
+        self._mounted = False
+        self._mount()
+
+    def _mount(self) -> None:
+        lrufs("mount", self.root, "--store", self._store)
+        self._mounted = True
+
+    def unmount(self) -> None:
+        if self._mounted:
+            lrufs("unmount", self.root)
+            self._mounted = False
+
+    def remount(self) -> None:
+        self.unmount()
+        self._mount()
+
+    def save(self) -> None:
+        """Remounts, and remembers the store for `restore`, which is cheaper than a refill."""
+        self.unmount()
+        subprocess.run(["cp", "-a", self._store, self._saved], check=True)
+        self._mount()
+
+    def restore(self) -> None:
+        self.unmount()
+        shutil.rmtree(self._store)
+        subprocess.run(["cp", "-a", self._saved, self._store], check=True)
+        self._mount()
+
+    def stats(self) -> Any:
+        return json.loads(lrufs("stats", self.root, "--json"))
+
+    def line(self) -> list[str]:
+        """The entries that can be evicted, next victim first."""
+        entries = json.loads(lrufs("ls", self.root, "--json"))
+        return [entry["path"] for entry in entries if not entry["kept"]]
+
+    def cut(self, victims: int) -> None:
+        """Evicts so many entries from the front of the line, and leaves room for new ones."""
+        remaining = self.stats()["entries"] - victims
+        if remaining == 0:
+            lrufs("clear", self.root)
+        else:
+            lrufs("resize", self.root, "--max-entries", remaining)
+            lrufs("resize", self.root, "--max-entries", "unlimited")
+        if self.stats()["entries"] > remaining:
+            raise AssertionError(f"fewer than {victims} entries left the cache")

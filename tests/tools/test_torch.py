@@ -1,0 +1,16 @@
+"""The cache of torch.compile."""
+
+from finding import program
+from tool_case import PythonToolCase
+
+
+class TorchCompile(PythonToolCase):
+    folder = ".cache/torchinductor"
+    program = "use_torch.py"
+    modules = ("torch",)
+
+    def settings(self) -> dict[str, str]:
+        # Without vector instructions there are no probes to compile, which take most of the time.
+        return {"CXX": program("g++"), "TORCHINDUCTOR_COMPILE_THREADS": "1",
+                "ATEN_CPU_CAPABILITY": "default", "TORCHINDUCTOR_VEC_ISA_OK": "0",
+                "OMP_NUM_THREADS": "1"}
