@@ -71,7 +71,7 @@ Cache::Cache(Config config, Kernel& kernel_cache, std::unique_ptr<Base> base, Se
       journal(store, loop),
       tree(store, journal),
       ledger(journal),
-      ties(tree, ledger, config_.mount_point),
+      ties(kernel, tree, ledger, config_.mount_point),
       grouper(std::move(rules), tree, journal, ledger, ties, meter),
       remover({loop, kernel, tree, ledger, grouper, ties, meter, history, fillers}),
       evictor(loop, tree, ledger, remover),

@@ -1,6 +1,15 @@
 #include "fs/cache/ties.h"
 
+#include "fs/cache/clock.h"
+
 namespace lrufs::cache {
+namespace {
+
+// Far more than a tool has in flight, or takes, between writing a value and writing its pointer.
+constexpr std::size_t kRecentPointees = 256;
+constexpr std::uint64_t kRecentPointeeMs = 10'000;
+
+}  // namespace
 
 void Ties::assign(Node& node, const Roles& roles) {
   if (node.tied) untie(node);
@@ -39,26 +48,31 @@ void Ties::use_targets(const Entry& entry) {
   mooring.next_pull = ledger_.last_use() + mooring.tethers.size();
 }
 
-void Ties::used(Node& node) {
-  // Far more than a tool has in flight between writing a value and writing its pointer.
-  constexpr std::size_t kRecentPointees = 256;
-  if (!moorings_.empty() && node.entry != nullptr) use_targets(*node.entry);
+void Ties::seen(Node& node) {
   if (!node.tied) return;
   const auto rule = ties_.at(&node).roles.pointee;
   if (!rule) return;
   auto& recent = recent_pointees_[*rule];
-  std::erase(recent, &node);
-  recent.emplace_back(&node);
+  std::erase_if(recent, [&](const Sighting& sighting) { return sighting.pointee == &node; });
+  recent.push_back({&node, now()});
   if (recent.size() > kRecentPointees) recent.pop_front();
+}
+
+void Ties::used(Node& node) {
+  if (!moorings_.empty() && node.entry != nullptr) use_targets(*node.entry);
+  seen(node);
 }
 
 void Ties::arrived(Node& node) {
   if (!node.tied) return;
   used(node);
+  if (watches(node)) kernel_.forget_attributes(node);  // cached under its former name
   const auto rule = ties_.at(&node).roles.pointer;
   if (!rule) return;
-  for (const NodeRef& pointee : recent_pointees_[*rule]) {
-    if (pointee->entry != nullptr) ledger_.use(*pointee->entry);
+  auto& recent = recent_pointees_[*rule];
+  while (!recent.empty() && is_older(recent.front().when, kRecentPointeeMs)) recent.pop_front();
+  for (const Sighting& sighting : recent) {
+    if (sighting.pointee->entry != nullptr) ledger_.use(*sighting.pointee->entry);
   }
 }
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 
+#include "fs/cache/kernel.h"
 #include "fs/cache/ledger.h"
 #include "fs/cache/node.h"
 #include "fs/cache/tree.h"
@@ -25,12 +26,16 @@ class Ties {
     bool tether = false;
   };
 
-  Ties(const Tree& tree, Ledger& ledger, std::filesystem::path mount_point)
-      : tree_(tree), ledger_(ledger), mount_point_(std::move(mount_point)) {}
+  Ties(Kernel& kernel, const Tree& tree, Ledger& ledger, std::filesystem::path mount_point)
+      : kernel_(kernel), tree_(tree), ledger_(ledger), mount_point_(std::move(mount_point)) {}
 
   // Call whenever the node's names have changed.
   void assign(Node& node, const Roles& roles);
 
+  // Whether `seen` must hear of every `stat` of the node, so the kernel may not cache the answer.
+  static bool watches(const Node& node) { return node.tied && node.is_file(); }
+  // A tool that finds its value already there writes only the pointer, having used nothing.
+  void seen(Node& node);
   // The node was opened or followed. That also uses what its entry is tethered to.
   void used(Node& node);
   // The node was written, or was given a name. A pointer then moves ahead of what it may point at.
@@ -53,17 +58,23 @@ class Ties {
     std::uint64_t next_pull = 0;  // on the ledger's counter of uses
   };
 
+  struct Sighting {
+    NodeRef pointee;
+    Timestamp when = 0;
+  };
+
   void untie(const Node& node);
   void use_targets(const Entry& entry);
   [[nodiscard]] std::optional<std::string> path_pointed_at(const Node& symlink) const;
 
+  Kernel& kernel_;
   const Tree& tree_;
   Ledger& ledger_;
   std::filesystem::path mount_point_;
   absl::flat_hash_map<const Node*, Tie> ties_;
   Tethers tethers_;
   absl::flat_hash_map<const Entry*, Mooring> moorings_;
-  absl::flat_hash_map<policy::RuleId, std::deque<NodeRef>> recent_pointees_;
+  absl::flat_hash_map<policy::RuleId, std::deque<Sighting>> recent_pointees_;
 };
 
 }  // namespace lrufs::cache

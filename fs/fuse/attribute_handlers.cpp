@@ -10,9 +10,15 @@ namespace {
 
 // Also for an evicted node: its open, not its stat, is what sends the kernel back to the name.
 void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* /*file*/) {
-  const struct stat attributes =
-      StatusFiles::owns(id) ? context_of(request).status.stat(id) : stat_of(node_of(request, id));
-  fuse_reply_attr(request, &attributes, kForever);
+  if (StatusFiles::owns(id)) {
+    const struct stat attributes = context_of(request).status.stat(id);
+    fuse_reply_attr(request, &attributes, kForever);
+    return;
+  }
+  cache::Node& node = node_of(request, id);
+  cache_of(request).ties.seen(node);
+  const struct stat attributes = stat_of(node);
+  fuse_reply_attr(request, &attributes, attribute_timeout_of(node));
 }
 
 cache::AttributeChanges changes_of(const struct stat& wanted, int fields) {

@@ -49,7 +49,7 @@ fuse_entry_param entry_of(const cache::Node& node) {
   return {.ino = id_of(node),
           .generation = static_cast<std::uint64_t>(node.number),
           .attr = stat_of(node),
-          .attr_timeout = kForever,
+          .attr_timeout = attribute_timeout_of(node),
           .entry_timeout = node.remote ? cache::Sharing::kKernelMemorySeconds : kForever};
 }
 

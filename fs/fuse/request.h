@@ -38,6 +38,10 @@ inline cache::Node& node_of(fuse_req_t request, fuse_ino_t id) {
   return id == FUSE_ROOT_ID ? cache_of(request).tree.root() : at_address<cache::Node>(id);
 }
 
+inline double attribute_timeout_of(const cache::Node& node) {
+  return cache::Ties::watches(node) ? 0 : kForever;
+}
+
 cache::Caller caller_of(fuse_req_t request);
 
 struct stat stat_of(const cache::Node& node);

@@ -26,7 +26,6 @@ def main() -> int:
     cases = all_cases()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tools", nargs="*", metavar="TOOL", help="only these: " + ", ".join(cases))
-    parser.add_argument("--quick", action="store_true", help="only those that CI runs")
     parser.add_argument("-k", metavar="TEXT", default="", help="only tests with this in their name")
     options = parser.parse_args()
     if unknown := set(options.tools) - set(cases):
@@ -36,7 +35,7 @@ def main() -> int:
     loader.testNamePatterns = [f"*{options.k}*"]
     suite = unittest.TestSuite()
     missing = []
-    for name in options.tools or [name for name in cases if cases[name].quick or not options.quick]:
+    for name in options.tools or cases:
         try:
             cases[name].find()
         except Missing as what:

@@ -66,7 +66,6 @@ class Cargo(CargoCase):
     """All of CARGO_HOME is on the mount. The index and one dependency are git repositories."""
 
     folder = ".cargo"
-    quick = True
 
     def repository(self, name: str, files: Files) -> str:
         folder = self.scratch / name

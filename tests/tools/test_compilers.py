@@ -29,7 +29,6 @@ class CompilerCase(ToolCase):
 
 class Ccache(CompilerCase):
     folder = ".cache/ccache"
-    quick = True
 
     @classmethod
     def find(cls) -> None:

@@ -10,7 +10,6 @@ from tool_case import PythonToolCase
 
 class Diskcache(PythonToolCase):
     folder = ".cache/app"
-    quick = True
     program = "use_diskcache.py"
     modules = ("diskcache",)
 

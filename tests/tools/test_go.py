@@ -12,7 +12,6 @@ class Go(ToolCase):
     """Builds packages that import nothing of the standard library, which is slow to compile."""
 
     folder = ".cache/go"
-    quick = True
     go = ""
 
     @classmethod
@@ -48,8 +47,6 @@ class Go(ToolCase):
 
 class GoRun(Go):
     """Adds the one test that has to compile the standard library."""
-
-    quick = False
 
     def test_program_is_run_from_the_cache_and_linked_again_when_it_has_left(self) -> None:
         mount = self.mount()

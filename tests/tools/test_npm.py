@@ -7,12 +7,12 @@ from pathlib import Path
 
 from archives import Files, payload, tar_gz, under
 from finding import program
+from mount import lrufs
 from tool_case import ToolCase
 
 
 class Npm(ToolCase):
     folder = ".npm"
-    quick = True
     npm = ""
 
     @classmethod
@@ -49,10 +49,18 @@ class Npm(ToolCase):
         self.assert_holds(project / "node_modules" / name, files)
         return not self.server.downloads
 
+    def test_new_index_entry_for_old_content_leaves_before_it(self) -> None:
+        mount = self.mount()
+        self.work(mount.root, 0)
+        mount.remount()
+        lrufs("clear", mount.root / "_cacache/index-v5")
+        # npm downloads the same bytes, sees that it has them, and writes only the index.
+        self.work(mount.root, 0)
+        mount.cut(1)
+        self.work(mount.root, 0)
+
 
 class Npx(Npm):
-    quick = False
-
     def work(self, cache: Path, unit: int) -> bool:
         name = f"package{unit}"
         files = self.publish(name)

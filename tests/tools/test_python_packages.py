@@ -84,7 +84,6 @@ class InstallerCase(ToolCase):
 
 class Pip(InstallerCase):
     folder = ".cache/pip"
-    quick = True
     python = ""
 
     @classmethod

@@ -20,7 +20,6 @@ class ToolCase(unittest.TestCase):
     """A subclass says how its tool does a unit of work, and gets the tests below."""
 
     folder = ""  # the tool's usual place, relative to the home directory
-    quick = False  # whether CI runs it
 
     @classmethod
     def find(cls) -> None:
@@ -94,6 +93,8 @@ class ToolCase(unittest.TestCase):
         limit = mount.stats()["size"] * 5 // 4
         lrufs("resize", mount.root, "--max-size", f"{limit}B")
         for unit in (2, 3, 4, 0):
+            if unit == 0:
+                mount.remount()  # or a `pointer` rule still favours all that the last seconds saw
             self.work(mount.root, unit)
             self.assertLessEqual(mount.stats()["size"], limit)
         self.assertGreater(mount.stats()["evictions"], 0)

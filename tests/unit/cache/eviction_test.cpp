@@ -81,19 +81,42 @@ TEST_F(Eviction, FileInTwoGroupsStaysWithTheSecondWhenTheFirstLeaves) {
 
 TEST_F(Eviction, TetheredSymlinkTakesItsGroupAlongWithItsTarget) {
   open({.max_entries = 3}, "group archive/*\ngroup wheels/*\ntether wheels/**");
-  ASSERT_TRUE(put("archive/1/code", 1) && put("other", 1));
+  ASSERT_TRUE(put("archive/1/code", 1));
   const NewNode symlink{.mode = S_IFLNK | 0777, .target = "/cache/archive/1"};
   const std::string path = "wheels/a/link";
-  ASSERT_TRUE(cache->names.make(*place(path), symlink, caller));
+  ASSERT_TRUE(cache->names.make(*place(path), symlink, caller) && put("other", 1));
+  cache->ledger.use(*node(path).entry);
   reopen();
+  ASSERT_EQ(line(), Paths({"archive/1", "other", "wheels/a"}));
   ASSERT_TRUE(put("x", 1));
   EXPECT_EQ(line(), Paths({"other", "x"}));
+}
+
+TEST_F(Eviction, OpeningAFileBesideATetherUsesItsTarget) {
+  open({}, "group archive/*\ngroup wheels/*\ntether wheels/**");
+  ASSERT_TRUE(put("archive/1/code", 1) && put("wheels/a/note", 1));
+  const NewNode symlink{.mode = S_IFLNK | 0777, .target = "../../archive/1"};
+  const std::string path = "wheels/a/link";
+  ASSERT_TRUE(cache->names.make(*place(path), symlink, caller) && put("other", 1));
+  reopen();
+  ASSERT_TRUE(close(**open_file("wheels/a/note", O_RDONLY)));
+  EXPECT_EQ(line(), Paths({"other", "wheels/a", "archive/1"}));
 }
 
 TEST_F(Eviction, PointerStandsAheadOfWhatWasWrittenBeforeIt) {
   open({}, "pointer index/* content/*");
   ASSERT_TRUE(put("content/1", 1) && put("index/1", 1));
   EXPECT_EQ(line(), Paths({"index/1", "content/1"}));
+}
+
+TEST_F(Eviction, PointerStandsAheadOfAnOldValueThatWasOnlyLookedAt) {
+  open({}, "pointer index/* content/*");
+  ASSERT_TRUE(put("content/1", 1) && put("content/2", 1));
+  reopen();
+  cache->ties.seen(node("content/1"));
+  EXPECT_EQ(line(), Paths({"content/1", "content/2"}));
+  ASSERT_TRUE(put("index/1", 1));
+  EXPECT_EQ(line(), Paths({"content/2", "index/1", "content/1"}));
 }
 
 TEST_F(Eviction, SidecarJoinsItsFileWhicheverComesFirst) {
