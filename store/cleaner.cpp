@@ -140,7 +140,8 @@ Result<> Cleaner::rewrite(Segments segments) {
   std::vector<Sequence> keep = ledger_.live_in(range);
   if (auto synced = database_.sync_log(); !synced) return synced;
   auto outcome = database_.rewrite(segments, std::move(keep));
-  if (outcome || outcome.error().code != kCorrupt) return outcome;
+  // A bad sector shows as EIO.
+  if (outcome || (outcome.error().code != kCorrupt && outcome.error().code != EIO)) return outcome;
 
   spdlog::warn("moving what is sound out of a damaged segment: {}", outcome.error().message);
   hooks_.rescue(range);

@@ -23,6 +23,7 @@ constexpr const char* kChunksName = "chunks";
 Result<> checked(const rocksdb::Status& status) {
   if (status.ok()) return {};
   if (status.IsNoSpace()) return fail(ENOSPC, status.ToString());
+  if (status.IsIncomplete() || status.IsAborted()) return fail(ECANCELED, status.ToString());
   // A missing file or family counts as damage: only a whole store is ever opened.
   const bool damaged = status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound() ||
                        status.IsInvalidArgument();
