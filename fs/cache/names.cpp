@@ -251,7 +251,7 @@ void Names::renamed(const Link& link, policy::PathHash former, const Caller& cal
 
 void Names::note_filler(const Node& node, const Caller& caller) {
   if (node.entry != nullptr && node.entry->kind == EntryKind::kGroup) {
-    parts_.fillers.note(*node.entry, parts_.processes.of(caller.thread));
+    parts_.fillers.note(*node.entry, parts_.processes.of(caller.thread), caller.thread);
   }
 }
 

@@ -148,5 +148,13 @@ TEST_F(Eviction, OnlyTheProcessThatWasFillingAGroupMayNotMakeItAgain) {
   EXPECT_TRUE(put("g/b", 1));
 }
 
+TEST_F(Eviction, ProcessThatWentOnToOtherGroupsMayMakeAnOldOneAgain) {
+  open({.max_entries = 10}, "group /*/");
+  caller.thread = ::getpid();
+  for (int group = 0; group <= 10; ++group) ASSERT_TRUE(put(std::to_string(group) + "/x", 1));
+  ASSERT_EQ(cache->tree.find("0"), nullptr);
+  EXPECT_TRUE(put("0/x", 1));
+}
+
 }  // namespace
 }  // namespace lrufs::cache
