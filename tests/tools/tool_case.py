@@ -104,7 +104,7 @@ class ToolCase(unittest.TestCase):
         usual = Path("user", self.folder)
         places = [(root, usual) for root in (usual, *usual.parents[:-1])]
         counts = {}
-        for root, cache in [*places, (Path("any name"), Path("any name"))]:
+        for root, cache in [*places, (Path("volume"), Path("volume"))]:
             mount = self.mount(str(root))
             (self.scratch / cache).mkdir(parents=True, exist_ok=True)
             self.assertFalse(self.work(self.scratch / cache, 0))
