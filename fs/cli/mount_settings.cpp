@@ -175,6 +175,11 @@ Result<> parse_log(const Arguments& arguments, MountSettings& settings) {
   settings.log_level = *level;
   const std::optional<std::string> file = arguments.value("log-file");
   if (!file) return {};
+  // /dev/stdout and its like lead to a pipe, which has no path, or to a file not ours to rotate.
+  if (file->starts_with("/dev/std") || file->starts_with("/dev/fd/")) {
+    settings.log_file = *file;
+    return {};
+  }
   return outside(settings.config.mount_point, *file, "--log-file")
       .map([&](const std::filesystem::path& path) { settings.log_file = path; });
 }

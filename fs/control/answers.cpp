@@ -33,6 +33,10 @@ std::string entry_lines(const std::vector<cache::EntryInfo>& entries) {
   return text;
 }
 
+std::string pinned_name(const std::string& path) {
+  return path.empty() ? "the whole cache" : cache::printable(path);
+}
+
 Room room_in(const cache::Stats& stats) {
   const policy::Limits& limits = stats.limits;
   const std::uint64_t held =
@@ -108,11 +112,24 @@ class Exchange {
                              report::count_text(cleared->spared, "that is", "that are")));
   }
 
-  Result<> pin(cache::Pin pin) {
-    return admin_.pin(request_.path, pin).and_then([&](const std::string& path) {
-      return print(fmt::format("{} {}\n", pin == cache::Pin::kOn ? "Pinned" : "Unpinned",
-                               path.empty() ? "the whole cache" : cache::printable(path)));
+  Result<> pin() {
+    return admin_.pin(request_.path, cache::Pin::kOn).and_then([&](const std::string& path) {
+      return print(fmt::format("Pinned {}\n", pinned_name(path)));
     });
+  }
+
+  Result<> unpin() {
+    const Result<std::string> path = admin_.pin(request_.path, cache::Pin::kOff);
+    if (!path) return fail(path.error());
+    std::string text = "Unpinned " + pinned_name(*path);
+    if (const Result<cache::Explanation> after = admin_.explain(*path); after) {
+      if (after->pinned) {
+        text += ", but a pin on a folder above still keeps it";
+      } else if (after->entry && after->entry->kept) {
+        text += ", but a rule still keeps it";
+      }
+    }
+    return print(text + '\n');
   }
 
  private:
@@ -152,9 +169,9 @@ Result<std::string> answer(const Request& request, cache::Admin& admin, const Ch
     case Verb::kClearDryRun:
       return exchange.clear().map(no_answer);
     case Verb::kPin:
-      return exchange.pin(cache::Pin::kOn).map(no_answer);
+      return exchange.pin().map(no_answer);
     case Verb::kUnpin:
-      return exchange.pin(cache::Pin::kOff).map(no_answer);
+      return exchange.unpin().map(no_answer);
     case Verb::kWatch:
       break;
   }

@@ -26,7 +26,7 @@ std::string fact(std::string_view label, std::string_view text) {
 std::string entry_summary(const cache::EntryInfo& entry) {
   std::string text = fmt::format("{} {}, {}", kind_name(entry.kind), cache::printable(entry.path),
                                  size_text(entry.size));
-  if (entry.inodes > 1) text += fmt::format(" in {} files and folders", count_text(entry.inodes));
+  if (entry.inodes > 1) text += fmt::format(" in {} inodes", count_text(entry.inodes));
   return text;
 }
 

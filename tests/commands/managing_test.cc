@@ -142,6 +142,15 @@ TEST(Pin, LastsAcrossARemountUntilUnpinned) {
   EXPECT_EQ(cache.files(), Names{"w"});
 }
 
+TEST(Pin, UnpinSaysWhatStillKeepsTheEntry) {
+  const Mount cache({"--memory", "--keep", "*.conf"});
+  for (const char* name : {"a/x", "tool.conf"}) cache.put(name, "1");
+  EXPECT_TRUE(run_lrufs({"pin", cache / "a"}).ok());
+  EXPECT_THAT(run_lrufs({"unpin", cache / "a/x"}), Prints("a folder above still keeps it"));
+  EXPECT_THAT(run_lrufs({"unpin", cache / "tool.conf"}), Prints("a rule still keeps it"));
+  EXPECT_THAT(run_lrufs({"unpin", cache / "a"}), Prints("Unpinned a\n"));
+}
+
 TEST(Check, FindsDamageAndRepairsIt) {
   Mount cache;
   const std::string value = value_of("x", kMiB);

@@ -137,6 +137,15 @@ TEST(Foreground, TellsSystemdWhenItIsReadyAndClosesOnASignal) {
   EXPECT_THAT(run_lrufs({"check", cache.store()}), Prints("2 files"));
 }
 
+TEST(Foreground, CanLogToAPipe) {
+  const Mount cache = Mount::prepare();
+  const char* script = R"("$0" mount "$1" --memory -f --log-file /dev/stdout | cat)";
+  Process daemon = Process::spawn({"sh", "-c", script, lrufs_binary(), cache.root()});
+  ASSERT_TRUE(eventually([&] { return daemon.out().find("Mounted") != std::string::npos; }));
+  EXPECT_TRUE(cache.command("unmount").ok());
+  EXPECT_THAT(daemon.wait(), Prints("closed the store"));
+}
+
 TEST(Unmounting, ReturnsOnceTheStoreIsClosed) {
   const Mount cache;
   cache.put("x", value_of("x", 8 * kMiB));

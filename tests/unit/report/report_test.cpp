@@ -204,7 +204,7 @@ TEST(Explanation, GivesThePlaceInLine) {
       .bytes_ahead = 100,
       .entries_in_line = 9};
   EXPECT_EQ(explanation_text("pkgs/a/x", explanation, kNow), R"(pkgs/a/x
-  entry     group pkgs/a, 2 KiB in 3 files and folders
+  entry     group pkgs/a, 2 KiB in 3 inodes
   last use  5s ago
   in line   3 of 9, behind 2 entries (100 B)
   rule      group pkgs/* (yours)
