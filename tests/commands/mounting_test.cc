@@ -154,14 +154,14 @@ TEST(Unmounting, ReturnsOnceTheStoreIsClosed) {
 }
 
 TEST(Unmounting, NamesTheProcessesThatKeepItBusy) {
-  Mount cache;
+  const Mount cache;
   Process sleeper = Process::spawn({"sleep", "60"}, {.folder = cache.root()});
   EXPECT_THAT(cache.command("unmount"),
               Refuses(1, "sleep (pid " + std::to_string(sleeper.pid()) + ")"));
   cache.put("x", "still serving");
   sleeper.kill();
   sleeper.wait();
-  cache.unmount();
+  EXPECT_TRUE(run_lrufs({"unmount", "."}, {.folder = cache.root()}).ok());
 }
 
 TEST(Unmounting, AMountRightAfterFusermountWaitsForTheStore) {

@@ -73,6 +73,8 @@ Result<> run_unmount(const Arguments& arguments) {
     return fail(EPERM, fmt::format("{} belongs to another user; unmount it as its owner or as root",
                                    mount.point.string()));
   }
+  // This process must not be one that keeps the mount busy.
+  if (::chdir("/") != 0) return fail_system(errno, "cannot enter /");
   const Diagnosis diagnosis = diagnose(mount);
   if (diagnosis.health != Health::kAnswers) return recover(mount, diagnosis);
   return unmount_and_close(mount, cache->client());
