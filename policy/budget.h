@@ -46,9 +46,9 @@ struct Budget {
   [[nodiscard]] Usage counted() const { return total - uncounted; }
   [[nodiscard]] Usage evictable() const { return total - held; }
 
-  // The limit for which an entry must leave now, if any.
+  // The limit for which an entry must leave now, if any. Empty files never leave for nothing.
   [[nodiscard]] std::optional<Limit> exceeded() const {
-    if (total.bytes - grace(0) > limits.max_size) return Limit::kSize;
+    if (total.bytes - grace(0) > limits.max_size && evictable().bytes > 0) return Limit::kSize;
     if (counted().entries > limits.max_entries) return Limit::kEntries;
     if (counted().inodes > limits.max_inodes) return Limit::kInodes;
     return std::nullopt;

@@ -45,15 +45,14 @@ Result<std::unique_ptr<Cache>> Cache::open(const Config& config, Kernel& kernel)
   if (!store) return fail(store.error());
   base->store = std::move(*store);
 
-  auto settings = Settings::decode(base->store->settings());
-  if (!settings) return fail(settings.error());
-  if (config.rules) settings->rules = *config.rules;
-  auto rules = policy::Rules::compile(settings->rules.user_rules, settings->rules.defaults,
+  Settings settings = Settings::decode(base->store->settings());
+  if (config.rules) settings.rules = *config.rules;
+  auto rules = policy::Rules::compile(settings.rules.user_rules, settings.rules.defaults,
                                       config.mount_point.string());
   if (!rules) return fail(EINVAL, rules.error().message);
 
   std::unique_ptr<Cache> cache(
-      new Cache(config, kernel, std::move(base), std::move(*settings), std::move(*rules)));
+      new Cache(config, kernel, std::move(base), std::move(settings), std::move(*rules)));
   if (auto loaded = cache->load(); !loaded) return fail(loaded.error());
   if (tier) cache->sharing = std::make_unique<Sharing>(*cache, std::move(tier));
   return cache;
@@ -69,7 +68,7 @@ Cache::Cache(Config config, Kernel& kernel_cache, std::unique_ptr<Base> base, Se
       loop(base_->loop),
       store(*base_->store),
       journal(store, loop),
-      tree(store, journal),
+      tree(store, journal, loop),
       ledger(journal),
       ties(kernel, tree, ledger, config_.mount_point),
       grouper(std::move(rules), tree, journal, ledger, ties, meter),
@@ -78,8 +77,9 @@ Cache::Cache(Config config, Kernel& kernel_cache, std::unique_ptr<Base> base, Se
       names({store, tree, ledger, grouper, evictor, ties, meter, fillers, processes, events}),
       contents({store, loop, kernel, journal, ledger, evictor, remover, meter, processes}),
       turns(loop, config_.wait),
+      closers(processes, ledger.budget(), config_.mount_point),
       files({store, kernel, journal, tree, ledger, grouper, evictor, remover, names, contents,
-             turns, ties, meter, processes, events}) {
+             turns, closers, ties, meter, processes, events}) {
   base_->cache = this;
 }
 

@@ -66,6 +66,7 @@ class Cache {
   Names names;
   Contents contents;
   Turns turns;
+  Closers closers;
   Files files;
   std::unique_ptr<Sharing> sharing;  // null without a shared tier
 };

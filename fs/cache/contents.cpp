@@ -22,6 +22,7 @@ policy::Usage not_yet_counted(const Node& node) {
 
 void Contents::read(Node& node, std::uint64_t offset, std::size_t length,
                     store::Store::ReadDone done) {
+  if (node.voided) return done(fail(EIO));
   if (offset >= node.bytes()) return done(std::string_view());
   length = std::min<std::uint64_t>(length, node.bytes() - offset);
   parts_.store.read(
@@ -36,36 +37,46 @@ void Contents::read(Node& node, std::uint64_t offset, std::size_t length,
 
 void Contents::write(Handle& handle, const Caller& caller, std::uint64_t offset,
                      std::string_view bytes, Done done) {
-  const store::Room room = waiting_.empty() ? parts_.store.room() : store::Room::kWait;
-  if (room != store::Room::kWait) return done(write_now(handle, caller, offset, bytes, room));
-  waiting_.push_back({&handle, caller, offset, std::string(bytes), std::move(done)});
-  if (waiting_.size() == 1) parts_.journal.commit();
+  if (!must_wait()) return done(write_now(handle, caller, offset, bytes));
+  // The kernel releases no handle with a write under way.
+  in_turn(
+      [=, this, &handle, copy = std::string(bytes), done = std::move(done)](const Result<>& turn) {
+        if (!turn) handle.closed_by_opener = false;
+        done(turn ? write_now(handle, caller, offset, copy) : turn);
+      });
+}
+
+void Contents::in_turn(Done change) {
+  if (!must_wait()) return change({});
+  waiting_.push_back(std::move(change));
+  if (waiting_.size() == 1) resume_writes();
+}
+
+bool Contents::must_wait() {
+  return !waiting_.empty() || parts_.store.room() == store::Room::kWait;
 }
 
 void Contents::resume_writes() {
   while (!waiting_.empty()) {
-    const store::Room room = parts_.store.room();
-    if (room == store::Room::kWait) return parts_.journal.commit();
-    const WaitingWrite write = std::move(waiting_.front());
+    if (parts_.store.room() == store::Room::kWait) return parts_.journal.commit();
+    const Done change = std::move(waiting_.front());
     waiting_.pop_front();
-    write.done(write_now(*write.handle, write.caller, write.offset, write.bytes, room));
+    change({});
     parts_.journal.commit_if_due();
   }
 }
 
 void Contents::cancel_writes() {
-  for (const WaitingWrite& write : std::exchange(waiting_, {})) {
-    write.handle->flushed = false;
-    write.done(fail(EIO));
-  }
+  for (const Done& change : std::exchange(waiting_, {})) change(fail(EIO));
 }
 
 Result<> Contents::write_now(Handle& handle, const Caller& caller, std::uint64_t offset,
-                             std::string_view bytes, store::Room room) {
+                             std::string_view bytes) {
   Node& node = *handle.node;
   const OpenFile& file = *node.open_file();
   if (file.failure != 0) return fail(file.failure);
-  if (room == store::Room::kFull) return reject(node, ENOSPC, "the store's disk is full");
+  if (parts_.store.room() == store::Room::kFull)
+    return reject(node, ENOSPC, "the store's disk is full");
   if (auto grown = grow(node, offset + bytes.size()); !grown) return grown;
 
   parts_.store.write(node.number, offset, bytes);
@@ -81,13 +92,14 @@ Result<> Contents::write_now(Handle& handle, const Caller& caller, std::uint64_t
 }
 
 void Contents::note_writer(Handle& handle, const Caller& caller) {
-  handle.written = handle.owes_use = true;
-  handle.flushed = false;
+  constexpr std::size_t kMostWriters = 32;
+  handle.note_change();
   if (caller.thread == handle.last_writer) return;
   handle.last_writer = caller.thread;
   const pid_t process =
       caller.thread == handle.opener ? handle.opener : parts_.processes.of(caller.thread);
   if (std::ranges::find(handle.writers, process) == handle.writers.end()) {
+    if (handle.writers.size() == kMostWriters) handle.writers.erase(handle.writers.begin());
     handle.writers.push_back(process);
   }
 }
@@ -100,7 +112,8 @@ Result<> Contents::resize(Node& node, std::uint64_t size) {
   return {};
 }
 
-Result<> Contents::allocate(Node& node, int mode, std::uint64_t offset, std::uint64_t length) {
+Result<> Contents::allocate(Handle& handle, int mode, std::uint64_t offset, std::uint64_t length) {
+  Node& node = *handle.node;
   constexpr int kZeroing = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE;
   if ((mode & ~(FALLOC_FL_KEEP_SIZE | kZeroing)) != 0) return fail(EOPNOTSUPP);
   if (const int failure = node.open_file()->failure) return fail(failure);
@@ -114,33 +127,28 @@ Result<> Contents::allocate(Node& node, int mode, std::uint64_t offset, std::uin
   if ((mode & kZeroing) != 0 && offset < former_size && node.has_contents) {
     parts_.store.punch(node.number, offset, std::min(length, former_size - offset));
   }
+  handle.note_change();
   modified(node);
   return {};
 }
 
 void Contents::begin(Node& node) {
   if (node.has_contents) parts_.store.discard(node.number);
-  parts_.ledger.update(node, [&] { node.attributes.size = node.open_file()->counted_bytes = 0; });
+  parts_.ledger.update(node, [&] {
+    node.attributes.size = node.open_file()->counted_bytes = 0;
+    node.voided = false;
+  });
   if (node.unfinished) parts_.store.begin(node.number);
   node.has_contents = true;
   modified(node);
 }
 
-bool Contents::has_room_to_count(const Node& node) const {
-  return !parts_.ledger.budget().obstacle_to(not_yet_counted(node));
-}
-
 Result<> Contents::count(Node& node) {
   OpenFile& file = *node.open_file();
   if (file.failure != 0) return fail(file.failure);
-  if (auto room = parts_.evictor.check_room(not_yet_counted(node)); !room) {
-    if (!node.unfinished) {
-      shrink(node, file.counted_bytes);
-      modified(node);
-      parts_.kernel.forget_contents(node);
-      file.caused_removal = true;
-    }
-    return reject(node, ENOSPC, room.error().message);
+  if (node.unfinished) {
+    const auto room = parts_.evictor.check_room(not_yet_counted(node));
+    if (!room) return reject(node, ENOSPC, room.error().message);
   }
   parts_.ledger.update(node, [&] { file.counted_bytes = node.bytes(); });
   parts_.ledger.set_counted(*node.entry);
@@ -208,6 +216,13 @@ tl::unexpected<Error> Contents::reject(Node& node, int code, const std::string& 
     file.failure = code;
     file.caused_removal = true;
     parts_.evictor.lose(node, Cause::kRejected);
+    // Its bytes must not stand in the way of other writers for as long as it stays open.
+    parts_.store.discard(node.number);
+    parts_.ledger.update(node, [&] {
+      node.voided = true;
+      node.has_contents = false;
+      file.counted_bytes = 0;
+    });
     parts_.evictor.settle();
   }
   return fail(code);

@@ -35,36 +35,31 @@ class Contents {
 
   // Gives fewer bytes only at the end of the file.
   void read(Node& node, std::uint64_t offset, std::size_t length, store::Store::ReadDone done);
-  // Waits in line while the store is behind.
+  // Runs `change` now or, while the store is behind, after those that wait already. It is given
+  // an error if the cache closes first.
+  void in_turn(Done change);
+  // Takes its turn by itself.
   void write(Handle& handle, const Caller& caller, std::uint64_t offset, std::string_view bytes,
              Done done);
   Result<> resize(Node& node, std::uint64_t size);
   // `mode` holds the flags of fallocate(2).
-  Result<> allocate(Node& node, int mode, std::uint64_t offset, std::uint64_t length);
+  Result<> allocate(Handle& handle, int mode, std::uint64_t offset, std::uint64_t length);
   // Drops the old value, and begins a new one.
   void begin(Node& node);
 
-  // Counts what was written, and evicts to make room for it. If there is none, an unfinished file
-  // is removed, and a finished one is cut back to what was counted before.
+  // Counts what was written, and evicts to make room for it. Entries opened since the writes may
+  // leave none. An unfinished file is then removed. A finished one is counted all the same, since
+  // bytes that it took cannot be taken back, and the limit holds again when those entries close.
   Result<> count(Node& node);
-  // Whether `count` would find room.
-  [[nodiscard]] bool has_room_to_count(const Node& node) const;
 
   // The store's room has changed.
   void resume_writes();
   void cancel_writes();
 
  private:
-  struct WaitingWrite {
-    Handle* handle = nullptr;  // the kernel releases no handle with a write under way
-    Caller caller;
-    std::uint64_t offset = 0;
-    std::string bytes;
-    Done done;
-  };
-
+  bool must_wait();
   Result<> write_now(Handle& handle, const Caller& caller, std::uint64_t offset,
-                     std::string_view bytes, store::Room room);
+                     std::string_view bytes);
   void note_writer(Handle& handle, const Caller& caller);
   Result<> check_growth(Node& node, std::uint64_t size);
   Result<> grow(Node& node, std::uint64_t size);
@@ -74,7 +69,7 @@ class Contents {
   tl::unexpected<Error> reject(Node& node, int code, const std::string& reason);
 
   Parts parts_;
-  std::deque<WaitingWrite> waiting_;
+  std::deque<Done> waiting_;
 };
 
 }  // namespace lrufs::cache

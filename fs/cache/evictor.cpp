@@ -16,7 +16,11 @@ Cause cause_of(policy::Limit limit) {
 }  // namespace
 
 Evictor::Evictor(Loop& loop, Tree& tree, Ledger& ledger, Remover& remover)
-    : tree_(tree), ledger_(ledger), remover_(remover), age_timer_(loop, [this] { expire(); }) {}
+    : tree_(tree),
+      ledger_(ledger),
+      remover_(remover),
+      age_timer_(loop, [this] { expire(); }),
+      settle_timer_(loop, [this] { settle(); }) {}
 
 Result<> Evictor::check_room(const policy::Usage& more) {
   while (const auto obstacle = ledger_.budget().obstacle_to(more)) {
@@ -30,6 +34,14 @@ Result<> Evictor::check_room(const policy::Usage& more) {
 
 void Evictor::settle() {
   while (evict_next()) {
+  }
+}
+
+void Evictor::settle_soon() {
+  const policy::Budget& budget = ledger_.budget();
+  if (ledger_.has_doomed() || budget.counted().bytes > budget.limits.max_size ||
+      budget.exceeded()) {
+    settle_timer_.set({});
   }
 }
 

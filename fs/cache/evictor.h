@@ -21,6 +21,8 @@ class Evictor {
   Result<> check_room(const policy::Usage& more);
   // Evicts the least recently used entries until the limits hold, and doomed ones that are closed.
   void settle();
+  // Settles again after this request, if the limits do not hold yet or an entry is doomed.
+  void settle_soon();
   // Evicts one entry if `settle` would. False if there is no need, or none can leave.
   bool evict_next();
   // Evicts about this many bytes for a disk that runs short, and gives how many.
@@ -38,6 +40,7 @@ class Evictor {
   Ledger& ledger_;
   Remover& remover_;
   Loop::Timer age_timer_;
+  Loop::Timer settle_timer_;
 };
 
 }  // namespace lrufs::cache

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
-
 #include "fs/cache/clock.h"
 
 namespace lrufs::cache {
@@ -24,7 +22,9 @@ Result<Handle*> Files::create(Place place, mode_t mode, int flags, const Caller&
 
 std::optional<Turns::Ticket> Files::open(Node& node, int flags, const Caller& caller,
                                          Opened opened) {
-  Turns::Claim claim{.writing = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0};
+  // Most readers have one thread, and finding a thread's process is not free.
+  Turns::Claim claim{.process = caller.thread,
+                     .writing = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0};
   if (claim.writing || node.atomic) claim.process = parts_.processes.of(caller.thread);
   if (!node.atomic || !parts_.turns.must_wait(node, claim)) {
     opened(open_now(node, flags, caller, claim));
@@ -91,6 +91,7 @@ void Files::start_value(Handle& handle, int flags) {
   Node& node = *handle.node;
   // A database's journal is edited in place from birth: any state that it was in is worth keeping.
   node.unfinished |= !node.sidecar || (flags & O_ACCMODE) != O_RDWR;
+  if (node.open_file()->writing_handles == 1) node.open_file()->abandoned = false;
   parts_.contents.begin(node);
   // Bypassing the page cache speeds large writes up. Older kernels then leave others' cached pages
   // stale and ignore O_SYNC, so only the plainest case gets it.
@@ -103,47 +104,19 @@ void Files::flush(Handle& handle, const Caller& caller, Done done) {
   if (!handle.writing) return done({});
   Node& node = *handle.node;
   OpenFile& file = *node.open_file();
-  const pid_t process =
-      caller.thread == handle.opener ? handle.opener : parts_.processes.of(caller.thread);
-  file.abandoned |= was_killed_writing(handle, caller, process);
-  handle.flushed = true;
+  const Close close = parts_.closers.judge(handle, caller);
+  file.abandoned |= close == Close::kKilled;
+  handle.closed_by_opener |= close == Close::kByOpener;
 
   Result<> result;
   if (file.failure != 0) {
     result = fail(file.failure);
-  } else if (process == handle.opener && !file.abandoned && is_final_flush(handle)) {
+  } else if (close == Close::kByOpener && !file.abandoned && node.has_name()) {
     close_written(handle);
     result = parts_.contents.count(node);
   }
   if (!file.caused_removal) return done(result);
   parts_.kernel.after_notices([done = std::move(done), result] { done(result); });
-}
-
-bool Files::was_killed_writing(Handle& handle, const Caller& caller, pid_t process) {
-  const Node& node = *handle.node;
-  const auto writer = std::ranges::find(handle.writers, process);
-  const bool wrote = writer != handle.writers.end();
-  if (wrote) handle.writers.erase(writer);
-  handle.last_writer = 0;
-
-  const bool is_kept = node.entry->standing == Entry::Standing::kKept;
-  const bool would_be_cut_short =
-      node.atomic ? node.unfinished || handle.written : node.unfinished && handle.streaming;
-  return (wrote || process == handle.opener) && would_be_cut_short && !is_kept &&
-         is_dying_of_signal(caller.thread);
-}
-
-// False where counting now could evict for a file that will not stay.
-bool Files::is_final_flush(const Handle& handle) const {
-  const Node& node = *handle.node;
-  if (!node.has_name()) return false;
-  if (handle.written || !node.entry->uncounted) return true;
-  // A shell closes the descriptor that it has just redirected, before any data. Telling that from
-  // an empty value is slow, and matters only when one more entry would evict.
-  const policy::Budget& budget = parts_.ledger.budget();
-  const bool is_full = budget.counted().entries >= budget.limits.max_entries ||
-                       budget.counted().inodes >= budget.limits.max_inodes;
-  return !is_full || !is_redirected_to(handle.opener, node.links->name());
 }
 
 void Files::close_written(Handle& handle) {
@@ -185,14 +158,7 @@ void Files::release(Handle& handle) {
 void Files::end_writing(Node& node) {
   const OpenFile& file = *node.open_file();
   if (file.failure != 0 || file.abandoned) return;
-  if (node.has_name()) {
-    // Nobody is left to hear of a failure, so the file must go rather than be cut back.
-    if (!node.unfinished && !parts_.contents.has_room_to_count(node)) {
-      spdlog::warn("removed {}: open and kept entries leave no room", path_of(node));
-      return parts_.evictor.lose(node, Cause::kRejected);
-    }
-    if (!parts_.contents.count(node)) return;
-  }
+  if (node.has_name() && !parts_.contents.count(node)) return;
   finish(node);
   end_edit(node);
   parts_.ties.arrived(node);
@@ -206,7 +172,7 @@ void Files::end_edit(Node& node) {
 
 void Files::finish(Node& node) {
   if (!node.unfinished) return;
-  node.unfinished = false;
+  node.unfinished = node.open_file()->is_new = false;
   parts_.store.finish(node.number);
   parts_.journal.changed(node);
   parts_.meter.put(node);
@@ -216,7 +182,7 @@ void Files::release_all(Ending ending) {
   while (!being_open_.empty()) {
     Node& node = **being_open_.begin();
     Handle& handle = node.open_file()->handles.front();
-    const bool was_closed = ending == Ending::kUnmounted && handle.flushed;
+    const bool was_closed = ending == Ending::kUnmounted && handle.closed_by_opener;
     if (handle.writing && node.unfinished && !was_closed) {
       node.open_file()->failure = EIO;
       parts_.evictor.lose(node, Cause::kLost);
@@ -225,13 +191,14 @@ void Files::release_all(Ending ending) {
   }
 }
 
-Result<> Files::set_attributes(Node& node, Handle* handle, const AttributeChanges& changes) {
+Result<> Files::set_attributes(Node& node, Handle* handle, const AttributeChanges& changes,
+                               const Caller& caller) {
   if (node.is_evicted() && node.open_file() == nullptr) return fail(ENOENT);
   if (changes.size) {
     auto resized = handle != nullptr ? parts_.contents.resize(node, *changes.size)
-                                     : truncate_by_path(node, *changes.size);
+                                     : truncate_by_path(node, *changes.size, caller);
     if (!resized) return resized;
-    if (handle != nullptr) handle->written = handle->owes_use = true;
+    if (handle != nullptr) handle->note_change();
   } else if ((changes.atime || changes.mtime) && node.entry != nullptr) {
     parts_.ledger.use(*node.entry);
   }
@@ -246,7 +213,11 @@ Result<> Files::set_attributes(Node& node, Handle* handle, const AttributeChange
   return {};
 }
 
-Result<> Files::truncate_by_path(Node& node, std::uint64_t size) {
+Result<> Files::truncate_by_path(Node& node, std::uint64_t size, const Caller& caller) {
+  // It holds the file's lock in the kernel, which those ahead of it may need, so it cannot wait.
+  if (node.atomic && parts_.turns.must_wait(node, {parts_.processes.of(caller.thread), true})) {
+    return fail(EBUSY);
+  }
   const OpenFile& file = attach(node);
   if (node.entry == nullptr) parts_.grouper.place(node);
   auto result =

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "fs/cache/closers.h"
 #include "fs/cache/contents.h"
 #include "fs/cache/names.h"
 #include "fs/cache/open_file.h"
@@ -49,6 +50,7 @@ class Files {
     Names& names;
     Contents& contents;
     Turns& turns;
+    Closers& closers;
     Ties& ties;
     Meter& meter;
     Processes& processes;
@@ -73,20 +75,19 @@ class Files {
   void release_all(Ending ending);
 
   // `handle` is the descriptor that the call came through, if any.
-  Result<> set_attributes(Node& node, Handle* handle, const AttributeChanges& changes);
+  Result<> set_attributes(Node& node, Handle* handle, const AttributeChanges& changes,
+                          const Caller& caller);
 
  private:
   Result<Handle*> open_now(Node& node, int flags, const Caller& caller, Turns::Claim claim);
   Result<> admit_to_evicted(Node& node, bool writing, pid_t thread);
   Handle& add_handle(Node& node, int flags, Turns::Claim claim);
   void start_value(Handle& handle, int flags);
-  bool was_killed_writing(Handle& handle, const Caller& caller, pid_t process);
-  [[nodiscard]] bool is_final_flush(const Handle& handle) const;
   void close_written(Handle& handle);
   void end_writing(Node& node);
   void finish(Node& node);
   void end_edit(Node& node);
-  Result<> truncate_by_path(Node& node, std::uint64_t size);
+  Result<> truncate_by_path(Node& node, std::uint64_t size, const Caller& caller);
   OpenFile& attach(Node& node);
   void detach(Node& node);
 

@@ -233,6 +233,9 @@ void Ledger::unbook(const Entry& entry) {
 void Ledger::transfer(Node& node, Entry* entry) {
   remove_share(node);
   if (Entry* former = std::exchange(node.entry, entry)) {
+    // A doomed group that is dissolved by a rename is still short of a file.
+    const bool is_dissolving = !former->booked && former->standing != Standing::kEvicted;
+    if (former->doomed && is_dissolving && entry != nullptr) doom(*entry, Cause::kLost);
     if (former->inodes > 0) {
       book(*former);
     } else {

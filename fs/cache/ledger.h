@@ -61,6 +61,7 @@ class Ledger {
   Entry* next_victim();
 
   void doom(Entry& entry, Cause cause);
+  [[nodiscard]] bool has_doomed() const { return !doomed_.empty(); }
   // A doomed entry in which nothing is open.
   [[nodiscard]] std::optional<std::pair<Entry*, Cause>> next_doomed() const;
 

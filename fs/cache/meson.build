@@ -2,6 +2,7 @@ cache_lib = static_library(
   'cache',
   'admin.cpp',
   'cache.cpp',
+  'closers.cpp',
   'contents.cpp',
   'directory.cpp',
   'evictor.cpp',

@@ -28,6 +28,26 @@ std::uint64_t bytes_beneath(const Node& directory) {
   return bytes;
 }
 
+// The bytes of the largest group that the directory would make, or hold, under that name.
+std::uint64_t largest_group(policy::Rules& rules, const Node& directory, Place place) {
+  std::uint64_t largest = 0;
+  std::vector pending{
+      std::pair(&directory, rules.directory(place.parent.directory().scope, place.name))};
+  while (!pending.empty()) {
+    const auto [node, verdict] = pending.back();
+    pending.pop_back();
+    if (verdict.group) {
+      largest = std::max(largest, bytes_beneath(*node));
+    } else if (node->directory().subdirectories > 0) {
+      for (const Link* link : node->directory().children) {
+        if (!link->node->is_directory()) continue;
+        pending.emplace_back(link->node.get(), rules.directory(verdict.scope, link->name()));
+      }
+    }
+  }
+  return largest;
+}
+
 }  // namespace
 
 Result<Link*> Names::lookup(Place place) {
@@ -191,16 +211,16 @@ Result<> Names::check_fits(const Node& node, Place place, const Node* replaced) 
   const bool is_directory = node.is_directory();
   const Entry* entry =
       is_directory ? place.parent.entry : parts_.grouper.entry_at(place.parent, place.name);
+  if (entry != nullptr ? entry == node.entry : !is_directory) return {};
+  std::uint64_t present = 0;
+  std::uint64_t more = 0;
   if (entry == nullptr) {
-    if (!is_directory || !parts_.grouper.starts_entry(place.parent, place.name, S_IFDIR)) return {};
-  } else if (entry == node.entry) {
-    return {};
+    more = largest_group(parts_.grouper.rules(), node, place);
+  } else {
+    const bool replaces_member = replaced != nullptr && replaced->entry == entry;
+    present = entry->bytes - (replaces_member ? replaced->bytes() : 0);
+    more = is_directory ? bytes_beneath(node) : node.bytes();
   }
-  std::uint64_t present = entry != nullptr ? entry->bytes : 0;
-  if (entry != nullptr && replaced != nullptr && replaced->entry == entry) {
-    present -= replaced->bytes();
-  }
-  const std::uint64_t more = is_directory ? bytes_beneath(node) : node.bytes();
   if (budget.allows_entry(present, more)) return {};
   spdlog::warn("rejected {}: its entry would have {} bytes, and the limit is {} bytes",
                path_of(place.parent, place.name), present + more, budget.limits.entry_limit());
@@ -221,14 +241,13 @@ Result<> Names::check_rename(const Link& source, Place to, const Link* target, R
   return check_fits(*target->node, {*source.parent, source.name()}, source.node.get());
 }
 
-// Makes room for a new name at others' cost. Its own entry may be doomed by that, and goes after.
+// Makes room for a new name at others' cost. Should its own entry have to go too, that waits until
+// the kernel has the answer, and can be told.
 void Names::settle_around(Node& node, Node& parent) {
-  {
-    const Ledger::Hold hold_node(parts_.ledger, node);
-    const Ledger::Hold hold_parent(parts_.ledger, parent);
-    parts_.evictor.settle();
-  }
+  const Ledger::Hold hold_node(parts_.ledger, node);
+  const Ledger::Hold hold_parent(parts_.ledger, parent);
   parts_.evictor.settle();
+  parts_.evictor.settle_soon();
 }
 
 void Names::drop(Link& link) {

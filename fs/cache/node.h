@@ -67,7 +67,7 @@ struct Node {
   [[nodiscard]] bool is_root() const { return number == store::kRootInode; }
   [[nodiscard]] bool has_name() const { return links != nullptr || is_root(); }
   // What counts toward the size limit.
-  [[nodiscard]] std::uint64_t bytes() const { return is_file() ? attributes.size : 0; }
+  [[nodiscard]] std::uint64_t bytes() const { return is_file() && !voided ? attributes.size : 0; }
   // Removed by lrufs, alone or with its group.
   [[nodiscard]] bool is_evicted() const;
 
@@ -94,6 +94,7 @@ struct Node {
   bool evicted : 1 = false;       // its names were removed by lrufs, not by a user
   bool has_contents : 1 = false;  // in the store
   bool unfinished : 1 = false;
+  bool voided : 1 = false;  // rejected: it keeps its size, but has no bytes
   bool pinned : 1 = false;
   bool unread : 1 = false;  // put, and not hit since
   bool edited : 1 = false;  // and its writers are not done yet

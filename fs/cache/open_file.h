@@ -22,9 +22,15 @@ struct Handle {
 
   bool written = false;                   // ever
   bool owes_use = false;                  // written since it last counted as a use
-  bool flushed = false;                   // closed by some process since the last write
+  bool closed_by_opener = false;          // since the last write
+  bool may_be_redirected = false;         // its opener closed a copy before any write
   pid_t last_writer = 0;                  // a thread
-  absl::InlinedVector<pid_t, 4> writers;  // processes that wrote and have not closed since
+  absl::InlinedVector<pid_t, 4> writers;  // the last few processes that wrote
+
+  void note_change() {
+    written = owes_use = true;
+    closed_by_opener = false;
+  }
 };
 
 // The state of a regular file for as long as it is open.
@@ -33,7 +39,7 @@ struct OpenFile : Detail {
   std::uint32_t writing_handles = 0;
 
   std::uint64_t counted_bytes = 0;  // never more than its size
-  bool is_new = false;              // created by one of these handles
+  bool is_new = false;              // created by one of these handles, and not finished since
   bool never_counted = false;
 
   int failure = 0;              // the errno of every later write and close

@@ -11,17 +11,31 @@
 #include <csignal>
 #include <string>
 
-#include "store/descriptor.h"
-
 namespace lrufs::cache {
 namespace {
 
-std::string read_proc(pid_t thread, std::string_view file) {
-  const Descriptor fd(
-      ::open(fmt::format("/proc/{}/{}", thread, file).c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 2048> text{};
-  const ssize_t length = fd ? ::read(fd.get(), text.data(), text.size()) : 0;
+Descriptor open_proc(pid_t thread, std::string_view file) {
+  return Descriptor(::open(fmt::format("/proc/{}/{}", thread, file).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::string read_proc(const Descriptor& file) {
+  std::array<char, 2048> text;
+  const ssize_t length = file ? ::pread(file.get(), text.data(), text.size(), 0) : 0;
   return {text.data(), length > 0 ? static_cast<std::size_t>(length) : 0};
+}
+
+std::string read_proc(pid_t thread, std::string_view file) {
+  return read_proc(open_proc(thread, file));
+}
+
+// The number after the `count`th space from `at`, or 0.
+std::uint64_t field_after(std::string_view text, std::size_t at, int count) {
+  for (; count > 0 && at != std::string_view::npos; --count) at = text.find(' ', at + 1);
+  std::uint64_t number = 0;
+  if (at != std::string_view::npos) {
+    std::from_chars(text.data() + at + 1, text.data() + text.size(), number);
+  }
+  return number;
 }
 
 // The number that follows the last `prefix`, or 0.
@@ -54,20 +68,37 @@ pid_t Processes::of(pid_t thread) {
   return known_[thread] = process;
 }
 
-bool is_dying_of_signal(pid_t thread) {
-  if (thread <= 0) return false;
-  // An exiting thread lets go of its program before its files. Asking that is the cheap test.
-  char first = 0;
-  if (::readlink(fmt::format("/proc/{}/exe", thread).c_str(), &first, 1) >= 0) return false;
+// An exiting thread lets go of its memory before its files, and one in exec has no code yet.
+Processes::State Processes::state_of(pid_t thread) {
+  if (thread <= 0) return State::kOutOfReach;
+  std::string pages = thread == watched_ ? read_proc(statm_) : std::string();
+  if (pages.empty()) {
+    watched_ = thread;
+    statm_ = open_proc(thread, "statm");
+    pages = read_proc(statm_);
+  }
+  if (pages.starts_with("0 ")) return State::kExiting;
+  return field_after(pages, 0, 3) > 0 ? State::kRunning : State::kOutOfReach;
+}
 
+bool Processes::is_dying_of_signal(pid_t thread) {
+  if (state_of(thread) != State::kExiting) return false;
   // Field 52 is the exit status. Field 2, the name, ends at the last parenthesis.
   const std::string stat = read_proc(thread, "stat");
-  std::size_t at = stat.rfind(')');
-  for (int field = 2; field < 52 && at != std::string::npos; ++field) at = stat.find(' ', at + 1);
-  if (at == std::string::npos) return false;
-  int status = 0;
-  std::from_chars(stat.data() + at + 1, stat.data() + stat.size(), status);
-  return (status & 0x7f) != 0;
+  return (field_after(stat, stat.rfind(')'), 50) & 0x7fU) != 0;
+}
+
+// Reading the link sends no request to the filesystem; a stat through it would deadlock.
+bool Processes::is_redirected_to(pid_t thread, std::string_view path) {
+  constexpr int kShellDescriptors = 16;
+  if (state_of(thread) != State::kRunning) return false;
+  std::array<char, PATH_MAX> target{};
+  for (int fd = 0; fd < kShellDescriptors; ++fd) {
+    const std::string link = fmt::format("/proc/{}/fd/{}", thread, fd);
+    const ssize_t length = ::readlink(link.c_str(), target.data(), target.size());
+    if (length > 0 && std::string_view(target.data(), length) == path) return true;
+  }
+  return false;
 }
 
 // The kernel turns each fatal signal into a pending SIGKILL for every thread.
@@ -79,19 +110,6 @@ bool is_being_killed(pid_t thread) {
   std::uint64_t pending = 0;
   std::from_chars(status.data() + at + kField.size(), status.data() + status.size(), pending, 16);
   return (pending >> (SIGKILL - 1) & 1U) != 0;
-}
-
-// Reading the link sends no request to the filesystem; a stat through it would deadlock.
-bool is_redirected_to(pid_t process, std::string_view name) {
-  constexpr int kShellDescriptors = 12;
-  const std::string ending = fmt::format("/{}", name);
-  std::array<char, PATH_MAX> target{};
-  for (int fd = 0; fd < kShellDescriptors; ++fd) {
-    const std::string link = fmt::format("/proc/{}/fd/{}", process, fd);
-    const ssize_t length = ::readlink(link.c_str(), target.data(), target.size());
-    if (length > 0 && std::string_view(target.data(), length).ends_with(ending)) return true;
-  }
-  return false;
 }
 
 }  // namespace lrufs::cache

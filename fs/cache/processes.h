@@ -5,26 +5,35 @@
 
 #include <string_view>
 
+#include "store/descriptor.h"
+
 namespace lrufs::cache {
 
-// Finds the process of a request, which names only its thread.
+// Looks at the processes behind requests.
+//
+// A thread that calls exec closes files while it holds a lock that much of its /proc folder needs,
+// and it waits for our answer. So `statm`, which needs no lock, is always asked first.
 class Processes {
  public:
-  // Gives the thread itself if it cannot be seen.
+  // A request names only its thread. Gives the thread itself if it cannot be seen.
   pid_t of(pid_t thread);
 
- private:
-  absl::flat_hash_map<pid_t, pid_t> known_;
-};
+  // Whether the thread is closing its files because a signal killed it.
+  bool is_dying_of_signal(pid_t thread);
+  // Whether one of the thread's first few descriptors is this file, as after a shell's `>`.
+  bool is_redirected_to(pid_t thread, std::string_view path);
 
-// Whether the thread is closing its files because a signal killed it.
-bool is_dying_of_signal(pid_t thread);
+ private:
+  enum class State { kRunning, kExiting, kOutOfReach };
+
+  State state_of(pid_t thread);
+
+  absl::flat_hash_map<pid_t, pid_t> known_;
+  pid_t watched_ = 0;  // the thread whose `statm` stays open, as its next put is likely
+  Descriptor statm_;
+};
 
 // Whether a signal will end the thread as soon as its request is answered.
 bool is_being_killed(pid_t thread);
-
-// Whether one of the process's first few descriptors is a file of this name, as after a shell has
-// set up a redirection.
-bool is_redirected_to(pid_t process, std::string_view name);
 
 }  // namespace lrufs::cache

@@ -1,6 +1,7 @@
 #include "fs/cache/settings.h"
 
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <array>
 #include <charconv>
@@ -21,15 +22,15 @@ constexpr const char* kDefaultRulesKey = "default_rules";
 
 }  // namespace
 
-Result<Settings> Settings::decode(const store::Settings& saved) {
-  Settings settings;
+Settings Settings::decode(const store::Settings& saved) {
+  Settings settings{.unknown = saved};
+  settings.unknown.erase(store::kRecordsLostSetting);
   for (const auto& [key, limit] : kLimitKeys) {
     const auto found = saved.find(key);
     if (found == saved.end()) continue;
     const char* end = found->second.data() + found->second.size();
-    const auto [stop, error] = std::from_chars(found->second.data(), end, settings.limits.*limit);
-    if (error != std::errc() || stop != end) {
-      return fail(EIO, fmt::format("the store's {} is damaged; run lrufs check --repair", key));
+    if (std::from_chars(found->second.data(), end, settings.limits.*limit).ec != std::errc()) {
+      spdlog::warn("the store's {} is not a number; using the default", key);
     }
   }
   if (saved.contains(kRulesKey)) settings.rules.user_rules = saved.at(kRulesKey);
@@ -40,7 +41,7 @@ Result<Settings> Settings::decode(const store::Settings& saved) {
 }
 
 store::Settings Settings::encode() const {
-  store::Settings saved;
+  store::Settings saved = unknown;
   for (const auto& [key, limit] : kLimitKeys) saved[key] = std::to_string(limits.*limit);
   saved[kRulesKey] = rules.user_rules;
   saved[kDefaultRulesKey] = rules.defaults == policy::DefaultRules::kOn ? "on" : "off";

@@ -11,8 +11,9 @@ namespace lrufs::cache {
 struct Settings {
   policy::Limits limits;
   RuleChoice rules;
+  store::Settings unknown;  // a later release's, which must find them again
 
-  static Result<Settings> decode(const store::Settings& saved);
+  static Settings decode(const store::Settings& saved);
   [[nodiscard]] store::Settings encode() const;
 };
 

@@ -22,7 +22,8 @@ void count_subdirectory(const Link& link, int change) {
 
 }  // namespace
 
-Tree::Tree(store::Store& store, Journal& journal) : store_(store), journal_(journal) {
+Tree::Tree(store::Store& store, Journal& journal, Loop& loop)
+    : store_(store), journal_(journal), sweep_timer_(loop, [this] { sweep_nameless(); }) {
   const Timestamp time = now();
   root_ = Node::make(store::kRootInode, {.atime = time,
                                          .mtime = time,
@@ -132,8 +133,13 @@ NodeRef Tree::remove(Link& link) {
 }
 
 void Tree::let_go(Node& node) {
-  if (node.known) nameless_.emplace(&node, &node);
+  constexpr std::uint64_t kBytesPerSweep = 4U << 20U;
+  if (node.known) nameless_.emplace(&node, Nameless{&node});
   collect(node);
+  if (node.has_contents) unswept_bytes_ += node.bytes();
+  if (unswept_bytes_ < kBytesPerSweep) return;
+  sweep_timer_.cancel();
+  sweep_timer_.set({});
 }
 
 void Tree::looked_up(Node& node) {
@@ -154,10 +160,20 @@ void Tree::forget(Node& node, std::uint64_t count) {
 // they last while the kernel knows the node. An evicted file is simply a miss.
 void Tree::collect(Node& node) {
   if (!node.has_contents || node.has_name() || node.open_file() != nullptr) return;
-  if (node.known && !node.evicted) return;
+  if (node.known && !node.evicted) return sweep_timer_.set(std::chrono::seconds(1));
   store_.discard(node.number);
   node.has_contents = false;
   journal_.changed(node);
+}
+
+// An O_PATH descriptor or an inotify watch keeps a node known, but must not keep uncounted bytes.
+void Tree::sweep_nameless() {
+  unswept_bytes_ = 0;
+  for (auto& [node, nameless] : nameless_) {
+    if (!node->has_contents || node->open_file() != nullptr) continue;
+    if (std::exchange(nameless.lingers, true)) node->evicted = true;
+    collect(*node);
+  }
 }
 
 void Tree::mark_emptied(Node& directory, Timestamp when) {

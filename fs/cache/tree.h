@@ -17,7 +17,7 @@ namespace lrufs::cache {
 // entries or limits.
 class Tree {
  public:
-  Tree(store::Store& store, Journal& journal);
+  Tree(store::Store& store, Journal& journal, Loop& loop);
   Tree(const Tree&) = delete;
   Tree& operator=(const Tree&) = delete;
   ~Tree();
@@ -53,13 +53,21 @@ class Tree {
   [[nodiscard]] Node& oldest_emptied() { return emptied_.front().node; }
 
  private:
+  struct Nameless {
+    NodeRef node;
+    bool lingers = false;  // it had contents at the last sweep
+  };
+
   void date(Node& directory);
+  void sweep_nameless();
 
   store::Store& store_;
   Journal& journal_;
   NodeRef root_;
-  absl::flat_hash_map<Node*, NodeRef> nameless_;  // that the kernel still knows
+  absl::flat_hash_map<Node*, Nameless> nameless_;  // that the kernel still knows
   boost::intrusive::list<Directory> emptied_;
+  std::uint64_t unswept_bytes_ = 0;
+  Loop::Timer sweep_timer_;
 };
 
 }  // namespace lrufs::cache

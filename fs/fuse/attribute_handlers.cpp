@@ -46,10 +46,15 @@ void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat* wanted, int fiel
     });
   }
   auto* handle = file != nullptr && node.is_file() ? &at_address<cache::Handle>(file->fh) : nullptr;
-  const auto set =
-      cache_of(request).files.set_attributes(node, handle, changes_of(*wanted, fields));
-  if (!set) return reply(request, set);
-  on_getattr(request, id, file);
+  const auto set = [=, &node, changes = changes_of(*wanted, fields)](const Result<>& turn) {
+    const auto result = turn.and_then([&] {
+      return cache_of(request).files.set_attributes(node, handle, changes, caller_of(request));
+    });
+    if (!result) return reply(request, result);
+    on_getattr(request, id, nullptr);
+  };
+  if ((fields & FUSE_SET_ATTR_SIZE) == 0) return set({});
+  cache_of(request).contents.in_turn(set);
 }
 
 void on_statfs(fuse_req_t request, fuse_ino_t /*id*/) {

@@ -79,9 +79,12 @@ void on_write(fuse_req_t request, fuse_ino_t /*id*/, const char* bytes, std::siz
                                    written);
 }
 
-void on_fallocate(fuse_req_t request, fuse_ino_t id, int mode, off_t offset, off_t length,
-                  fuse_file_info* /*file*/) {
-  reply(request, cache_of(request).contents.allocate(node_of(request, id), mode, offset, length));
+void on_fallocate(fuse_req_t request, fuse_ino_t /*id*/, int mode, off_t offset, off_t length,
+                  fuse_file_info* file) {
+  cache::Contents& contents = cache_of(request).contents;
+  contents.in_turn([=, &contents, &handle = handle_of(file)](const Result<>& turn) {
+    reply(request, turn ? contents.allocate(handle, mode, offset, length) : turn);
+  });
 }
 
 void on_flush(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {

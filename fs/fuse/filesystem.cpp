@@ -45,7 +45,9 @@ Filesystem::~Filesystem() = default;
 // The store closes first, so that whoever sees the mount go can mount it again at once.
 Result<> Filesystem::run() {
   parts_->notifier->start(parts_->session.get());
-  const cache::Ending ending = parts_->server->run();
+  cache::Ending ending = parts_->server->run();
+  // `umount -f` on a busy mount ends the connection, but closes no file.
+  if (parts_->session.get_deleter().is_mounted()) ending = cache::Ending::kStopped;
   parts_->notifier->join();
   auto closed = parts_->cache->close(ending);
   parts_->session.reset();

@@ -88,10 +88,14 @@ std::optional<dev_t> device_at(const std::filesystem::path& path) {
 
 }  // namespace
 
+bool EndSession::is_mounted() const {
+  return device && device == device_at(mount_point);
+}
+
 void EndSession::operator()(fuse_session* session) const {
   // libfuse unmounts by path. If ours was detached and lives on, as in a container, that would hit
   // whatever is there now. It skips the step for a descriptor that has no connection.
-  if (device && device != device_at(mount_point)) {
+  if (device && !is_mounted()) {
     const Descriptor unconnected(::open("/dev/fuse", O_RDWR | O_CLOEXEC));
     ::dup3(unconnected.get(), fuse_session_fd(session), O_CLOEXEC);
   }

@@ -18,6 +18,8 @@ struct EndSession {
   std::filesystem::path mount_point;
   std::optional<dev_t> device;  // of our mount
 
+  // Also if the connection was aborted.
+  [[nodiscard]] bool is_mounted() const;
   void operator()(fuse_session* session) const;
 };
 

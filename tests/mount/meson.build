@@ -14,6 +14,7 @@ mount_tests = executable(
   'model_test.cpp',
   'names_test.cpp',
   'order_test.cpp',
+  'overlap_test.cpp',
   'record_files_test.cpp',
   'rejection_test.cpp',
   'requests_test.cpp',

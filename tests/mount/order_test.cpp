@@ -124,5 +124,14 @@ TEST(LastingOrder, SurvivesACrashFiveSecondsLater) {
   EXPECT_EQ(cache.order(), used);
 }
 
+TEST(Uses, ClosingAfterFallocateIsOne) {
+  const Mount cache;
+  Descriptor file = create(cache / "a");
+  cache.put("b", "1");
+  ASSERT_EQ(error_of(::fallocate(file.get(), 0, 0, 1)), 0);
+  close_file(file);
+  EXPECT_EQ(cache.order(), (Order{"b", "a"}));
+}
+
 }  // namespace
 }  // namespace lrufs::test

@@ -52,7 +52,8 @@ class Books : public CacheTest, public testing::WithParamInterface<unsigned> {
         break;
       case 6:
         if (exists && node(path).is_file()) {
-          std::ignore = cache->files.set_attributes(node(path), nullptr, {.size = random() % 9});
+          std::ignore =
+              cache->files.set_attributes(node(path), nullptr, {.size = random() % 9}, caller);
         }
         break;
       default:
@@ -86,6 +87,7 @@ TEST_P(Books, BalanceAfterRandomOperationsAndAcrossARemount) {
     SCOPED_TRACE(round);
     for (int count = 0; count < 4; ++count) step();
     for (Handle* handle : std::exchange(handles, {})) std::ignore = close(*handle);
+    cache->evictor.settle();
     expect_books_to_balance();
     if (round % 300 != 0) continue;
     const auto before = entries();

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <thread>
+
 #include "tests/unit/cache/cache_fixture.h"
 
 namespace lrufs::cache {
@@ -154,6 +156,55 @@ TEST_F(Eviction, ProcessThatWentOnToOtherGroupsMayMakeAnOldOneAgain) {
   for (int group = 0; group <= 10; ++group) ASSERT_TRUE(put(std::to_string(group) + "/x", 1));
   ASSERT_EQ(cache->tree.find("0"), nullptr);
   EXPECT_TRUE(put("0/x", 1));
+}
+
+TEST_F(Eviction, NewNameIsStillThereForTheAnswerEvenIfItMustGo) {
+  open({.max_entries = 1}, "tether link");
+  ASSERT_TRUE(put("target", 1));
+  const std::string path = "link";
+  const auto made = cache->names.make(*place(path), {.mode = S_IFLNK, .target = "target"}, caller);
+  EXPECT_TRUE(made.value()->has_name());
+  cache->loop.run_ready();
+  EXPECT_EQ(line(), Paths());
+}
+
+TEST_F(Eviction, EmptyFileStaysWhenKeptFilesAloneAreOverTheLimit) {
+  open({}, "keep k");
+  ASSERT_TRUE(put("k", 5));
+  open({.max_size = 1}, "keep k");
+  ASSERT_TRUE(put("lock", 0));
+  EXPECT_EQ(line(), Paths({"lock"}));
+}
+
+TEST_F(Eviction, DoomFollowsAGroupThatIsRenamedIntoAnother) {
+  open({.max_entry_size = 4}, "group /g*/");
+  ASSERT_TRUE(put("g1/a", 1) && put("g2/a", 1));
+  Handle* reader = open_file("g1/a", O_RDONLY).value();
+  ASSERT_FALSE(put("g1/b", 5));
+  ASSERT_TRUE(rename("g1", "g2/sub") && close(*reader));
+  EXPECT_EQ(line(), Paths());
+}
+
+TEST_F(Eviction, RenameMayNotMakeAnOversizedGroupFurtherDown) {
+  open({.max_entry_size = 4}, "group final/*/");
+  ASSERT_TRUE(put("draft/g/a", 3) && put("draft/g/b", 3));
+  EXPECT_EQ(rename("draft", "final").error().code, EFBIG);
+  EXPECT_TRUE(rename("draft", "other"));
+}
+
+TEST_F(Eviction, UnlinkedFileThatTheKernelNeverForgetsLosesItsContents) {
+  open({});
+  const std::string path = "x";
+  ASSERT_TRUE(put(path, 3));
+  Node& held = node(path);
+  Tree::looked_up(held);
+  ASSERT_TRUE(cache->names.remove(*place(path)));
+  while (const auto deadline = cache->loop.deadline()) {
+    if (!held.has_contents) break;
+    std::this_thread::sleep_until(*deadline);
+    cache->loop.run_ready();
+  }
+  EXPECT_FALSE(held.has_contents);
 }
 
 }  // namespace

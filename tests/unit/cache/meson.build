@@ -4,6 +4,7 @@ cache_tests = executable(
   'cache_fixture.cpp',
   'eviction_test.cpp',
   'printable_test.cpp',
+  'settings_test.cpp',
   dependencies: [cache_dep, gtest],
 )
 test('cache', cache_tests, protocol: 'gtest', timeout: 300)
