@@ -35,9 +35,11 @@ class Budget {
     return queue() + 2 * (segment() + transaction());
   }
 
-  // A store that holds little has little to free, so its ballast is small.
+  // Enough to replay the write-ahead log after a crash. Beyond that it grows with what the store
+  // could free.
   [[nodiscard]] std::uint64_t ballast(std::uint64_t live) const {
-    return std::min(in_flight(), 2 * kMiB + live / 32) / kMiB * kMiB;
+    const std::uint64_t log = std::min(live, segment() + transaction());
+    return std::min(in_flight(), 3 * kMiB + std::max(log, live / 32)) / kMiB * kMiB;
   }
 
   // Writers wait while there is more garbage than this.
@@ -53,8 +55,8 @@ class Budget {
 
  private:
   static constexpr std::uint64_t kUnlimited = ~std::uint64_t{0};
-  // The manifest, stale metadata and the daemon's log.
-  static constexpr std::uint64_t kSmallFiles = 12 * kMiB;
+  // The manifest and its successor (4 MiB), stale metadata (4) and the daemon's logs (2).
+  static constexpr std::uint64_t kSmallFiles = 10 * kMiB;
 
   [[nodiscard]] std::uint64_t reach() const { return std::min(limit_.load(), capacity_); }
 

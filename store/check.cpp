@@ -8,7 +8,9 @@
 #include "store/contents.h"
 #include "store/database.h"
 #include "store/folder.h"
+#include "store/loader.h"
 #include "store/salvage.h"
+#include "store/witness.h"
 
 namespace lrufs::store {
 namespace {
@@ -20,7 +22,8 @@ class Checker {
       : folder_(folder), mode_(mode), progress_(progress) {}
 
   Result<CheckReport> run() {
-    if (folder_.found() == Folder::Found::kGarbledFormat) report("the format file is garbled");
+    if (folder_.found() == Folder::Found::kGarbledFormat)
+      report("the format file is garbled or missing");
     if (auto read = read_metadata(); !read) return fail(read.error());
     if (mode_ == CheckMode::kRepair && !opens_) {
       if (auto mended = mend_database(); !mended) return fail(mended.error());
@@ -48,17 +51,33 @@ class Checker {
       if (opened.error().code != kCorrupt) return cannot("read", opened.error());
       opens_ = false;
       report("the database does not open: " + opened.error().message);
-      if (!open(Mode::kReadDamaged)) {
-        if (mode_ == CheckMode::kVerify) return {};
-        // If a table is unreadable too, nothing says which keys it had, and any key may be stale.
-        const auto rebuilt = Database::rebuild_manifest(folder_.database_path());
-        if (!rebuilt && rebuilt.error().code != kCorrupt) return cannot("repair", rebuilt.error());
-        if (rebuilt != Database::Rebuilt::kFromAllTables || !open(Mode::kRead)) return start_over();
+      std::ignore = open(Mode::kReadDamaged);
+    }
+    if (database_ && is_rolled_back()) {
+      report("changes that had been synced are missing, so any file may be out of date");
+      salvage_.settings = load_settings(*database_).value_or(Settings{});
+      database_.reset();
+      // A rebuild would pass over the damage in the log, and leave a gap that nothing shows.
+      const bool log_at_fault = Database::has_unflushed_log(folder_.database_path());
+      if (mode_ == CheckMode::kRepair && log_at_fault) return start_over();
+    }
+    if (!database_) {
+      if (mode_ == CheckMode::kVerify) return {};
+      // If a table is unreadable too, nothing says which keys it had, and any key may be stale.
+      const auto rebuilt = Database::rebuild_manifest(folder_.database_path());
+      if (!rebuilt && rebuilt.error().code != kCorrupt) return cannot("repair", rebuilt.error());
+      if (rebuilt != Database::Rebuilt::kFromAllTables || !open(Mode::kRead) || is_rolled_back()) {
+        return start_over();
       }
     }
     salvage_ = salvage_metadata(*database_);
     for (std::string& problem : salvage_.problems) report(std::move(problem));
     return {};
+  }
+
+  [[nodiscard]] bool is_rolled_back() const {
+    const auto state = load_state(*database_);
+    return state && !verify_not_rolled_back(*state, folder_.witness_path());
   }
 
   Result<> mend_database() {
@@ -71,7 +90,7 @@ class Checker {
   }
 
   Result<> start_over() {
-    report("no file could be saved");
+    report("no file could be saved: give the limits and rules again at the next mount");
     database_.reset();
     salvage_.files.clear();
     std::error_code error;
@@ -119,9 +138,11 @@ class Checker {
   }
 
   Result<> repair() {
+    const std::uint64_t transactions = salvage_.state.transactions;
     auto repaired =
         open(Mode::kOpen).and_then([&] { return write_salvage(*database_, std::move(salvage_)); });
     if (!repaired) return cannot("repair", repaired.error());
+    Witness(folder_.witness_path()).record(transactions);
     if (folder_.found() == Folder::Found::kStore) return {};
     return folder_.begin_format().and_then([&] { return folder_.finish_format(); });
   }

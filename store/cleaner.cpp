@@ -16,7 +16,8 @@ constexpr double kGainInNeed = 0.02;
 constexpr double kGainAtLeisure = 1.0;
 
 constexpr auto kMeasureInterval = 500ms;
-// Nothing tells of another program's freeing space, so a full disk is watched.
+// Nothing tells of another program's taking or freeing space, so the disk is watched.
+constexpr auto kWatchInterval = 750ms;
 constexpr auto kFullDiskInterval = 250ms;
 // Some file systems take a moment to show freed space, and each plea costs entries.
 constexpr auto kPleaInterval = 50ms;
@@ -66,8 +67,7 @@ void Cleaner::notice(const Transaction& transaction) {
 
 void Cleaner::run() {
   ::pthread_setname_np(::pthread_self(), "lrufs-clean");
-  for (auto cause = Alarm::Cause::kRung; cause != Alarm::Cause::kStopped;
-       cause = alarm_.wait(wake_at_)) {
+  for (auto cause = Alarm::Cause::kRung; cause != Alarm::Cause::kStopped; cause = sleep()) {
     wake_at_.reset();
     const auto worked = clean();
     if (!worked) {
@@ -90,6 +90,14 @@ void Cleaner::run() {
   }
 }
 
+Alarm::Cause Cleaner::sleep() {
+  if (wake_at_ || !disk_.can_run_short() || ledger_.live() == 0) return alarm_.wait(wake_at_);
+  while (true) {
+    const auto cause = alarm_.wait(Clock::now() + kWatchInterval);
+    if (cause != Alarm::Cause::kDeadline || disk_.shortfall(budget_.in_flight()) > 0) return cause;
+  }
+}
+
 Result<bool> Cleaner::clean() {
   // An answer is read before the segments, so that they show what it freed.
   const Plea plea = plea_;
@@ -101,7 +109,10 @@ Result<bool> Cleaner::clean() {
   if (!too_much) gate_.set(Gate::kGarbage, false);
   if (shortfall == 0) end_shortage();
 
-  const auto worked = [] { return true; };
+  const auto worked = [&] {
+    database_.free_departed(segments);
+    return true;
+  };
   if (const auto dead = dead_ranges(segments); !dead.empty()) {
     gate_.set(Gate::kGarbage, too_much);
     return drop(dead).map(worked);
@@ -119,7 +130,7 @@ Result<bool> Cleaner::clean() {
     plead(plea, shortfall);
   } else if (metadata_is_stale()) {
     erased_ = 0;
-    return database_.compact_metadata().map(worked);
+    return database_.compact_metadata().map([] { return true; });
   } else if (const auto ballast = budget_.ballast(ledger_.live());
              disk_.shortfall(budget_.in_flight() + ballast) == 0) {
     disk_.set_ballast(ballast);
@@ -170,8 +181,10 @@ Segments Cleaner::choose(Segments segments, std::uint64_t shortfall) const {
 }
 
 bool Cleaner::has_room_for(Segments segments, std::uint64_t shortfall) {
-  const auto fits = [&] { return disk_.free_bytes() > live_bytes(segments) + kMiB; };
-  return shortfall == 0 || fits() || (disk_.release_ballast() && fits());
+  while (shortfall > 0 && disk_.free_bytes() < live_bytes(segments) + kMiB) {
+    if (!disk_.release_ballast(Disk::Need::kTable)) return false;
+  }
+  return true;
 }
 
 // RocksDB compacts as it is written to, so it would keep the records of a cache that was cleared.
@@ -183,7 +196,10 @@ bool Cleaner::metadata_is_stale() const {
 void Cleaner::plead(Plea plea, std::uint64_t shortfall) {
   const bool hopeless = plea == Plea::kRefused || !hooks_.short_of_disk;
   if (hopeless && !gate_.holds(Gate::kNothingToFree)) {
-    spdlog::warn("the store's disk is full and nothing can be evicted: writes fail for now");
+    spdlog::warn(
+        "writes fail for now: nothing can be evicted, and the store's disk has {} MiB free where "
+        "{} MiB must stay free; free some, or lower --min-free",
+        disk_.free_bytes() / kMiB, std::max(disk_.min_free(), budget_.in_flight()) / kMiB);
   }
   if (plea != Plea::kWaiting) gate_.set(Gate::kNothingToFree, hopeless);
 

@@ -48,6 +48,8 @@ class Cleaner {
   enum class Plea { kNone, kWaiting, kGranted, kRefused };
 
   void run();
+  // Until there may be work. An idle store does no more than ask how full its disk is.
+  Alarm::Cause sleep();
   // Does the most useful piece of work. False if there was none.
   Result<bool> clean();
   Result<> drop(std::span<const SequenceRange> ranges);

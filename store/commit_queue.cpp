@@ -78,8 +78,10 @@ void CommitQueue::run() {
   while (outcome && !(closing_ && transactions_.empty() && syncs_.empty())) outcome = step(lock);
   if (outcome) return;
 
-  const Error failure{is_disk_full(outcome.error().code) ? ENOSPC : EIO,
-                      "cannot write to the store: " + outcome.error().message};
+  const Error failure{
+      is_disk_full(outcome.error().code) ? ENOSPC : EIO,
+      "cannot write to the store: " + outcome.error().message +
+          (outcome.error().code == kCorrupt ? "; unmount it and run `lrufs check --repair`" : "")};
   failure_ = failure;
   lock.unlock();
   spdlog::critical("{}; nothing more is saved until the cache is mounted again", failure.message);
@@ -104,7 +106,7 @@ Result<> CommitQueue::step(std::unique_lock<std::mutex>& lock) {
     work_came_.wait(lock);
   } else if (work_came_.wait_until(lock, *deadline) == std::cv_status::timeout) {
     lock.unlock();
-    outcome = writer_.flush(Database::Flush::kStart);
+    outcome = writer_.flush();
     lock.lock();
   }
   return outcome;
@@ -134,9 +136,10 @@ Result<> CommitQueue::write_next(std::unique_lock<std::mutex>& lock) {
 Result<> CommitQueue::answer_syncs(std::unique_lock<std::mutex>& lock) {
   sync_after_.reset();
   lock.unlock();
-  auto outcome = writer_.sync();
+  const auto synced = writer_.sync();
+  if (synced == false) fail_syncs();
   lock.lock();
-  if (!outcome) return outcome;
+  if (synced != true) return synced.map([](bool) {});
 
   std::vector<Store::SyncDone> safe;
   for (; !syncs_.empty() && syncs_.front().after <= written_; syncs_.pop_front()) {

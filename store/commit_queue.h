@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cerrno>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -34,7 +35,7 @@ class CommitQueue {
   // Calls `done` once all that was pushed is safe from a loss of power.
   void sync(Store::SyncDone done);
   // Answers the syncs that are waiting with an error.
-  void fail_syncs(const Error& error);
+  void fail_syncs(const Error& error = {ENOSPC, "the store's disk is full"});
   // Has the chunks of a damaged range moved.
   void rescue(SequenceRange range);
   // Writes all that is left, and stops the thread.

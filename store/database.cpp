@@ -1,5 +1,6 @@
 #include "store/database.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
@@ -24,10 +25,15 @@ Result<> checked(const rocksdb::Status& status) {
   if (status.ok()) return {};
   if (status.IsNoSpace()) return fail(ENOSPC, status.ToString());
   if (status.IsIncomplete() || status.IsAborted()) return fail(ECANCELED, status.ToString());
-  // A missing file or family counts as damage: only a whole store is ever opened.
-  const bool damaged = status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound() ||
-                       status.IsInvalidArgument();
-  return fail(damaged ? kCorrupt : EIO, status.ToString());
+  const std::string text = status.ToString();
+  if (status.IsInvalidArgument() || status.IsNotSupported()) {
+    // A missing family or database is damage. A RocksDB that was built without LZ4 is not.
+    const bool missing = text.find("not found") != std::string::npos ||
+                         text.find("does not exist") != std::string::npos;
+    return fail(missing ? kCorrupt : EINVAL, text);
+  }
+  const bool damaged = status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound();
+  return fail(damaged ? kCorrupt : EIO, text);
 }
 
 Result<bool> found(const rocksdb::Status& status) {
@@ -106,6 +112,10 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
 }
 
 }  // namespace
+
+bool is_rewriting() {
+  return rewriting_with != nullptr;
+}
 
 struct Database::Parts {
   bool in_memory = false;
@@ -194,6 +204,15 @@ Result<Database::Rebuilt> Database::rebuild_manifest(const std::filesystem::path
   });
 }
 
+bool Database::has_unflushed_log(const std::filesystem::path& path) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator at(path, error), end; !error && at != end;
+       at.increment(error)) {
+    if (at->path().extension() == ".log" && at->file_size(error) > 0) return true;
+  }
+  return false;
+}
+
 Result<> Database::write(Batch& batch, Logging logging) {
   if (batch.size() == 0) return {};
   rocksdb::WriteOptions options;
@@ -214,12 +233,26 @@ Result<> Database::flush(Family family, Flush how) {
   return checked(parts_->db->Flush(options, handle.get()));
 }
 
+bool Database::is_flushing() const {
+  using Properties = rocksdb::DB::Properties;
+  std::uint64_t buffers = 0;
+  std::uint64_t errors = 0;
+  parts_->db->GetIntProperty(parts_->chunks.get(), Properties::kNumImmutableMemTable, &buffers);
+  parts_->db->GetIntProperty(Properties::kBackgroundErrors, &errors);
+  return buffers > 0 && errors == 0;
+}
+
 Result<bool> Database::get(const Key& key, std::string& value) const {
   return found(parts_->db->Get({}, parts_->metadata.get(), encode_key(key), &value));
 }
 
 Result<bool> Database::get_chunk(Sequence sequence, std::string& value) const {
-  return found(parts_->db->Get({}, parts_->chunks.get(), encode_chunk_key(sequence), &value));
+  const auto look = [&] {
+    return found(parts_->db->Get({}, parts_->chunks.get(), encode_chunk_key(sequence), &value));
+  };
+  // `free_departed` may have emptied the table under the first look. The next finds its successor.
+  auto present = look();
+  return present ? present : look();
 }
 
 Result<> Database::scan(const Key& from, const std::optional<Key>& end, Visit visit) const {
@@ -289,6 +322,18 @@ Result<> Database::rewrite(std::span<const Segment> segments, std::vector<Sequen
   const auto status = parts_->db->CompactFiles(options, parts_->chunks.get(), names, 1);
   rewriting_with = nullptr;
   return checked(status);
+}
+
+void Database::free_departed(std::span<const Segment> before) {
+  if (parts_->in_memory) return;
+  const std::vector<Segment> now = segments();
+  absl::flat_hash_set<std::string_view> names;
+  for (const Segment& segment : now) names.insert(segment.name);
+  for (const Segment& segment : before) {
+    if (names.contains(segment.name)) continue;
+    std::error_code already_deleted;
+    std::filesystem::resize_file(parts_->db->GetName() + segment.name, 0, already_deleted);
+  }
 }
 
 Result<> Database::compact_metadata() {

@@ -48,6 +48,9 @@ struct Segment {
   [[nodiscard]] std::uint64_t garbage() const { return size - std::min(size, live); }
 };
 
+// Whether this thread is inside Database::rewrite.
+bool is_rewriting();
+
 // RocksDB, set up as a chunk log beside a table of metadata. Any thread may call it.
 class Database {
  public:
@@ -90,6 +93,8 @@ class Database {
   static Result<std::unique_ptr<Database>> open(const Setup& setup);
   // Makes a new list of a closed database's tables, from the tables themselves.
   static Result<Rebuilt> rebuild_manifest(const std::filesystem::path& path);
+  // Whether a closed database has changes that are only in its write-ahead log.
+  static bool has_unflushed_log(const std::filesystem::path& path);
   ~Database();
 
   // Empties the batch. What is unlogged is lost in a crash, until it is flushed.
@@ -97,6 +102,9 @@ class Database {
   Result<> sync_log();
   // Writes a family's memory out as a table. Either way it first waits for the flush before.
   Result<> flush(Family family, Flush how);
+
+  // Whether chunks are on their way from memory into a table.
+  [[nodiscard]] bool is_flushing() const;
 
   // False if there is no such key.
   Result<bool> get(const Key& key, std::string& value) const;
@@ -113,6 +121,9 @@ class Database {
   Result<> drop(SequenceRange range);
   // Replaces neighbouring segments with one that has only the chunks in `keep`, which is sorted.
   Result<> rewrite(std::span<const Segment> segments, std::vector<Sequence> keep);
+  // Frees the space of those of these segments that were dropped or rewritten. RocksDB itself keeps
+  // them until a running flush ends, and that flush may be waiting for their space.
+  void free_departed(std::span<const Segment> before);
   // Gives back the space of erased metadata.
   Result<> compact_metadata();
   // Throws all metadata away, tables and all.

@@ -51,7 +51,7 @@ std::uint64_t Disk::free_bytes() const {
 }
 
 std::uint64_t Disk::shortfall(std::uint64_t in_flight) const {
-  if (folder_ == nullptr) return 0;
+  if (!can_run_short()) return 0;
   const std::uint64_t wanted = std::max(min_free_, in_flight);
   return wanted - std::min(wanted, free_bytes());
 }
@@ -69,18 +69,20 @@ void Disk::set_ballast(std::uint64_t bytes) {
   }
 }
 
-bool Disk::release_ballast() {
+bool Disk::release_ballast(Need need) {
+  // In small steps for logs, or a table that is waiting would take what they leave.
+  const std::uint64_t step = need == Need::kLog ? 64 * kKiB : kMiB;
+  const std::uint64_t reserve = need == Need::kLog ? 0 : kMiB;
   const std::lock_guard lock(mutex_);
-  if (std::exchange(ballast_, 0) == 0) return false;
-  return ::unlink(folder_->ballast_path().c_str()) == 0;
+  if (ballast_ <= reserve) return false;
+  ballast_ -= std::min(step, ballast_ - reserve);
+  return ::truncate(folder_->ballast_path().c_str(), static_cast<off_t>(ballast_)) == 0;
 }
 
-int Disk::persist(absl::FunctionRef<int()> attempt) {
+int Disk::persist(Need need, absl::FunctionRef<int()> attempt) {
   int code = attempt();
-  if (!is_disk_full(code)) return code;
-  release_ballast();
-  code = attempt();
-  if (!is_disk_full(code)) return code;
+  while (is_disk_full(code) && release_ballast(need)) code = attempt();
+  if (!is_disk_full(code) || need == Need::kRewrite) return code;
 
   count_stalled(1);
   while (is_disk_full(code) && wait_a_while()) code = attempt();

@@ -24,10 +24,18 @@ inline bool is_disk_full(int code) {
 // can still write what it takes to delete.
 class Disk {
  public:
+  // What the space is for.
+  enum class Need {
+    kLog,  // the write-ahead log or the manifest, without which nothing can be deleted
+    kTable,
+    kRewrite,  // a table that the cleaner writes; it must not wait, as nobody else frees space
+  };
+
   Disk(const Folder* folder, std::optional<std::uint64_t> min_free, Gate& gate);
 
   [[nodiscard]] std::uint64_t capacity() const { return capacity_; }
   [[nodiscard]] std::uint64_t min_free() const { return min_free_; }
+  [[nodiscard]] bool can_run_short() const { return folder_ != nullptr; }
   // Asks the kernel.
   [[nodiscard]] std::uint64_t free_bytes() const;
   // How much must be freed to have `min_free` left, and room for the bytes on their way.
@@ -35,11 +43,11 @@ class Disk {
 
   // Does what it can: on some file systems there is no ballast.
   void set_ballast(std::uint64_t bytes);
-  // False if there was none.
-  bool release_ballast();
+  // Gives up a little more of it. The last is kept for logs. False if there is none for this need.
+  bool release_ballast(Need need);
 
   // Repeats `attempt`, which gives an errno value or 0, while the disk is full and patience lasts.
-  int persist(absl::FunctionRef<int()> attempt);
+  int persist(Need need, absl::FunctionRef<int()> attempt);
   // From now on `persist` waits, and calls `stalled` now and then meanwhile.
   void be_patient(std::function<void()> stalled);
   // From now on it fails rather than wait.

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kFormatName = "lrufs.format";
 constexpr const char* kDraftName = "lrufs.format.new";
+constexpr const char* kWitnessName = "lrufs.synced";
 constexpr const char* kDatabaseName = "db";
 constexpr std::string_view kFormatPrefix = "lrufs store format ";
 constexpr std::string_view kFeaturePrefix = "requires ";
@@ -64,6 +65,7 @@ Result<Folder::Found> examine(const fs::path& folder, int directory) {
     return fail_system(code, "cannot read " + (folder / kFormatName).native());
   }
 
+  if (::faccessat(directory, kWitnessName, F_OK, 0) == 0) return Folder::Found::kGarbledFormat;
   const bool half_made = ::faccessat(directory, kDraftName, F_OK, 0) == 0;
   std::error_code error;
   for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
@@ -160,6 +162,10 @@ fs::path Folder::database_path() const {
 
 fs::path Folder::ballast_path() const {
   return path_ / "ballast";
+}
+
+fs::path Folder::witness_path() const {
+  return path_ / kWitnessName;
 }
 
 std::uint64_t Folder::size_on_disk() const {

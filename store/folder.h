@@ -18,7 +18,7 @@ class Folder {
   enum class Found {
     kNothing,  // empty, or half made
     kStore,
-    kGarbledFormat,
+    kGarbledFormat,  // or none, in what is plainly a store
   };
 
   // Changes nothing. Refuses a folder that is in use, newer or not an lrufs store.
@@ -36,6 +36,7 @@ class Folder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path database_path() const;
   [[nodiscard]] std::filesystem::path ballast_path() const;
+  [[nodiscard]] std::filesystem::path witness_path() const;
 
   // What all its files take on the disk.
   [[nodiscard]] std::uint64_t size_on_disk() const;

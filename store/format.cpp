@@ -78,6 +78,7 @@ std::optional<Sequence> decode_chunk_key(std::string_view bytes) {
 std::string encode_state(const State& state) {
   std::string bytes;
   Encoder out(bytes);
+  out.number(state.transactions);
   out.number(state.next_inode);
   out.number(state.next_sequence);
   out.number(state.flushed_below);
@@ -86,7 +87,7 @@ std::string encode_state(const State& state) {
 
 std::optional<State> decode_state(std::string_view bytes) {
   Decoder in(bytes);
-  const State state{in.number(), in.number(kLastSequence), in.number(kLastSequence)};
+  const State state{in.number(), in.number(), in.number(kLastSequence), in.number(kLastSequence)};
   if (state.next_inode < State{}.next_inode || state.next_sequence < kFirstSequence) in.reject();
   return if_complete(in, state);
 }

@@ -45,6 +45,7 @@ using Page = std::array<Extent, kBlocksPerPage>;
 
 // The counters, written with every transaction.
 struct State {
+  std::uint64_t transactions = 0;
   std::uint64_t next_inode = static_cast<std::uint64_t>(kRootInode) + 1;
   Sequence next_sequence = kFirstSequence;
   Sequence flushed_below = kFirstSequence;  // a crash can have lost only chunks from here on

@@ -32,6 +32,7 @@ class Gate {
 
   [[nodiscard]] Room room() const {
     const std::uint32_t reasons = reasons_;
+    if ((reasons & kFailed) != 0) return Room::kFailed;
     if (reasons >= kNothingToFree) return Room::kFull;
     return reasons != 0 ? Room::kWait : Room::kReady;
   }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "store/witness.h"
+
 namespace lrufs::store {
 namespace {
 
@@ -135,6 +137,11 @@ Result<State> load_state(const Database& database) {
   }
   state->next_sequence = Ledger::start_of_group_from(state->next_sequence);
   return *state;
+}
+
+Result<> verify_not_rolled_back(const State& state, const std::filesystem::path& witness) {
+  if (state.transactions >= Witness::read(witness)) return {};
+  return fail(kCorrupt, "changes that had been synced are missing");
 }
 
 Result<Settings> load_settings(const Database& database) {

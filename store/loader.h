@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 
 #include "store/contents.h"
@@ -12,6 +13,8 @@ namespace lrufs::store {
 
 // The counters to go on from, past all that a crash may have left behind.
 Result<State> load_state(const Database& database);
+// Fails if the database has lost transactions that the witness at this path saw synced.
+Result<> verify_not_rolled_back(const State& state, const std::filesystem::path& witness);
 Result<Settings> load_settings(const Database& database);
 
 // Reads all metadata once: visits the records, and fills `contents` and `ledger`. What a crash left

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <thread>
 
 namespace lrufs::store {
 namespace {
@@ -16,11 +17,13 @@ constexpr std::uint64_t kBufferOverhead = 48;
 }  // namespace
 
 LogWriter::LogWriter(Database& database, Contents& contents, Ledger& ledger, const Budget& budget,
-                     State state, Codec codec, Damaged damaged)
+                     const Gate& gate, Witness witness, State state, Codec codec, Damaged damaged)
     : database_(database),
       contents_(contents),
       ledger_(ledger),
       budget_(budget),
+      gate_(gate),
+      witness_(std::move(witness)),
       state_(state),
       codec_(codec),
       damaged_(std::move(damaged)),
@@ -36,9 +39,9 @@ Result<> LogWriter::write(const Transaction& transaction) {
 
   // Skipping the log calls for a flush, which a few bytes are not worth.
   const bool bulk =
-      !transaction.will_be_synced && transaction.unfinished_bytes() >= budget_.transaction() / 2;
+      !transaction.will_be_synced && transaction.bulk_bytes() >= budget_.transaction() / 2;
   for (const auto& [inode, change] : files) {
-    auto written = write_file(inode, *change, bulk && change->unfinished ? unlogged_ : logged_);
+    auto written = write_file(inode, *change, bulk && change->bulk ? unlogged_ : logged_);
     if (!written) return written;
   }
   if (transaction.settings) logged_.put(kSettingsKey, *transaction.settings);
@@ -58,7 +61,21 @@ Result<> LogWriter::rescue(SequenceRange range) {
   return write(moves);
 }
 
-Result<> LogWriter::flush(Database::Flush how) {
+Result<> LogWriter::flush() {
+  if (await_running_flush()) return flush_now(Database::Flush::kStart);
+  if (flush_deadline_) flush_deadline_ = Clock::now() + kLongestUnflushed;
+  return {};
+}
+
+bool LogWriter::await_running_flush() const {
+  while (database_.is_flushing()) {
+    if (gate_.holds(Gate::kStalled)) return false;
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+  return true;
+}
+
+Result<> LogWriter::flush_now(Database::Flush how) {
   state_.next_sequence = Ledger::start_of_group_from(state_.next_sequence);
   buffered_bytes_ = 0;
   ++log_files_;
@@ -67,20 +84,28 @@ Result<> LogWriter::flush(Database::Flush how) {
   return database_.flush(Family::kChunks, how);
 }
 
-Result<> LogWriter::sync() {
+Result<bool> LogWriter::sync() {
   if (unlogged_below_ > ledger_.flushed_below()) {
-    if (auto flushed = flush(Database::Flush::kAwait); !flushed) return flushed;
+    if (!await_running_flush()) return false;
+    if (auto begun = flush_now(Database::Flush::kStart); !begun) return fail(begun.error());
+    if (!await_running_flush()) return false;
+    // There is nothing left to wait for, but this tells whether the flush failed.
+    if (auto ended = flush_now(Database::Flush::kAwait); !ended) return fail(ended.error());
   }
-  return database_.sync_log();
+  return database_.sync_log().map([&] {
+    witness_.record(state_.transactions);
+    return true;
+  });
 }
 
 Result<> LogWriter::close() {
-  return flush(Database::Flush::kAwait)
+  return flush_now(Database::Flush::kAwait)
       .and_then([&] {
         state_.flushed_below = state_.next_sequence;
         return submit();
       })
-      .and_then([&] { return database_.flush(Family::kMetadata, Database::Flush::kAwait); });
+      .and_then([&] { return database_.flush(Family::kMetadata, Database::Flush::kAwait); })
+      .map([&] { witness_.record(state_.transactions); });
 }
 
 Result<> LogWriter::write_file(InodeNumber inode, const FileChange& change,
@@ -208,6 +233,7 @@ Result<> LogWriter::submit() {
     if (!flush_deadline_) flush_deadline_ = Clock::now() + kLongestUnflushed;
   }
   state_.flushed_below = std::max(state_.flushed_below, ledger_.flushed_below());
+  ++state_.transactions;
   logged_.put(kStateKey, encode_state(state_));
   log_bytes_ += logged_.size();
 
@@ -228,7 +254,8 @@ Result<> LogWriter::flush_if_due() {
   const bool retire_log = log_bytes_ >= budget_.segment() || log_files_ >= kMostLogFiles;
   const bool overdue = flush_deadline_ && Clock::now() >= *flush_deadline_;
   if (!retire_log && !overdue && buffered_bytes_ < budget_.segment()) return {};
-  auto flushed = flush(Database::Flush::kStart);
+  if (!await_running_flush()) return {};
+  auto flushed = flush_now(Database::Flush::kStart);
   if (!flushed || !retire_log) return flushed;
   log_bytes_ = 0;
   log_files_ = 0;

@@ -12,23 +12,25 @@
 #include "store/budget.h"
 #include "store/contents.h"
 #include "store/database.h"
+#include "store/gate.h"
 #include "store/ledger.h"
 #include "store/transaction.h"
+#include "store/witness.h"
 
 namespace lrufs::store {
 
 // Turns transactions into chunks and metadata, and decides when they are flushed. One thread calls
 // it. After an error it must not be used again.
 //
-// When unfinished files come in bulk, their chunks skip the write-ahead log, and are flushed soon
-// after. Their metadata never skips it, so the loader can tell which files a crash cut short.
+// When large unfinished files come in bulk, their chunks skip the write-ahead log, and are flushed
+// soon after. Their metadata never skips it, so the loader can tell which files a crash cut short.
 class LogWriter {
  public:
   using Clock = std::chrono::steady_clock;
   using Damaged = std::function<void(std::vector<InodeNumber>)>;
 
   LogWriter(Database& database, Contents& contents, Ledger& ledger, const Budget& budget,
-            State state, Codec codec, Damaged damaged);
+            const Gate& gate, Witness witness, State state, Codec codec, Damaged damaged);
 
   Result<> write(const Transaction& transaction);
   // Moves all readable chunks out of a damaged range, and reports the owners of the others.
@@ -36,9 +38,10 @@ class LogWriter {
 
   // When `flush` must be called, for chunks that only memory holds.
   [[nodiscard]] std::optional<Clock::time_point> flush_deadline() const { return flush_deadline_; }
-  Result<> flush(Database::Flush how);
-  // Makes all that was written safe from a loss of power.
-  Result<> sync();
+  // Starts a flush, or puts it off while the disk is full.
+  Result<> flush();
+  // Makes all that was written safe from a loss of power. False if the disk is too full for that.
+  Result<bool> sync();
   // The same, and leaves nothing for the next mount to replay or verify.
   Result<> close();
 
@@ -61,11 +64,16 @@ class LogWriter {
   void release(Extent& extent);
   Result<> submit();
   Result<> flush_if_due();
+  Result<> flush_now(Database::Flush how);
+  // False if it is stuck on a full disk. Waiting on would keep out the discards that make room.
+  [[nodiscard]] bool await_running_flush() const;
 
   Database& database_;
   Contents& contents_;
   Ledger& ledger_;
   const Budget& budget_;
+  const Gate& gate_;
+  const Witness witness_;
   State state_;
   const Codec codec_;
   const Damaged damaged_;

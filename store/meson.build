@@ -24,6 +24,7 @@ store_lib = static_library(
   'database.cpp',
   'patient_files.cpp',
   'tuning.cpp',
+  'witness.cpp',
   include_directories: root,
   dependencies: [absl, fmt, lz4, rocksdb, spdlog, threads],
 )

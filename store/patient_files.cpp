@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <string>
 
+#include "store/database.h"
 #include "store/descriptor.h"
 #include "store/disk.h"
 #include "store/error.h"
@@ -27,13 +28,13 @@ IOStatus io_error(int code, const std::string& path) {
 // RocksDB's own file cannot tell how much of a failed append was written.
 class PatientFile final : public rocksdb::FSWritableFile {
  public:
-  PatientFile(std::string path, Descriptor file, Disk& disk)
-      : path_(std::move(path)), file_(std::move(file)), disk_(disk) {}
+  PatientFile(std::string path, Descriptor file, Disk& disk, Disk::Need need)
+      : path_(std::move(path)), file_(std::move(file)), disk_(disk), need_(need) {}
 
   using FSWritableFile::Append;
   IOStatus Append(const rocksdb::Slice& data, const IOOptions&, IODebugContext*) override {
     std::string_view rest = data.ToStringView();
-    const int code = disk_.persist([&] {
+    const int code = disk_.persist(need_, [&] {
       while (!rest.empty()) {
         const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
         if (written < 0 && errno != EINTR) return errno;
@@ -72,6 +73,7 @@ class PatientFile final : public rocksdb::FSWritableFile {
   std::string path_;
   Descriptor file_;
   Disk& disk_;
+  Disk::Need need_;
   std::atomic<std::uint64_t> size_ = 0;
 };
 
@@ -84,13 +86,15 @@ class PatientFiles final : public rocksdb::FileSystemWrapper {
   IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions&,
                            std::unique_ptr<rocksdb::FSWritableFile>* result,
                            IODebugContext*) override {
+    using enum Disk::Need;
+    const Disk::Need need = !path.ends_with(".sst") ? kLog : is_rewriting() ? kRewrite : kTable;
     Descriptor file;
-    const int code = disk_.persist([&] {
+    const int code = disk_.persist(need, [&] {
       file = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
       return file ? 0 : errno;
     });
     if (code != 0) return io_error(code, path);
-    *result = std::make_unique<PatientFile>(path, std::move(file), disk_);
+    *result = std::make_unique<PatientFile>(path, std::move(file), disk_, need);
     return IOStatus::OK();
   }
 

@@ -18,7 +18,8 @@ class Salvager {
     if (auto settings = load_settings(database_)) {
       found_.settings = std::move(*settings);
     } else {
-      found_.problems.push_back(settings.error().message);
+      found_.problems.emplace_back(
+          "the remembered limits and rules are lost: give them again at the next mount");
     }
     if (const auto state = load_state(database_)) {
       found_.state = *state;

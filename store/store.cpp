@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include <absl/container/flat_hash_set.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>
@@ -40,6 +41,13 @@ class ChunkLog final : public Store {
   ~ChunkLog() override { std::ignore = close(); }
 
   Result<> open_database(const Options& options) {
+    if (folder_ && disk_.min_free() >= disk_.capacity()) {
+      return fail(
+          EINVAL,
+          fmt::format(
+              "--min-free leaves nothing of the store's disk, which has {} MiB: give a smaller one",
+              disk_.capacity() / kMiB));
+    }
     Database::Setup setup{.tables_changed = [this] { alarm_.ring(); }};
     if (folder_) {
       setup.path = folder_->database_path();
@@ -75,7 +83,9 @@ class ChunkLog final : public Store {
     const auto records = load_files(*database_, state_, *contents_, ledger_, *open_, visit);
     if (!records) return fail(explain(records.error()));
 
-    writer_.emplace(*database_, *contents_, ledger_, budget_, state_, codec_, events_.damaged);
+    writer_.emplace(*database_, *contents_, ledger_, budget_, gate_,
+                    folder_ ? Witness(folder_->witness_path()) : Witness(), state_, codec_,
+                    events_.damaged);
     cleaner_.emplace(*database_, ledger_, disk_, budget_, gate_, alarm_,
                      Cleaner::Hooks{events_.short_of_disk,
                                     [this](SequenceRange range) { queue_->rescue(range); },
@@ -83,7 +93,7 @@ class ChunkLog final : public Store {
                      *records);
     queue_.emplace(*writer_, *readers_, gate_,
                    [this](const Transaction& written) { cleaner_->notice(written); });
-    disk_.be_patient([this] { queue_->fail_syncs({ENOSPC, "the store's disk is full"}); });
+    disk_.be_patient([this] { queue_->fail_syncs(); });
     commit();
     cleaner_->start();
     return {};
@@ -197,9 +207,15 @@ class ChunkLog final : public Store {
 
   Result<> reopen(const Database::Setup& setup) {
     if (folder_->found() == Folder::Found::kGarbledFormat) {
-      return fail(folder_->damaged("its format file is garbled"));
+      return fail(folder_->damaged("its format file is garbled or missing"));
     }
-    return Database::open(setup)
+    // Opening for writing deletes the files that a damaged manifest leaves out, so look first.
+    return Database::open({setup.path, Database::Mode::kRead})
+        .and_then([](const auto& database) { return load_state(*database); })
+        .and_then([&](const State& state) {
+          return verify_not_rolled_back(state, folder_->witness_path());
+        })
+        .and_then([&] { return Database::open(setup); })
         .and_then([&](std::unique_ptr<Database> database) {
           database_ = std::move(database);
           return load_state(*database_);
@@ -214,6 +230,9 @@ class ChunkLog final : public Store {
 
   [[nodiscard]] Error explain(const Error& error) const {
     if (folder_ && error.code == kCorrupt) return folder_->damaged(error.message);
+    if (error.code == ENOSPC) {
+      return {ENOSPC, "cannot open the store, as its disk is full: free 32 MiB there"};
+    }
     return {error.code, "cannot open the store: " + error.message};
   }
 

@@ -30,8 +30,9 @@ struct Options {
 // Whether the store takes more contents.
 enum class Room {
   kReady,
-  kWait,  // the queue is full, or the cleaner is behind; `room_changed` follows
-  kFull,  // the disk is full and nothing more can be freed
+  kWait,    // the queue is full, or the cleaner is behind; `room_changed` follows
+  kFull,    // the disk is full and nothing more can be freed
+  kFailed,  // a write failed, and nothing more is saved during this mount
 };
 
 struct DiskUse {

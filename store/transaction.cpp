@@ -7,6 +7,9 @@ namespace {
 
 // What a map's entry and its allocations weigh.
 constexpr std::uint64_t kEntryWeight = 128;
+// An index that is replaced by a rename must come out of a crash as the old one or the new one, so
+// small files never skip the write-ahead log.
+constexpr std::uint64_t kLargestSmallFile = 256 * kKiB;
 
 void write_into(std::string& block, std::size_t offset, std::string_view bytes) {
   if (block.size() < offset) block.resize(offset);
@@ -96,9 +99,9 @@ void Transaction::erase(InodeNumber inode) {
 void Transaction::write(InodeNumber inode, std::uint64_t offset, std::string_view bytes,
                         Stage stage) {
   FileChange& change = file(inode);
-  if (stage == Stage::kUnfinished) {
-    change.unfinished = true;
-    unfinished_bytes_ += bytes.size();
+  if (stage == Stage::kUnfinished && offset + bytes.size() > kLargestSmallFile) {
+    change.bulk = true;
+    bulk_bytes_ += bytes.size();
   }
   while (!bytes.empty()) {
     const std::size_t within = offset % kBlockSize;

@@ -64,7 +64,7 @@ struct FileChange {
   absl::btree_map<std::uint64_t, BlockChange> blocks;
   std::string record;  // encoded
   Record record_change = Record::kUnchanged;
-  bool unfinished = false;  // written between `begin` and `finish`
+  bool bulk = false;  // large, and written between `begin` and `finish`
 
   [[nodiscard]] bool changes_contents() const { return !dropped.empty() || !blocks.empty(); }
   [[nodiscard]] bool drops(std::uint64_t index) const;
@@ -95,7 +95,7 @@ class Transaction {
   [[nodiscard]] bool changes_contents_of(InodeNumber inode) const;
   // About what it takes in memory, or will on the disk, whichever is more.
   [[nodiscard]] std::uint64_t weight() const { return weight_; }
-  [[nodiscard]] std::uint64_t unfinished_bytes() const { return unfinished_bytes_; }
+  [[nodiscard]] std::uint64_t bulk_bytes() const { return bulk_bytes_; }
 
   std::uint64_t number = 0;  // counts the commits of this mount
   std::uint64_t next_inode = 0;
@@ -112,7 +112,7 @@ class Transaction {
 
   Files files_;
   std::uint64_t weight_ = 0;
-  std::uint64_t unfinished_bytes_ = 0;
+  std::uint64_t bulk_bytes_ = 0;
 };
 
 }  // namespace lrufs::store

@@ -75,8 +75,9 @@ Result<> Contents::write_now(Handle& handle, const Caller& caller, std::uint64_t
   Node& node = *handle.node;
   const OpenFile& file = *node.open_file();
   if (file.failure != 0) return fail(file.failure);
-  if (parts_.store.room() == store::Room::kFull)
-    return reject(node, ENOSPC, "the store's disk is full");
+  const store::Room room = parts_.store.room();
+  if (room == store::Room::kFull) return reject(node, ENOSPC, "the store's disk is full");
+  if (room == store::Room::kFailed) return reject(node, EIO, "the store cannot be written");
   if (auto grown = grow(node, offset + bytes.size()); !grown) return grown;
 
   parts_.store.write(node.number, offset, bytes);

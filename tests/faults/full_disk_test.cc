@@ -9,7 +9,7 @@ namespace {
 
 class FullDisk : public OnASmallDisk {
  protected:
-  FullDisk() : OnASmallDisk(96 * kMiB) {}
+  explicit FullDisk(std::uint64_t size = 96 * kMiB) : OnASmallDisk(size) {}
 
   [[nodiscard]] std::uint64_t free_bytes() const {
     struct statvfs status{};
@@ -57,9 +57,11 @@ TEST_F(FullDisk, ThatSomethingElseFilledIsRelievedByEvictingTheOldest) {
   cache.mount({"--max-size", "64M"});
   for (int i = 0; i < 60; ++i) ASSERT_EQ(try_put(std::to_string(i)), 0);
   cache.remount();
+  // Long enough for the store to have fallen idle, so that only its watch can see the disk fill.
+  std::this_thread::sleep_for(Duration(1200));
   fill_disk();
-  EXPECT_TRUE(eventually([&] { return try_put("after") == 0 && !cache.has("0"); }));
-  EXPECT_TRUE(eventually([&] { return free_bytes() > 4 * kMiB; }));
+  EXPECT_TRUE(eventually([&] { return !cache.has("0") && free_bytes() > 4 * kMiB; }));
+  EXPECT_TRUE(eventually([&] { return try_put("after") == 0; }));
   EXPECT_TRUE(cache.has("59"));
   cache.remount();
   expect_all_whole();
@@ -79,6 +81,28 @@ TEST_F(FullDisk, WithNothingToEvictFailsWritesUntilThereIsRoomAgain) {
   cache.remount();
   EXPECT_TRUE(cache.has("after"));
   EXPECT_TRUE(cache.has("kept"));
+  expect_all_whole();
+}
+
+// Large enough for a write-ahead log of several MiB.
+class LargerFullDisk : public FullDisk {
+ protected:
+  LargerFullDisk() : FullDisk(384 * kMiB) {}
+};
+
+TEST_F(LargerFullDisk, StillMountsAfterACrash) {
+  cache.mount({"--keep", "*"});
+  for (const char* name : {"a", "b", "c", "d", "e"}) {
+    const Descriptor file = open_file(cache / name, O_WRONLY | O_CREAT);
+    ASSERT_EQ(::fsync(file.get()), 0);  // a finished file's bytes all go through the log
+    ASSERT_EQ(write_all(file, value_of(name, kMiB)), 0);
+    ASSERT_EQ(::fsync(file.get()), 0);
+  }
+  EXPECT_TRUE(eventually([&] { return disk_use(cache.store()) >= 12 * kMiB; }));
+  cache.crash();
+  fill_disk();
+  cache.mount();
+  EXPECT_EQ(cache.files().size(), 5U);
   expect_all_whole();
 }
 

@@ -208,6 +208,35 @@ TEST_F(StoreDamage, RepairLosesNothingToADamagedManifest) {
   EXPECT_EQ(repair_and_count(), 100U);
 }
 
+TEST_F(StoreDamage, AManifestThatIsCutShortDoesNotUndoAnEdit) {
+  fill(1, 100);
+  Driver(folder).write(files[0], 0, "newer");
+  const auto sound = snapshot(folder);
+  const std::string current = sound.at("db/CURRENT");
+  const test::Path manifest = folder / "db" / current.substr(0, current.size() - 1);
+  for (const int percent : {99, 90, 75, 50}) {
+    std::filesystem::remove_all(folder);
+    for (const auto& [name, contents] : sound) test::put(folder / name, contents);
+    std::filesystem::resize_file(manifest, std::filesystem::file_size(manifest) * percent / 100);
+    if (!refusal(folder).empty()) run(CheckMode::kRepair);
+    EXPECT_EQ(Driver(folder).read(files[0], 0, 5), "newer") << percent;
+  }
+}
+
+TEST_F(StoreDamage, RepairLosesNothingToAMissingFormatFile) {
+  fill(10, 100);
+  std::filesystem::remove(folder / "lrufs.format");
+  expect_refused();
+  EXPECT_EQ(repair_and_count(), 10U);
+}
+
+TEST_F(StoreDamage, RepairSaysWhenTheSettingsAreLost) {
+  fill(10, 100);
+  flip(table_of("metadata"), 10);
+  EXPECT_THAT(run(CheckMode::kRepair).problems,
+              testing::Contains(testing::HasSubstr("limits and rules")));
+}
+
 TEST_F(StoreDamage, RepairLosesNothingToAGarbledFormatFile) {
   fill(10, 100);
   flip(folder / "lrufs.format", 3);
@@ -223,15 +252,16 @@ TEST_F(StoreDamage, RepairOfAStoreWithoutItsDatabaseLeavesAnEmptyOne) {
 }
 
 TEST_F(StoreDamage, NoDamageToAnyFileGivesWrongBytesOrDefeatsRepair) {
-  fill(40, 70'000);
-  const auto sound = snapshot(folder / "db");
+  fill(12, 70'000);
+  std::filesystem::remove(folder / "ballast");
+  const auto sound = snapshot(folder);
   std::mt19937 random(1);
   for (const auto& [victim, bytes] : sound) {
     for (int kind = 0; kind < 4 && !bytes.empty() && !HasFailure(); ++kind) {
       SCOPED_TRACE(victim + ", damage of kind " + std::to_string(kind));
-      std::filesystem::remove_all(folder / "db");
-      for (const auto& [name, contents] : sound) test::put(folder / "db" / name, contents);
-      const test::Path path = folder / "db" / victim;
+      std::filesystem::remove_all(folder);
+      for (const auto& [name, contents] : sound) test::put(folder / name, contents);
+      const test::Path path = folder / victim;
       if (kind == 0) flip(path, random() % bytes.size());
       if (kind == 1) flip(path, bytes.size() - 1);
       if (kind == 2) std::filesystem::resize_file(path, random() % bytes.size());

@@ -43,19 +43,38 @@ TEST_F(StoreOnAFullDisk, KeepsChangesInMemoryUntilThereIsRoom) {
   ASSERT_TRUE(store.sync());
   const InodeNumber during = store.add(0);
   fill_disk();
-  store->write(during, 0, contents_of(during, 6 * kMiB));
+  store->write(during, 0, contents_of(during, 7 * kMiB));
 
   const auto synced = store.sync();
   ASSERT_FALSE(synced);
   EXPECT_EQ(synced.error().code, ENOSPC);
   EXPECT_EQ(store->room(), Room::kFull);
   EXPECT_TRUE(store.holds(before, kMiB));
-  EXPECT_TRUE(store.holds(during, 6 * kMiB));
+  EXPECT_TRUE(store.holds(during, 7 * kMiB));
 
   free_disk();
   EXPECT_TRUE(test::eventually([&] { return store.make_room(); }));
   EXPECT_TRUE(store->close());
-  EXPECT_TRUE(Driver(folder).holds(during, 6 * kMiB));
+  EXPECT_TRUE(Driver(folder).holds(during, 7 * kMiB));
+}
+
+TEST_F(StoreOnAFullDisk, DiscardsFreeTheSpaceThatAStalledFlushWaitsFor) {
+  Driver store(folder);
+  const InodeNumber old = store.add(20 * kMiB);
+  ASSERT_TRUE(store.sync());
+  const InodeNumber during = store->new_inode();
+  fill_disk();
+  store->begin(during);
+  const std::string bytes = contents_of(during, 12 * kMiB);
+  for (std::size_t done = 0; done < bytes.size(); done += 4 * kMiB) {
+    store->write(during, done, std::string_view(bytes).substr(done, 4 * kMiB));
+    store->commit();
+  }
+  ASSERT_FALSE(store.sync());
+
+  store.remove(old);
+  EXPECT_TRUE(test::eventually([&] { return store.sync().has_value(); }));
+  EXPECT_TRUE(store.holds(during, 12 * kMiB));
 }
 
 TEST_F(StoreOnAFullDisk, ClosesWithAnErrorAndKeepsWhatWasSynced) {
@@ -67,7 +86,7 @@ TEST_F(StoreOnAFullDisk, ClosesWithAnErrorAndKeepsWhatWasSynced) {
     const InodeNumber during = store.add(0);
     if (unfinished) store->begin(during);
     fill_disk();
-    store->write(during, 0, contents_of(during, 6 * kMiB));
+    store->write(during, 0, contents_of(during, 7 * kMiB));
 
     const auto closed = store->close();
     ASSERT_FALSE(closed);
@@ -75,6 +94,12 @@ TEST_F(StoreOnAFullDisk, ClosesWithAnErrorAndKeepsWhatWasSynced) {
     free_disk();
     EXPECT_TRUE(Driver(folder).holds(before, kMiB));
   }
+}
+
+TEST_F(StoreOnAFullDisk, IsRefusedAMinFreeThatLeavesNothing) {
+  const auto opened = Store::open({.folder = folder, .min_free = 48 * kMiB}, {});
+  ASSERT_FALSE(opened);
+  EXPECT_NE(opened.error().message.find("--min-free"), std::string::npos);
 }
 
 TEST_F(StoreOnAFullDisk, OpensOnItsBallast) {

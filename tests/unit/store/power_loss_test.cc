@@ -31,7 +31,8 @@ class FragileFiles final : public rocksdb::FileSystemWrapper {
   // Copies the store as the fault would leave it now.
   void copy(const test::Path& from, const test::Path& to, Fault fault, std::mt19937& random) {
     const std::lock_guard lock(mutex_);
-    test::put(to / "lrufs.format", *test::get(from / "lrufs.format"));
+    for (const char* name : {"lrufs.format", "lrufs.synced"})
+      test::put(to / name, *test::get(from / name));
     for (const auto& [name, bytes] : snapshot(from / "db")) {
       std::uint64_t size = bytes.size();
       const auto state = files_.find(from / "db" / name);
@@ -165,6 +166,36 @@ TEST_F(StorePowerLoss, AFileThatSkippedTheLogComesToOutliveAKillWithoutASync) {
       return false;
     EXPECT_TRUE(survivor.holds(inode, kMiB));
     return true;
+  }));
+}
+
+TEST_F(StorePowerLoss, DamageToTheSyncedPartOfTheLogIsNotTakenForIt) {
+  const InodeNumber inode = store.add(1000);
+  ASSERT_TRUE(store.sync());
+  store.write(inode, 0, "the newer bytes");
+  ASSERT_TRUE(store.sync());
+  for (const bool removed : {false, true}) {
+    for (auto [name, bytes] : snapshot(after(Fault::kKill))) {
+      const std::size_t at = bytes.find("the newer bytes");
+      if (at == std::string::npos) continue;
+      bytes[at] = 'T';
+      test::put(copy / name, bytes);
+      if (removed) std::filesystem::remove(copy / name);
+    }
+    EXPECT_NE(refusal(copy).find("lrufs check --repair"), std::string::npos);
+    EXPECT_GT(check(copy, CheckMode::kRepair, {}).value().problem_count, 0U);
+    EXPECT_FALSE(Driver(copy).records().contains(inode));
+  }
+}
+
+TEST_F(StorePowerLoss, ASmallFileNeverSkipsTheLogThoughALargeOneBesideItDoes) {
+  const InodeNumber small = store.add(100);
+  store.add(kMiB);
+  store->commit();
+  EXPECT_TRUE(test::eventually([&] {
+    Driver survivor(after(Fault::kKill));
+    EXPECT_TRUE(!survivor.records().contains(small) || survivor.holds(small, 100));
+    return survivor.records().contains(small);
   }));
 }
 

@@ -1,0 +1,12 @@
+test(
+  'formats',
+  executable(
+    'formats_test',
+    'formats_test.cc',
+    cpp_args: '-DLRUFS_FORMATS="@0@"'.format(meson.current_source_dir()),
+    dependencies: support_dep,
+  ),
+  env: support_env,
+  protocol: 'gtest',
+  timeout: 300,
+)
