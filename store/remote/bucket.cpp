@@ -72,7 +72,7 @@ Error refusal(long status, std::string_view code, const Keys& keys) {
     return with_status(EKEYREJECTED, "the server redirects; check AWS_REGION and AWS_ENDPOINT_URL");
   }
   if (status == 408 || status == 429 || status >= 500) return with_status(EBUSY, kServerBusy);
-  return with_status(EBADMSG, "the server refuses the request");
+  return with_status(EINVAL, "the server refuses the request");
 }
 
 tl::unexpected<Error> not_s3() {

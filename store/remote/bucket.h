@@ -34,7 +34,8 @@ bool is_outage(const Error& error);
 //   EACCES        not allowed, which without the right to list is also the answer for no such key
 //   EKEYREJECTED  the keys, the bucket, the region or the clock are wrong
 //   EBUSY         the server stayed busy, or failed
-//   EBADMSG       any other answer
+//   EINVAL        any other refusal
+//   EBADMSG       an answer that is not S3's
 class Bucket {
  public:
   explicit Bucket(Settings settings);

@@ -19,12 +19,12 @@ std::optional<Answer> Finder::recall(std::string_view path, Sought sought) {
 
 Answer Finder::find(std::string_view path, Sought sought, Clock::time_point deadline) {
   const std::string key = object_key(path);
-  std::optional<Error> denied;
+  std::optional<Error> refused;
   if (sought == Sought::kFileOrDirectory && !knowledge(key).object_absent) {
     const auto file = stat_object(bucket_, path, {.deadline = deadline});
     if (file) return {Answer::Kind::kFile, *file};
-    if (file.error().code == EACCES) {
-      denied = file.error();
+    if (file.error().code == EACCES || file.error().code == EINVAL) {
+      refused = file.error();  // An answer to HEAD has no body. The listing may tell the reason.
     } else if (file.error().code != ENOENT) {
       return failure(Action::kRead, key, file.error());
     }
@@ -32,7 +32,9 @@ Answer Finder::find(std::string_view path, Sought sought, Clock::time_point dead
   const auto folder = is_folder(key, deadline);
   if (!folder) return failure(Action::kList, key, folder.error());
   // A denial is how S3 tells those who may not list that a key is absent.
-  if (denied && knowledge(key).object_listed) return failure(Action::kRead, key, *denied);
+  if (refused && (refused->code != EACCES || knowledge(key).object_listed)) {
+    return failure(Action::kRead, key, *refused);
+  }
   return {*folder ? Answer::Kind::kDirectory : Answer::Kind::kMiss};
 }
 

@@ -180,6 +180,12 @@ TEST_F(MockTier, A403ForAListedObjectIsAnError) {
   EXPECT_THAT(tier.status().warning, HasSubstr("cannot download"));
 }
 
+TEST_F(MockTier, ATokenThatExpiresLaterIsNamed) {
+  Tier& tier = start([](const Seen&) { return error_reply(400, "ExpiredToken"); });
+  EXPECT_EQ(look_up(tier, "file"), Kind::kError);
+  EXPECT_THAT(tier.status().warning, HasSubstr("AWS_SESSION_TOKEN"));
+}
+
 TEST_F(MockTier, ASlowServerIsLeftAlone) {
   Tier& tier = start_held({.first_pause = 1h});
   EXPECT_EQ(look_up(tier, "a"), Kind::kTimeout);
