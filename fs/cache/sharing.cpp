@@ -140,7 +140,8 @@ std::optional<remote::Sought> Sharing::sought_at(Place place) const {
   policy::Rules& rules = cache_.grouper.rules();
   if (is_shared_name(rules, place)) return remote::Sought::kFileOrDirectory;
   const auto inside = rules.directory(place.parent.directory().scope, place.name);
-  if (inside.group || inside.keep || !rules.may_share(inside.scope)) return std::nullopt;
+  // The default rules match at any depth, so any other directory may lead to a shared file.
+  if (inside.group || inside.keep) return std::nullopt;
   return remote::Sought::kDirectory;
 }
 

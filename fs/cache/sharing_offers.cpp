@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::chrono::seconds kFailuresLast{5};
 constexpr std::chrono::milliseconds kWaiterCheck{100};
+constexpr std::chrono::milliseconds kLongestLockedWait{700};
+constexpr std::size_t kMostDamaged = 4096;
 
 policy::Usage usage_of_file(std::uint64_t size) {
   return {.bytes = size, .entries = 1, .inodes = 1};
@@ -19,17 +21,21 @@ policy::Usage usage_of_file(std::uint64_t size) {
 Offers::Offers(const Parts& parts)
     : parts_(parts),
       forgive_timer_(parts.loop, [this] { forgive_failures(); }),
-      waiter_timer_(parts.loop, [this] { release_killed_waiters(); }) {}
+      waiter_timer_(parts.loop, [this] { release_waiters(); }) {}
 
 NodeRef Offers::offer(Place place, const remote::FileInfo& file) {
   const mode_t mode = S_IFREG | file.mode;
   if (const Offer* old = find(place); old != nullptr && stands(*old)) {
     const store::Attributes& known = old->node->attributes;
-    if (old->twin != nullptr || (known.size == file.size && known.mode == mode)) return old->node;
+    const bool is_same = old->version == file.version && known.size == file.size;
+    if (old->twin != nullptr || is_same) return old->node;
   }
   withdraw(place);
   std::string path = path_of(place.parent, place.name);
   if (!fits(place, file.size) || failed_.contains(path)) return nullptr;
+  if (const auto bad = damaged_.find(path); bad != damaged_.end() && bad->second == file.version) {
+    return nullptr;
+  }
 
   // Owning it would let whoever can merely look into a directory change the file.
   const store::Attributes& parent = place.parent.attributes;
@@ -38,7 +44,7 @@ NodeRef Offers::offer(Place place, const remote::FileInfo& file) {
                             {file.size, time, time, time, mode, parent.uid, parent.gid});
   node->remote = true;
   Offer& offer = offers_[node->number];
-  offer = {node, &place.parent, std::string(place.name), std::move(path)};
+  offer = {node, &place.parent, std::string(place.name), std::move(path), file.version};
   by_place_[{&place.parent, offer.name}] = &offer;
   return node;
 }
@@ -69,6 +75,8 @@ void Offers::review(const Node& node) {
 void Offers::take_up(const Node& node, Need need, const Caller& caller, Done done) {
   Offer& offer = offers_.at(node.number);
   offer.waiters.push_back({caller.thread, std::move(done)});
+  if (need == Need::kValueSoon)
+    offer.waiters.back().deadline = Loop::Clock::now() + kLongestLockedWait;
   if (offer.twin != nullptr) return;
   if (need == Need::kName) offer.node->attributes.size = 0;
   if (!stands(offer) || !fits(offer.place(), node.bytes())) return discard(offer);
@@ -77,6 +85,7 @@ void Offers::take_up(const Node& node, Need need, const Caller& caller, Done don
 }
 
 void Offers::cancel_downloads() {
+  in_line_.clear();
   while (!downloading_.empty()) {
     Offer& offer = **downloading_.begin();
     for (const Waiter& waiter : std::exchange(offer.waiters, {})) waiter.done(fail(EIO));
@@ -110,16 +119,30 @@ void Offers::download(Offer& offer) {
                     [&](const Result<Handle*>& handle) { offer.twin = handle.value(); });
   downloading_.insert(&offer);
   waiter_timer_.set(kWaiterCheck);
-  parts_.tier.download(
-      offer.path, offer.node->bytes(),
-      [this, &offer](std::string_view bytes) -> Result<> {
-        const auto written =
-            parts_.loop.await([&](const Done& done) { write_piece(offer, bytes, done); });
-        return written ? written : fail(ECANCELED);
-      },
-      [this, &offer](const Result<>& outcome) {
-        parts_.loop.post([this, &offer, outcome] { end_download(offer, outcome); });
-      });
+  in_line_.push_back(&offer);
+  start_downloads();
+}
+
+// Uncounted bytes evict once they pass the entry limit. Downloads keep to half of that together, so
+// that they evict nothing before they are verified, and leave room for local writers.
+void Offers::start_downloads() {
+  while (!in_line_.empty()) {
+    Offer& offer = *in_line_.front();
+    const std::uint64_t allowed = parts_.ledger.budget().limits.entry_limit() / 2;
+    if (bytes_under_way_ > 0 && bytes_under_way_ + offer.node->bytes() > allowed) return;
+    in_line_.pop_front();
+    bytes_under_way_ += offer.node->bytes();
+    parts_.tier.download(
+        offer.path, offer.node->bytes(),
+        [this, &offer](std::string_view bytes) -> Result<> {
+          const auto written =
+              parts_.loop.await([&](const Done& done) { write_piece(offer, bytes, done); });
+          return written ? written : fail(ECANCELED);
+        },
+        [this, &offer](const Result<>& outcome) {
+          parts_.loop.post([this, &offer, outcome] { end_download(offer, outcome); });
+        });
+  }
 }
 
 void Offers::write_piece(Offer& offer, std::string_view bytes, const Done& done) {
@@ -137,16 +160,26 @@ void Offers::end_download(Offer& offer, const Result<>& outcome) {
     offer.node->has_contents = true;
   }
   close_twin(offer);
+  bytes_under_way_ -= offer.node->bytes();
+  start_downloads();
 
   if (!stands(offer)) return discard(offer);
   if (is_whole && fits(offer.place(), offer.node->bytes())) {
     ++downloads_;
     return adopt(offer);
   }
-  // An object that was replaced is worth the second look.
-  if (outcome || outcome.error().code != ESTALE) failed_[offer.path] = Loop::Clock::now();
-  forgive_timer_.set(kFailuresLast);
+  note_failure(offer, outcome ? ENOSPC : outcome.error().code);
   discard(offer);
+}
+
+void Offers::note_failure(const Offer& offer, int code) {
+  if (code == EBADMSG) {
+    if (damaged_.size() >= kMostDamaged) damaged_.clear();
+    damaged_[offer.path] = offer.version;
+  } else if (code != ESTALE) {  // an object that was replaced is worth the second look
+    failed_[offer.path] = Loop::Clock::now();
+    forgive_timer_.set(kFailuresLast);
+  }
 }
 
 void Offers::close_twin(Offer& offer) {
@@ -190,13 +223,14 @@ void Offers::unlist(Offer& offer) {
 }
 
 // The kernel reports only a waiter's first signal, and tools do not expect EINTR from open() for
-// one that they handle. So the wait ends only for a process that is being killed.
-void Offers::release_killed_waiters() {
+// one that they handle. So a signal ends the wait only if it kills.
+void Offers::release_waiters() {
   for (Offer* offer : downloading_) {
     std::erase_if(offer->waiters, [](const Waiter& waiter) {
-      const bool killed = is_being_killed(waiter.thread);
-      if (killed) waiter.done(fail(EINTR));
-      return killed;
+      const bool is_late = Loop::Clock::now() > waiter.deadline;
+      if (!is_late && !is_being_killed(waiter.thread)) return false;
+      waiter.done(fail(is_late ? EXDEV : EINTR));
+      return true;
     });
   }
   if (!downloading_.empty()) waiter_timer_.set(kWaiterCheck);

@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <string>
 #include <utility>
@@ -42,8 +43,12 @@ class Offers {
     Files& files;
   };
 
-  // A file that is about to be truncated needs only its name.
-  enum class Need { kValue, kName };
+  enum class Need {
+    kValue,
+    // The kernel holds directories locked, so a long download gets EXDEV, on which tools copy.
+    kValueSoon,
+    kName,  // the file is about to be truncated
+  };
 
   explicit Offers(const Parts& parts);
 
@@ -69,6 +74,7 @@ class Offers {
   struct Waiter {
     pid_t thread = 0;
     Done done;
+    Loop::Clock::time_point deadline = Loop::Clock::time_point::max();
   };
 
   struct Offer {
@@ -77,7 +83,8 @@ class Offers {
     NodeRef node;
     NodeRef parent;
     std::string name;
-    std::string path;        // in the bucket; the parent may have been renamed since
+    std::string path;  // in the bucket; the parent may have been renamed since
+    std::size_t version = 0;
     Handle* twin = nullptr;  // during the download
     bool withdrawn = false;  // but its download has yet to stop
     std::vector<Waiter> waiters;
@@ -87,6 +94,8 @@ class Offers {
   [[nodiscard]] bool fits(Place place, std::uint64_t size) const;
   [[nodiscard]] bool stands(const Offer& offer) const;
   void download(Offer& offer);
+  void start_downloads();
+  void note_failure(const Offer& offer, int code);
   void write_piece(Offer& offer, std::string_view bytes, const Done& done);
   void end_download(Offer& offer, const Result<>& outcome);
   void close_twin(Offer& offer);
@@ -95,12 +104,16 @@ class Offers {
   void discard(Offer& offer);
   void conclude(Offer& offer);
   void unlist(Offer& offer);
-  void release_killed_waiters();
+  void release_waiters();
 
   Parts parts_;
   std::map<InodeNumber, Offer> offers_;  // each stays where it is while its download runs
   absl::flat_hash_map<std::pair<const Node*, std::string_view>, Offer*> by_place_;
   absl::flat_hash_set<Offer*> downloading_;
+  std::deque<Offer*> in_line_;         // those of them that have not started
+  std::uint64_t bytes_under_way_ = 0;  // the full sizes of those that have
+  // Versions found damaged. A tool must go on seeing no file, or it would not make the value again.
+  absl::flat_hash_map<std::string, std::size_t> damaged_;
   // Paths that failed lately, so that the kernel's second look is a miss and not a second download.
   absl::flat_hash_map<std::string, Loop::Clock::time_point> failed_;
   Loop::Timer forgive_timer_;

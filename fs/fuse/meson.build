@@ -8,6 +8,7 @@ fuse_lib = static_library(
   'filesystem.cpp',
   'name_handlers.cpp',
   'notifier.cpp',
+  'parallel_lookups.cpp',
   'request.cpp',
   'request_counts.cpp',
   'server.cpp',

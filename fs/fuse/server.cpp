@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "fs/fuse/parallel_lookups.h"
+
 namespace lrufs::fuse {
 namespace {
 
@@ -74,7 +76,11 @@ bool Server::serve_one() {
   connected_ = size > 0;
   if (!connected_) return false;
   counts_.add(buffer_.mem);
-  fuse_session_process_buf(session_, &buffer_);
+  if (cache_.sharing) {
+    process_with_parallel_lookups(session_, buffer_);
+  } else {
+    fuse_session_process_buf(session_, &buffer_);
+  }
   end_turn();
   return true;
 }

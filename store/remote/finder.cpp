@@ -7,6 +7,14 @@ namespace {
 constexpr std::size_t kLargestListing = 2000;
 constexpr auto kLongestPaging = std::chrono::milliseconds(200);
 
+// No path has a longer one, and leaving those out bounds the memory of listings.
+void add_usable_names(const std::vector<std::string>& names,
+                      std::set<std::string, std::less<>>& kept) {
+  for (const std::string& name : names) {
+    if (name.size() <= kLongestKeyPart) kept.insert(name);
+  }
+}
+
 }  // namespace
 
 std::optional<Answer> Finder::recall(std::string_view path, Sought sought) {
@@ -97,8 +105,8 @@ Result<Listing> Finder::list(const std::string& folder, Clock::time_point deadli
       return listing;
     }
     health_.succeeded(Action::kList);
-    listing.objects.insert(page->objects.begin(), page->objects.end());
-    listing.folders.insert(page->folders.begin(), page->folders.end());
+    add_usable_names(page->objects, listing.objects);
+    add_usable_names(page->folders, listing.folders);
     if (page->next.empty()) return listing;
     if (listing.objects.size() + listing.folders.size() >= kLargestListing ||
         Clock::now() - listing.asked_at > kLongestPaging) {

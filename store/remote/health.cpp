@@ -14,6 +14,8 @@ namespace {
 constexpr int kLongestPause = 8;
 constexpr int kCalm = 20;
 
+constexpr int kSlowLookupsInOutage = 3;
+
 std::string denial(Action action, const Error& error) {
   constexpr std::array kConsequences{
       "cannot list the bucket, so only files whose directory is already here are found: ",
@@ -43,7 +45,8 @@ void Health::failed(Action action, std::string_view key, const Error& error) {
   const std::scoped_lock lock(mutex_);
   ++errors_;
   std::string& denied = denials_.at(static_cast<std::size_t>(action));
-  if (is_outage(error)) {
+  // A server that is full, or throttles writes, can still be read.
+  if (is_outage(error) && !(action == Action::kWrite && error.code == EBUSY)) {
     if (!outage_) note_outage(error);
     given_up_ |= on_last_chance_;
     changed_.notify_all();
@@ -58,6 +61,28 @@ void Health::failed(Action action, std::string_view key, const Error& error) {
 void Health::succeeded(Action action) {
   const std::scoped_lock lock(mutex_);
   denials_.at(static_cast<std::size_t>(action)).clear();
+}
+
+// Lookups that overlap count as one: a burst of new connections is slow on any server.
+void Health::timed(Clock::time_point start, Clock::duration slow) {
+  const auto now = Clock::now();
+  const std::scoped_lock lock(mutex_);
+  if (outage_ || start < last_slow_end_) return;
+  if (now - start < slow) {
+    slow_lookups_ = 0;
+    return;
+  }
+  last_slow_end_ = now;
+  if (++slow_lookups_ < kSlowLookupsInOutage) return;
+  slow_lookups_ = 0;
+  ++errors_;
+  note_outage({ETIMEDOUT, "the server answers too slowly; check it and the network"});
+  changed_.notify_all();
+}
+
+void Health::rest() const {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, first_pause_, [this] { return given_up_ || on_last_chance_; });
 }
 
 void Health::await_first_probe() const {

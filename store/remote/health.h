@@ -36,10 +36,15 @@ class Health {
   // Withdraws the warning that `action` is denied.
   void succeeded(Action action);
 
+  // Tells of a lookup that took requests. Some slow ones in a row are an outage.
+  void timed(Clock::time_point start, Clock::duration slow);
+
   // Waits for the first probe, whose time is bounded.
   void await_first_probe() const;
   // Gives false if `give_up` was called first.
   [[nodiscard]] bool await_up() const;
+  // Waits for one pause, or until the last chance.
+  void rest() const;
   // Cuts the present pause short. If that probe fails, or there is a later outage, it gives up.
   void last_chance();
   void give_up();
@@ -64,6 +69,8 @@ class Health {
   std::uint64_t errors_ = 0;
   Clock::duration pause_{};
   Clock::time_point probe_at_;
+  int slow_lookups_ = 0;
+  Clock::time_point last_slow_end_;
   bool probed_ = false;
   bool on_last_chance_ = false;
   bool given_up_ = false;

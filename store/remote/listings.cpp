@@ -69,7 +69,9 @@ const Listing* Listings::find(std::string_view folder, Clock::time_point now) co
   const auto found = by_folder_.find(folder);
   if (found == by_folder_.end()) return nullptr;
   const Listing& listing = found->second->listing;
-  return now - listing.asked_at < kHintsLast ? &listing : nullptr;
+  const Clock::duration lasts =
+      listing.extent == Listing::Extent::kDenied ? fresh_for_ : kHintsLast;
+  return now - listing.asked_at < lasts ? &listing : nullptr;
 }
 
 void Listings::forget(std::list<Remembered>::iterator remembered) {

@@ -13,7 +13,6 @@ namespace {
 constexpr std::string_view kObjectMagic = "lrufs-v1";
 constexpr std::size_t kTrailerSize = Sha256::kSize + kObjectMagic.size();
 constexpr const char* kModeHeader = "x-amz-meta-lrufs-mode";
-constexpr std::size_t kLongestKeyPart = 255;
 
 constexpr std::size_t kPiece = 1 << 20;
 constexpr std::uint64_t kSmallestPart = 8 << 20;
@@ -127,7 +126,8 @@ Result<FileInfo> stat_object(Bucket& bucket, std::string_view path, const Patien
     return damaged_object();
   }
   const auto mode = header_number((*headers)[kModeHeader], 8).value_or(FileInfo{}.mode);
-  return FileInfo{*length - kTrailerSize, static_cast<std::uint32_t>((mode & 0755) | 0400)};
+  return FileInfo{*length - kTrailerSize, static_cast<std::uint32_t>((mode & 0755) | 0400),
+                  std::hash<std::string>()((*headers)["etag"] + (*headers)["last-modified"])};
 }
 
 Result<> read_object(Bucket& bucket, std::string_view path, std::uint64_t size, const Sink& sink,

@@ -21,11 +21,13 @@ namespace lrufs::remote {
 // Every key starts with it.
 inline constexpr std::string_view kLayoutFolder = "v1/";
 
+// Between two slashes. Servers that keep objects as files take no more.
+inline constexpr std::size_t kLongestKeyPart = 255;
+
 struct FileInfo {
   std::uint64_t size = 0;
   std::uint32_t mode = 0644;  // permissions only
-
-  bool operator==(const FileInfo&) const = default;
+  std::size_t version = 0;    // of an object; it changes when that is replaced
 };
 
 // Appends exactly `length` bytes of a value to `bytes`, and may block.

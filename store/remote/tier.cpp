@@ -39,8 +39,11 @@ void Tier::lookup(const std::string& path, Sought sought, std::function<void(Ans
   // Those ahead in the queue have earlier deadlines, so waiting there cannot outlast this one.
   const auto deadline = Clock::now() + tuning_.lookup;
   const bool queued = lookups_.submit([=, this] {
-    const auto known = recall(path, sought);
-    done(known ? *known : finder_.find(path, sought, deadline));
+    if (const auto known = recall(path, sought)) return done(*known);
+    const auto start = Clock::now();
+    const Answer answer = finder_.find(path, sought, deadline);
+    health_.timed(start, tuning_.slow_lookup);
+    done(answer);
   });
   if (!queued) done({Answer::Kind::kError});
 }
@@ -53,7 +56,7 @@ void Tier::download(const std::string& path, std::uint64_t size, Sink sink,
 }
 
 void Tier::upload(const std::string& path, Upload upload) {
-  if (has_key(bucket_, path)) uploader_.add(path, std::move(upload));
+  uploader_.add(path, std::move(upload));
 }
 
 void Tier::finish_uploads(Clock::time_point deadline) {

@@ -20,6 +20,7 @@ struct Tuning {
   Clock::duration listings_last = std::chrono::seconds(4);
   Clock::duration first_pause = std::chrono::seconds(3);  // after an outage
   std::size_t most_queued_uploads = 65'536;
+  Clock::duration slow_lookup = lookup * 5 / 8;
 };
 
 struct Status {

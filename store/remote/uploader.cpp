@@ -20,8 +20,8 @@ Uploader::Uploader(Bucket& bucket, Health& health, Finder& finder, std::size_t m
 
 void Uploader::add(const std::string& path, Upload upload) {
   const std::scoped_lock lock(mutex_);
-  if (paths_.contains(path) ||
-      (paths_.size() < most_queued_ && workers_.submit([this, path] { send_all(path); }))) {
+  if (paths_.contains(path) || (paths_.size() < most_queued_ && has_key(bucket_, path) &&
+                                workers_.submit([this, path] { send_all(path); }))) {
     paths_[path] = std::move(upload);
   } else {
     ++counts_.dropped;
@@ -75,6 +75,7 @@ void Uploader::send(const std::string& path, const Upload& upload) {
     if (withdrawn) break;
     health_.failed(Action::kWrite, object_key(path), sent.error());
     if (!is_outage(sent.error())) break;
+    if (sent.error().code == EBUSY) health_.rest();
   }
   const std::scoped_lock lock(mutex_);
   ++counts_.dropped;

@@ -22,7 +22,7 @@ struct Upload {
 
 struct UploadCounts {
   std::uint64_t done = 0;
-  std::uint64_t dropped = 0;  // found the queue full, lost their value, or ran out of time
+  std::uint64_t dropped = 0;  // for a full queue, a lost value, too long a name, or failure
   std::uint64_t queued = 0;
 };
 

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <cstdio>
 #include <future>
 
 #include "tests/sharing/fleet.h"
@@ -45,6 +46,37 @@ TEST_F(SharingFaults, ADamagedObjectIsAMissAndCanBeReplaced) {
 
   mount.put("a.obj", "repaired");
   EXPECT_TRUE(eventually([&] { return published("a.obj") == "repaired"; }));
+}
+
+TEST_F(SharingFaults, ADamagedObjectIsFetchedAgainOnceItIsReplaced) {
+  put_raw_object("v1/a.obj", std::string(100, 'x'));
+  Mount& mount = watched_machine();
+  EXPECT_FALSE(mount.get("a.obj"));
+  publish("a.obj", "repaired");
+  EXPECT_TRUE(eventually([&] { return mount.get("a.obj") == "repaired"; }));
+  EXPECT_EQ(downloads(), 2);
+}
+
+TEST_F(SharingFaults, DamagedDownloadsTogetherEvictNothing) {
+  const Args paths{"a.obj", "b.obj", "c.obj"};
+  for (const std::string& path : paths) put_raw_object("v1/" + path, value_of(path, 7 * kMiB));
+  Mount& mount = machine({"--max-size", "8M"});
+  mount.put("local", value_of("local", 7 * kMiB));
+  std::vector<std::future<int>> readers;
+  for (const std::string& path : paths) {
+    readers.push_back(std::async(std::launch::async, try_open, mount / path, O_RDONLY));
+  }
+  for (auto& reader : readers) EXPECT_EQ(reader.get(), ENOENT);
+  EXPECT_EQ(mount.files(), Names{"local"});
+}
+
+TEST_F(SharingFaults, ARenameDoesNotKeepDirectoriesLockedForALongDownload) {
+  const std::string value = value_of("a", 4 * kMiB);
+  publish("a.obj", value);
+  Mount& mount = machine_with_held_downloads();
+  EXPECT_EQ(error_of(::rename((mount / "a.obj").c_str(), (mount / "b").c_str())), EXDEV);
+  front().release();
+  EXPECT_TRUE(mount.get("a.obj") == value);
 }
 
 TEST_F(SharingFaults, CreatingOverADamagedObjectStartsAnEmptyFile) {

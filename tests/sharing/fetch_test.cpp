@@ -44,6 +44,27 @@ TEST_F(Fetching, AnUploadShowsWhereItWasJustMissed) {
                          std::chrono::seconds(10)));
 }
 
+TEST_F(Fetching, TheDefaultRulesFindAFileAtAnyDepth) {
+  const std::string path = "team/project/jax/jit_f-" + std::string(64, 'a') + "-cache";
+  publish(path, "value");
+  Mount& mount = idle_machine(server().url());
+  mount.mount({"--remote", remote_url()});
+  EXPECT_EQ(mount.get(path), "value");
+}
+
+TEST_F(Fetching, LookupsInOneDirectoryOverlap) {
+  publish("first.obj", "value");
+  publish("second.obj", "value");
+  Mount& mount = watched_machine({}, [this](const Seen& request, Reply& /*reply*/) {
+    if (request.mentions("first.obj")) front().hold();
+    if (request.mentions("second.obj")) front().release();
+  });
+  auto first = std::async(std::launch::async, [&] { return mount.has("first.obj"); });
+  ASSERT_TRUE(eventually([&] { return front().seen().back().mentions("first.obj"); }));
+  EXPECT_TRUE(mount.has("second.obj"));
+  EXPECT_TRUE(first.get());
+}
+
 TEST_F(Fetching, OnlyNamesThatARuleSharesAreFetched) {
   for (const char* path : {"plain", "kept.obj", "group/member.obj"}) publish(path, "value");
   Mount& mount = machine({"--keep", "kept.obj", "--group", "group"});

@@ -58,6 +58,8 @@ TEST_F(ListingsTest, ADeniedListingHidesNoObject) {
   saw("v1/", {.extent = Listing::Extent::kDenied});
   EXPECT_EQ(about("v1/a/b").folder, Folder::kNo);
   EXPECT_FALSE(about("v1/a/b").object_absent);
+  now_ += 5s;
+  EXPECT_EQ(about("v1/a/b").folder, Folder::kList);
 }
 
 TEST_F(ListingsTest, AnUploadShowsAtOnce) {

@@ -97,7 +97,7 @@ TEST_F(Objects, HaveOnlyHarmlessModes) {
                                                    {"0", 0400},   {"-1", 0644},  {"rwx", 0644}};
   for (const auto& [claimed, given] : modes) {
     ASSERT_TRUE(bucket().put("v1/a", {{"x-amz-meta-lrufs-mode", claimed}}, std::string(40, 'x')));
-    EXPECT_EQ(stat_object(bucket(), "a", {}), (FileInfo{0, given})) << claimed;
+    EXPECT_EQ(stat_object(bucket(), "a", {}).value().mode, given) << claimed;
   }
 }
 

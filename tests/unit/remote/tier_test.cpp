@@ -195,6 +195,27 @@ TEST_F(MockTier, ASlowServerIsLeftAlone) {
   EXPECT_THAT(tier.status().warning, HasSubstr("too slowly"));
 }
 
+TEST_F(MockTier, SlowAnswersInARowAreAnOutage) {
+  Tier& tier = start([](const Seen&) { return Reply{200, std::string(50, 'x')}; },
+                     {.lookup = 30s, .first_pause = 1h, .slow_lookup = 0s});
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(look_up(tier, "a"), Kind::kFile);
+  EXPECT_EQ(look_up(tier, "a"), Kind::kError);
+}
+
+TEST_F(MockTier, AFullServerIsStillRead) {
+  Tier& tier = start(
+      [](const Seen& request) { return Reply{is_put(request) ? 507 : 200, std::string(50, 'x')}; });
+  upload_to(tier, "a", "value");
+  ASSERT_TRUE(eventually([&] { return tier.status().errors == 1; }));
+  EXPECT_EQ(look_up(tier, "b"), Kind::kFile);
+}
+
+TEST_F(MockTier, ANameTooLongToUploadIsCounted) {
+  Tier& tier = start_held();
+  upload_to(tier, std::string(100, '%'), "value");
+  EXPECT_EQ(tier.status().uploads.dropped, 1);
+}
+
 TEST_F(MockTier, UploadsWaitOutAnOutage) {
   down_ = true;
   Tier& tier = start([](const Seen&) { return Reply{}; }, {.lookup = 30s, .first_pause = 10ms});

@@ -1,0 +1,44 @@
+#include "fs/fuse/parallel_lookups.h"
+
+#include <fcntl.h>
+#include <linux/fuse.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "store/descriptor.h"
+
+namespace lrufs::fuse {
+
+// Before 3.17, libfuse accepts FUSE_CAP_PARALLEL_DIROPS but never tells the kernel. So it writes
+// its reply into a pipe that stands in for the device, and the flag is added on the way.
+void process_with_parallel_lookups(fuse_session* session, const fuse_buf& request) {
+  const auto* header = static_cast<const fuse_in_header*>(request.mem);
+  std::array<int, 2> ends{};
+  if (header->opcode != FUSE_INIT || ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+    return fuse_session_process_buf(session, &request);
+  }
+  const Descriptor out(ends[0]);
+  const Descriptor in(ends[1]);
+  const int fd = fuse_session_fd(session);
+  const Descriptor device(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  if (!device) return fuse_session_process_buf(session, &request);
+  const auto offered = reinterpret_cast<const fuse_init_in*>(header + 1)->flags;
+
+  ::dup3(in.get(), fd, O_CLOEXEC);
+  fuse_session_process_buf(session, &request);
+  ::dup3(device.get(), fd, O_CLOEXEC);
+
+  struct {
+    fuse_out_header header;
+    fuse_init_out body;
+    std::array<char, 256> later_fields;
+  } reply{};
+  const ssize_t size = ::read(out.get(), &reply, sizeof reply);
+  reply.body.flags |= offered & FUSE_PARALLEL_DIROPS;
+  // It fails only if the mount is gone, which the next read reports.
+  [[maybe_unused]] const ssize_t written = ::write(fd, &reply, std::max<ssize_t>(size, 0));
+}
+
+}  // namespace lrufs::fuse
