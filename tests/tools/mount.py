@@ -60,6 +60,12 @@ class Mount:
         entries = json.loads(lrufs("ls", self.root, "--json"))
         return [entry["path"] for entry in entries if not entry["kept"]]
 
+    def reverse_line(self) -> None:
+        for entry in reversed(self.line()):
+            path = self.root / entry
+            times = path.lstat()
+            os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns), follow_symlinks=False)
+
     def cut(self, victims: int) -> None:
         """Evicts so many entries from the front of the line, and leaves room for new ones."""
         remaining = self.stats()["entries"] - victims

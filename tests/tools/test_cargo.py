@@ -95,6 +95,9 @@ class CargoSparse(CargoCase):
         if int(version.split(".")[1]) < 68:
             raise Missing("cargo 1.68 or newer")
 
+    def test_is_right_when_values_leave_before_their_markers(self) -> None:
+        self.check_cuts_of_the_reversed_line()
+
     def work(self, cache: Path, unit: int) -> bool:
         for name, content in self.publish().items():
             self.server.publish(f"/index/{name}", content)

@@ -18,6 +18,9 @@ class HuggingFace(PythonToolCase):
         switches = ("TELEMETRY", "UPDATE_CHECK", "XET", "IMPLICIT_TOKEN", "PROGRESS_BARS")
         return {"HF_ENDPOINT": self.server.url} | {f"HF_HUB_DISABLE_{s}": "1" for s in switches}
 
+    def test_is_right_when_values_leave_before_their_markers(self) -> None:
+        self.check_cuts_of_the_reversed_line()
+
     def publish(self, model: str, files: Files) -> None:
         commit = hashlib.sha1(model.encode()).hexdigest()
         info = {"id": model, "sha": commit, "siblings": [{"rfilename": name} for name in files]}

@@ -106,6 +106,9 @@ class Uv(InstallerCase):
     def find(cls) -> None:
         cls.uv = program("uv")
 
+    def test_is_right_when_values_leave_before_their_markers(self) -> None:
+        self.check_cuts_of_the_reversed_line()
+
     def command(self, cache: Path) -> list[object]:
         return [self.uv, "pip", "install", "--no-config", "--no-python-downloads",
                 "--python", sys.executable, "--link-mode", "copy", "--cache-dir", cache,

@@ -73,8 +73,18 @@ class ToolCase(unittest.TestCase):
         mount.remount()
         # Unit 1 now stands in line as it was written, and unit 0 as it was read.
         self.assertTrue(self.work(mount.root, 0))
-        mount.save()
+        self.check_cuts(mount)
 
+    def check_cuts_of_the_reversed_line(self) -> None:
+        """For a tool that reads its markers first, so that in plain use they leave first too."""
+        mount = self.mount()
+        for unit in (0, 1, 0, 1):
+            self.work(mount.root, unit)
+        mount.reverse_line()
+        self.check_cuts(mount)
+
+    def check_cuts(self, mount: Mount) -> None:
+        mount.save()
         line = mount.line()
         steps = range(MAX_CUTS)
         for victims in sorted({1 + (len(line) - 1) * step // steps[-1] for step in steps}):
