@@ -90,6 +90,16 @@ TEST(Contents, FallocateGrowsAFileAndNeverShrinksIt) {
   expect_lasting(cache, "value", "start" + std::string(99'995, '\0'));
 }
 
+TEST(Contents, PunchedHoleReadsAsZeros) {
+  Mount cache;
+  std::string value = value_of("value", 300'000);
+  cache.put("value", value);
+  EXPECT_EQ(error_of(::fallocate(open_file(cache / "value", O_RDWR).get(),
+                                 FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 1000, 200'000)),
+            0);
+  expect_lasting(cache, "value", value.replace(1000, 200'000, 200'000, '\0'));
+}
+
 TEST(Contents, RandomEditsMatchThoseOfAString) {
   Mount cache;
   std::mt19937 random(7);
@@ -126,6 +136,17 @@ TEST(Contents, UnlinkedFileCanStillBeWritten) {
   EXPECT_EQ(close_file(file), 0);
   cache.remount();
   EXPECT_EQ(cache.stat("size"), 0U);
+}
+
+// As when an open has found the name just before another process replaces or removes it.
+TEST(Contents, FileThatLostItsNameOnTheWayToBeingOpenedIsWhole) {
+  Mount cache;
+  put_each(cache, {"value"}, 100'000);
+  cache.remount();
+  const Descriptor found = open_file(cache / "value", O_PATH);
+  ASSERT_EQ(erase(cache / "value"), 0);
+  ASSERT_EQ(error_of(::fsync(create(cache / "other").get())), 0);
+  EXPECT_TRUE(get("/proc/self/fd/" + std::to_string(found.get())) == value_of("value", 100'000));
 }
 
 TEST(Mapped, WritesAfterTheLastCloseAreStored) {

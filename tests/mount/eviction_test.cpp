@@ -161,18 +161,14 @@ TEST_F(FullCache, UnlinkedFileStaysReadableAndCountedUntilItsLastClose) {
   EXPECT_EQ(cache_.stat("size"), 3U);
 }
 
-TEST_F(FullCache, UncountedBytesEvictEarlyPastTheEntryLimit) {
+TEST_F(FullCache, UncountedBytesOfAllFilesEvictEarlyPastTheEntryLimit) {
   const Descriptor first = create(cache_ / "first");
   const Descriptor second = create(cache_ / "second");
-  const Descriptor third = create(cache_ / "third");
   ASSERT_EQ(write_all(first, "123"), 0);
   ASSERT_EQ(write_all(second, "1"), 0);
-  EXPECT_EQ(cache_.files().size(), 7U);
-  // Whether this write is refused or makes room, the disk holds no more than the two allowances.
-  const int error = write_all(third, "12");
-  std::uint64_t stored = 0;
-  for (const std::string& name : cache_.files()) stored += status_of(cache_ / name).st_size;
-  EXPECT_LE(stored, 8U) << "after a write that gave " << error;
+  EXPECT_EQ(cache_.files(), (Names{"a", "b", "c", "d", "first", "second"}));
+  ASSERT_EQ(write_all(second, "23"), 0);
+  EXPECT_EQ(cache_.files(), (Names{"c", "d", "first", "second"}));
 }
 
 TEST(Eviction, NoPlaceBesideOpenEntriesIsEnospc) {

@@ -21,6 +21,15 @@ TEST(Limits, HolesCount) {
   EXPECT_EQ(cache.stat("size"), kMiB);
 }
 
+TEST(Limits, SumOfTheLargestFilesDoesNotWrapAround) {
+  const Mount cache({"--max-size", "unlimited"});
+  put_each(cache, {"a", "b", "c"}, 0);
+  EXPECT_EQ(truncate_to(cache / "a", INT64_MAX), 0);
+  EXPECT_EQ(truncate_to(cache / "b", INT64_MAX), 0);
+  EXPECT_EQ(truncate_to(cache / "c", INT64_MAX), ENOSPC);
+  EXPECT_EQ(cache.stat("size"), UINT64_MAX - 1);
+}
+
 TEST(Limits, SymlinkIsAnEntryOfNoBytes) {
   const Mount cache({"--max-entries", "2"});
   ASSERT_EQ(soft_link("a rather long target", cache / "link"), 0);
@@ -156,6 +165,17 @@ TEST(Resize, EvictsInOrderAndIsRemembered) {
   cache.remount();
   EXPECT_EQ(cache.order(), (Order{"d", "a"}));
   EXPECT_EQ(cache.stat("max_size"), 2U);
+}
+
+TEST(Resize, OpenEntriesAboveTheNewLimitLeaveWhenClosed) {
+  const Mount cache({"--max-size", "6"});
+  put_each(cache, {"a", "b", "c"}, 2);
+  Descriptor a = open_file(cache / "a", O_RDONLY);
+  const Descriptor b = open_file(cache / "b", O_RDONLY);
+  ASSERT_TRUE(cache.command("resize", {"--max-size", "2"}).ok());
+  EXPECT_EQ(cache.files(), (Names{"a", "b"}));
+  a.reset();
+  EXPECT_EQ(cache.files(), Names{"b"});
 }
 
 TEST(Resize, EntryLimitFollowsTheSizeLimit) {

@@ -35,6 +35,20 @@ TEST(AtScale, GroupOfAHundredThousandFilesLeavesAtOnce) {
   EXPECT_EQ(cache.stat("size"), 2U);
 }
 
+TEST(AtScale, TreeTooDeepForRecursionMovesLoadsAndLeaves) {
+  Mount cache({"--group", "/pkg"});
+  Descriptor folder = open_file(cache.root(), O_PATH);
+  for (int level = 0; level < 20'000; ++level) {
+    ASSERT_EQ(::mkdirat(folder.get(), "d", 0755), 0);
+    folder = Descriptor(::openat(folder.get(), "d", O_PATH));
+  }
+  folder.reset();
+  ASSERT_EQ(move(cache / "d", cache / "pkg"), 0);
+  cache.remount();
+  ASSERT_TRUE(cache.command("clear").ok());
+  EXPECT_EQ(list(cache.root()), Names{});
+}
+
 TEST(AtScale, LongestUnusedOfTooManyEmptiedDirectoriesGo) {
   constexpr int kMostEmptied = 65'536;
   const Mount cache({"--max-entries", "1", "--memory"});

@@ -31,6 +31,19 @@ TEST(KilledWriter, LosesItsNewFileWhateverTheSignal) {
   EXPECT_EQ(cache.stat("puts"), 0U);
 }
 
+TEST(KilledWriter, LosesAFileThatOneThreadOpenedAndAnotherWrote) {
+  const Mount cache;
+  for (int turn = 0; turn < 20; ++turn) {
+    Process::fork([&] {
+      Descriptor file;
+      std::thread([&] { file = create(cache / "value"); }).join();
+      std::thread([&] { return write_all(file, "half") + ::raise(SIGKILL); }).detach();
+      return ::pause();
+    }).wait();
+    ASSERT_TRUE(is_removed(cache, "value")) << turn;
+  }
+}
+
 TEST(KilledWriter, LosesTheFileItWasReplacing) {
   const Mount cache;
   cache.put("value", "old");
