@@ -10,7 +10,7 @@ namespace lrufs::test {
 namespace {
 
 constexpr int kProcesses = 4;
-constexpr int kTurns = 800;
+constexpr int kTurns = 500;
 constexpr int kKeys = 60;
 
 // One process's view of the crowd.

@@ -1,5 +1,8 @@
 loadable = shared_module('loadable', 'library.cpp', override_options: ['b_sanitize=none'])
 
+# Under a sanitizer the longest cases take minutes, and reach little code that the others do not.
+is_sanitized = get_option('b_sanitize') != 'none'
+
 mount_tests = executable(
   'mount_tests',
   'atomic_test.cpp',
@@ -19,12 +22,15 @@ mount_tests = executable(
   'rejection_test.cpp',
   'requests_test.cpp',
   'rules_test.cpp',
-  'scale_test.cpp',
   'steps.cpp',
   'value_caches_test.cpp',
   'working_folder_test.cpp',
   'writers_test.cpp',
-  cpp_args: '-DLRUFS_TEST_LIBRARY="@0@"'.format(loadable.full_path()),
+  is_sanitized ? [] : ['scale_test.cpp'],
+  cpp_args: [
+    '-DLRUFS_TEST_LIBRARY="@0@"'.format(loadable.full_path()),
+    '-DLRUFS_MODEL_SEEDS=@0@'.format(is_sanitized ? 1 : 3),
+  ],
   link_depends: loadable,
   dependencies: support_dep,
   override_options: ['unity_size=11'],

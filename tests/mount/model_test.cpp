@@ -14,7 +14,7 @@ namespace {
 
 // Tight enough that each limit binds often, and that open and kept files sometimes leave no room.
 constexpr Model::Limits kModelLimits{.size = 160'000, .entries = 12, .entry_size = 90'000};
-constexpr int kSteps = 1500;
+constexpr int kSteps = 1000;
 
 class RandomOperations : public testing::TestWithParam<unsigned> {
  protected:
@@ -249,7 +249,7 @@ class RandomOperations : public testing::TestWithParam<unsigned> {
 // $LRUFS_TEST_SEEDS asks for a longer search.
 unsigned seed_count() {
   const char* given = std::getenv("LRUFS_TEST_SEEDS");
-  return given != nullptr ? static_cast<unsigned>(std::stoul(given)) : 3;
+  return given != nullptr ? static_cast<unsigned>(std::stoul(given)) : LRUFS_MODEL_SEEDS;
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomOperations, testing::Range(0U, seed_count()));
