@@ -1,10 +1,14 @@
 #include "fs/fuse/server.h"
 
+#include <linux/fuse.h>
 #include <poll.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
+#include <cstring>
+#include <tuple>
 
 #include "fs/fuse/parallel_lookups.h"
 
@@ -16,6 +20,18 @@ using namespace std::chrono_literals;
 bool has_several_cores() {
   cpu_set_t cores;
   return ::sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) > 1;
+}
+
+// A libfuse 3.18 that was built on a C library without statx, as conda-forge's is, never answers
+// that request, and `stat` hangs. After one ENOSYS the kernel sends GETATTR instead.
+bool refuse_if_statx(fuse_session* session, const void* request) {
+  constexpr std::uint32_t kStatx = 52;  // older kernel headers lack FUSE_STATX
+  fuse_in_header header{};
+  std::memcpy(&header, request, sizeof header);
+  if (header.opcode != kStatx) return false;
+  const fuse_out_header refusal{.len = sizeof refusal, .error = -ENOSYS, .unique = header.unique};
+  std::ignore = ::write(fuse_session_fd(session), &refusal, sizeof refusal);
+  return true;
 }
 
 }  // namespace
@@ -76,6 +92,7 @@ bool Server::serve_one() {
   connected_ = size > 0;
   if (!connected_) return false;
   counts_.add(buffer_.mem);
+  if (refuse_if_statx(session_, buffer_.mem)) return true;
   if (cache_.sharing) {
     process_with_parallel_lookups(session_, buffer_);
   } else {

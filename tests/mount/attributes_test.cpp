@@ -57,6 +57,13 @@ TEST(Attributes, TimeSetBeforeCloseStays) {
   EXPECT_EQ(status_of(cache / "f").st_mtime, 1234);
 }
 
+// Asking for it, as `stat` and every Rust program do, makes newer kernels send another request.
+TEST(Attributes, BirthTimeIsUnknownButMayBeAskedFor) {
+  const Mount cache;
+  put_each(cache, {"a"}, 3);
+  EXPECT_EQ(cache.shell("stat -c '%s %w' a").out, "3 -\n");
+}
+
 TEST(Attributes, ExtendedOnesAreNotSupported) {
   const Mount cache;
   put_each(cache, {"a"});
