@@ -13,7 +13,7 @@
 namespace lrufs::test {
 namespace {
 
-const Outcome& require_success(const Outcome& outcome, const std::string& what) {
+Outcome require_success(Outcome outcome, const std::string& what) {
   if (outcome.ok()) return outcome;
   std::ostringstream message;
   message << what << " failed with " << outcome;
