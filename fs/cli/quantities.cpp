@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <limits>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -86,8 +87,8 @@ tl::expected<std::uint64_t, std::string_view> parse_quantity(std::string_view te
   }
 
   std::uint64_t part = 0;
-  for (auto digit = fraction.rbegin(); digit != fraction.rend(); ++digit) {
-    part = (part + (*digit - '0') * *unit) / 10;
+  for (const char digit : std::views::reverse(fraction)) {
+    part = (part + (digit - '0') * *unit) / 10;
   }
   const std::uint64_t most =
       ((quantity == Quantity::kTime ? kLongestMs : kLargestNumber) - part) / *unit;

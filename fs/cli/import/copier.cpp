@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <map>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -84,8 +85,8 @@ class Copier {
   }
 
   Result<> finish_folders(const std::vector<const SourceItem*>& items) {
-    for (auto each = items.rbegin(); each != items.rend(); ++each) {
-      const SourceItem& item = **each;
+    for (const SourceItem* each : std::views::reverse(items)) {
+      const SourceItem& item = *each;
       if (S_ISDIR(item.status.st_mode) && !set_attributes(target_ / item.path, item.status) &&
           errno != ENOENT) {
         return failure(item);
@@ -111,8 +112,8 @@ class Copier {
       imported_.bytes += bundle.size;
       return finish_folders(made);
     }
-    for (auto item = made.rbegin(); item != made.rend(); ++item) {
-      std::remove((target_ / (*item)->path).c_str());
+    for (const SourceItem* item : std::views::reverse(made)) {
+      std::remove((target_ / item->path).c_str());
     }
     // A tool may be at work in either folder.
     if (copied.error().code != ENOENT && copied.error().code != EEXIST) return copied;
