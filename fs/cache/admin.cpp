@@ -1,5 +1,7 @@
 #include "fs/cache/admin.h"
 
+#include <algorithm>
+
 #include "fs/cache/cache.h"
 #include "fs/cache/clock.h"
 #include "fs/cache/survey.h"
@@ -34,7 +36,7 @@ Result<> make_durable(Cache& cache) {
 Result<> check_exists(Cache& cache, const std::string& path) {
   return on_loop(cache, [&]() -> Result<> {
     if (cache.tree.find(path) != nullptr) return {};
-    return fail(ENOENT, "the cache has no " + path);
+    return fail(ENOENT);
   });
 }
 
@@ -156,7 +158,7 @@ Result<std::string> Admin::pin(const std::string& path, Pin pin) {
   std::string pinned;
   const auto set_pin = [&]() -> Result<> {
     Node* node = cache_.tree.find(path);
-    if (node == nullptr) return fail(ENOENT, "the cache has no " + path);
+    if (node == nullptr) return fail(ENOENT);
     if (node->entry == nullptr && !node->is_directory()) {
       return fail(EINVAL, path + " is a special file, which is never evicted");
     }
@@ -164,6 +166,8 @@ Result<std::string> Admin::pin(const std::string& path, Pin pin) {
     if (is_grouped) node = node->entry->anchor;
     const std::vector<NodeRef> holders =
         node->is_directory() ? std::vector<NodeRef>{node} : cache_.grouper.files_of(*node->entry);
+    const auto has_pin = [](const NodeRef& holder) -> bool { return holder->pinned; };
+    if (pin == Pin::kOff && std::ranges::none_of(holders, has_pin)) return fail(EALREADY);
     for (const NodeRef& holder : holders) {
       holder->pinned = pin == Pin::kOn;
       cache_.journal.changed(*holder);

@@ -54,6 +54,7 @@ class Admin {
       const ClearRequest& request,
       const std::function<bool(const Cleared&, const std::vector<EntryInfo>&)>& progress);
   // Pins the entry of `path`, or all beneath a plain directory. Gives the path that has the pin.
+  // Unpinning what has no pin of its own fails with EALREADY.
   Result<std::string> pin(const std::string& path, Pin pin);
 
  private:

@@ -153,6 +153,8 @@ Result<> Names::rename(Place from, Place to, Rename how, const Caller& caller) {
     parts_.tree.exchange(*source, *target);
     renamed(*source, hash_of(*target), caller);
   } else {
+    // Tools replace a file by renaming, and the user pinned the name.
+    if (target->node->pinned) node->pinned = true;
     // The name keeps its place in listings, so a listing under way shows it exactly once.
     parts_.meter.dropped(*target);
     parts_.tree.exchange(*source, *target);

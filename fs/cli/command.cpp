@@ -77,6 +77,10 @@ std::optional<std::string> Arguments::value(std::string_view name) const {
   return found == flags.rend() ? std::nullopt : std::optional(found->value);
 }
 
+std::string Command::synopsis() const {
+  return fmt::format("{} {}", name, fmt::join(operands, " "));
+}
+
 const Flag* Command::find_flag(std::string_view flag_name) const {
   const auto found = std::ranges::find(flags, flag_name, &Flag::name);
   return found == flags.end() ? nullptr : &*found;
@@ -103,8 +107,7 @@ Result<Arguments> parse_arguments(const Command& command, std::span<const std::s
 
   const std::size_t given = arguments.operands.size();
   const std::size_t wanted = command.operands.size();
-  const std::string usage =
-      fmt::format("lrufs {} {}", command.name, fmt::join(command.operands, " "));
+  const std::string usage = "lrufs " + command.synopsis();
   if (given < wanted) {
     return wrong_usage(fmt::format("{} is missing; write '{}'", command.operands[given], usage));
   }

@@ -49,6 +49,8 @@ struct Command {
   std::string_view examples;
   Result<> (*run)(const Arguments&) = nullptr;
 
+  // "import SOURCE DIR"
+  [[nodiscard]] std::string synopsis() const;
   [[nodiscard]] const Flag* find_flag(std::string_view flag_name) const;
 };
 

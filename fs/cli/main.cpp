@@ -29,6 +29,10 @@ int main(int argc, char** argv) {
   const lrufs::Result<> done = lrufs::cli::run_command_line(words);
   if (done) return 0;
   const auto& [code, message] = done.error();
+  if (code == lrufs::cli::kWrongUsage) {
+    lrufs::cli::complain_of_usage(message);
+    return 2;
+  }
   lrufs::cli::complain(message.empty() ? std::generic_category().message(code) : message);
-  return code == lrufs::cli::kWrongUsage ? 2 : 1;
+  return 1;
 }

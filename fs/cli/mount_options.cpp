@@ -15,31 +15,14 @@ constexpr auto kKernelOptions = std::to_array<std::string_view>(
     {"allow_other", "allow_root", "ro", "rw", "dev", "nodev", "suid", "nosuid", "exec", "noexec",
      "sync", "async", "dirsync", "context", "fscontext", "defcontext", "rootcontext"});
 
-// For mount(8) and systemd; then those that are always on, or say nothing to a cache, which sets
-// access times by its own rule.
-constexpr auto kDroppedOptions = std::to_array<std::string_view>({"defaults",
-                                                                  "auto",
-                                                                  "noauto",
-                                                                  "user",
-                                                                  "users",
-                                                                  "nouser",
-                                                                  "owner",
-                                                                  "nofail",
-                                                                  "_netdev",
-                                                                  "comment",
-                                                                  "default_permissions",
-                                                                  "atime",
-                                                                  "noatime",
-                                                                  "relatime",
-                                                                  "norelatime",
-                                                                  "strictatime",
-                                                                  "nostrictatime",
-                                                                  "diratime",
-                                                                  "nodiratime",
-                                                                  "lazytime",
-                                                                  "nolazytime",
-                                                                  "silent",
-                                                                  "loud"});
+constexpr auto kOptionsForMount8 =
+    std::to_array<std::string_view>({"defaults", "auto", "noauto", "user", "users", "nouser",
+                                     "owner", "nofail", "_netdev", "comment", "silent", "loud"});
+
+// Permissions are always checked, and the cache sets access times by its own rule.
+constexpr auto kMootOptions = std::to_array<std::string_view>(
+    {"default_permissions", "atime", "noatime", "relatime", "norelatime", "strictatime",
+     "nostrictatime", "diratime", "nodiratime", "lazytime", "nolazytime"});
 
 bool is_among(std::string_view name, std::span<const std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
@@ -70,6 +53,9 @@ std::string option_name(std::string_view flag_name) {
 tl::unexpected<Error> unknown_option(const std::string& name, const std::vector<Flag>& flags) {
   if (name == "remount")
     return wrong_usage("lrufs cannot remount; change limits with lrufs resize");
+  if (name == "uid" || name == "gid" || name == "umask") {
+    return wrong_usage(name + "= is not needed, as files keep their owners and modes; drop it");
+  }
   if (name == "auto_unmount") {
     return wrong_usage("auto_unmount would let tools fill the bare folder after a crash; drop it");
   }
@@ -84,12 +70,16 @@ Result<> sort_option(const std::string& option, const std::vector<Flag>& flags,
                      ExpandedOptions& expanded) {
   const std::string name = option.substr(0, option.find('='));
   if (is_among(name, kKernelOptions)) {
+    if (name != option && !name.ends_with("context")) {
+      return wrong_usage(
+          fmt::format("the mount option '{}' takes no value; write {}", option, name));
+    }
     expanded.for_kernel.push_back(option);
     return {};
   }
   // Without a value, "group" is mount(8)'s and not a rule.
-  if (is_among(name, kDroppedOptions) || option == "group" || name.starts_with("x-") ||
-      name.starts_with("X-")) {
+  if (is_among(name, kOptionsForMount8) || is_among(name, kMootOptions) || option == "group" ||
+      name.starts_with("x-") || name.starts_with("X-")) {
     return {};
   }
   const auto flag = std::ranges::find_if(flags, [&](const Flag& each) {

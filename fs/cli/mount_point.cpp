@@ -105,6 +105,14 @@ Diagnosis diagnose(const control::Mount& mount) {
   return {code == ETIMEDOUT ? Health::kWedged : Health::kAnswers, client.pid()};
 }
 
+std::string store_flag(const control::Mount& mount) {
+  // In fstab, the source of a cache in memory is a label that looks like a path.
+  std::error_code error;
+  const bool on_disk =
+      mount.source.starts_with('/') && (std::filesystem::exists(mount.source, error) || error);
+  return on_disk ? "--store " + mount.source : "--memory";
+}
+
 Result<> unmount(const control::Mount& mount) {
   Result<> done = unmount_apart(mount, Force::kNo);
   if (done || done.error().code != EBUSY) return done;

@@ -27,6 +27,9 @@ Health probe(const control::Mount& mount);
 // Asks the daemon, or the mount if no daemon is within reach.
 Diagnosis diagnose(const control::Mount& mount);
 
+// "--store PATH" or "--memory", as the mount was made.
+std::string store_flag(const control::Mount& mount);
+
 // Fails with EBUSY, naming the processes that use the mount.
 Result<> unmount(const control::Mount& mount);
 // Removes a dead or wedged mount, busy or not, and says so on standard error. It kills a wedged

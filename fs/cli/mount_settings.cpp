@@ -44,7 +44,28 @@ Result<std::string> read_rules_file(const std::string& path) {
   return fail_system(errno, "cannot read the rules in " + path);
 }
 
-Result<std::string> rules_of(const GivenFlag& flag) {
+// A flag's value has no comments.
+std::string with_hashes_escaped(std::string_view globs) {
+  std::string text;
+  for (const char letter : globs) {
+    if (letter == '#' && (text.empty() || text.back() == ' ' || text.back() == '\t')) text += '\\';
+    text += letter;
+  }
+  return text;
+}
+
+// A glob that is a path from outside would silently match nothing.
+Result<> require_relative(const GivenFlag& flag, const std::filesystem::path& mount_point) {
+  const std::string glob = flag.value.substr(flag.value.starts_with('!') ? 1 : 0);
+  const std::string root = mount_point.string() + '/';
+  if (!glob.starts_with(root) && !glob.starts_with("~/")) return {};
+  return wrong_usage(fmt::format(
+      "--{} '{}' can match nothing, as globs start at the mount's root; {}", flag.name, flag.value,
+      glob.starts_with(root) ? "write '/" + glob.substr(root.size()) + "'"
+                             : "leave out the mount point's own path"));
+}
+
+Result<std::string> rules_of(const GivenFlag& flag, const std::filesystem::path& mount_point) {
   const auto normalize = [](const std::string& text, const std::string& origin) {
     return policy::normalize_rules(text, origin).map_error([](const policy::SyntaxError& error) {
       return Error{kWrongUsage, error.message};
@@ -60,7 +81,9 @@ Result<std::string> rules_of(const GivenFlag& flag) {
     return wrong_usage(fmt::format("{} '{}' has a line break; give the flag once for each glob",
                                    origin, flag.value));
   }
-  return normalize(fmt::format("{} {}", flag.name, flag.value), origin);
+  if (Result<> relative = require_relative(flag, mount_point); !relative)
+    return fail(relative.error());
+  return normalize(fmt::format("{} {}", flag.name, with_hashes_escaped(flag.value)), origin);
 }
 
 Result<> parse_rule_flags(const Arguments& arguments, cache::Config& config) {
@@ -73,10 +96,13 @@ Result<> parse_rule_flags(const Arguments& arguments, cache::Config& config) {
       config.rules->defaults = policy::DefaultRules::kOff;
       continue;
     }
-    const Result<std::string> rules = rules_of(flag);
+    const Result<std::string> rules = rules_of(flag, config.mount_point);
     if (!rules) return fail(rules.error());
     config.rules->user_rules += *rules;
   }
+  // The limit on their size holds for all together.
+  const auto all = policy::normalize_rules(config.rules ? config.rules->user_rules : "", "--rules");
+  if (!all) return wrong_usage(all.error().message);
   return {};
 }
 
@@ -98,7 +124,7 @@ Result<> parse_remote(const Arguments& arguments, cache::Config& config) {
   const bool read_only = arguments.has("remote-read-only");
   if (!url && read_only) return wrong_usage("--remote-read-only needs --remote s3://BUCKET/PREFIX");
   // The error does not repeat the value, which might hold a key.
-  if (url && !url->starts_with("s3://")) {
+  if (url && (!url->starts_with("s3://") || *url == "s3://" || url->starts_with("s3:///"))) {
     return wrong_usage(
         "--remote is not an S3 address; write s3://BUCKET/PREFIX, and put the server in "
         "AWS_ENDPOINT_URL");
@@ -142,6 +168,12 @@ Result<std::filesystem::path> outside(const std::filesystem::path& mount_point,
     return fail(EINVAL, fmt::format("{} is inside the mount point {}; give a {} outside it",
                                     location->path.string(), mount_point.string(), flag));
   }
+  if (location->mount) {
+    return fail(
+        EINVAL,
+        fmt::format("{} is inside the cache at {}, which would evict it; give a {} outside it",
+                    location->path.string(), location->mount->point.string(), flag));
+  }
   return location->path;
 }
 
@@ -177,6 +209,9 @@ Result<> parse_log(const Arguments& arguments, MountSettings& settings) {
   if (!file) return {};
   // /dev/stdout and its like lead to a pipe, which has no path, or to a file not ours to rotate.
   if (file->starts_with("/dev/std") || file->starts_with("/dev/fd/")) {
+    if (!settings.foreground) {
+      return wrong_usage(fmt::format("a daemon in the background has no {}; add -f", *file));
+    }
     settings.log_file = *file;
     return {};
   }
@@ -192,7 +227,7 @@ std::vector<Flag> mount_flags() {
                {{"store", "PATH", "the store's folder (default: in ~/.local/state/lrufs)"},
                 {"memory", "", "keep the store in RAM, and forget it at unmount"},
                 {"compress", "", "store new values with LZ4"},
-                {"min-free", "SIZE", "keep this much of the disk free (default: 5%, to 1G)"}});
+                {"min-free", "SIZE", "bytes of disk to leave free (default: up to 1G)"}});
   flags.insert(flags.end(), kRuleFlags.begin(), kRuleFlags.end());
   flags.insert(flags.end(),
                {{"rules", "FILE", "read rules from a file, one a line"},

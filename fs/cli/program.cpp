@@ -1,7 +1,6 @@
 #include "fs/cli/program.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -10,10 +9,6 @@
 
 namespace lrufs::cli {
 namespace {
-
-std::string synopsis(const Command& command) {
-  return fmt::format("{} {}", command.name, fmt::join(command.operands, " "));
-}
 
 // The shells' completions read these two layouts.
 std::string program_help() {
@@ -24,7 +19,7 @@ std::string program_help() {
       "       lrufs STORE DIR -o max_size=10G,...   (for mount(8) and fstab)\n\n"
       "Commands:\n";
   for (const Command& command : all_commands()) {
-    text += fmt::format("  {:<19} {}\n", synopsis(command), command.summary);
+    text += fmt::format("  {:<19} {}\n", command.synopsis(), command.summary);
   }
   return text +
          "\nExample:\n"
@@ -33,7 +28,7 @@ std::string program_help() {
 }
 
 std::string command_help(const Command& command) {
-  std::string text = fmt::format("Usage: lrufs {} [FLAGS]\n\n{}.\n{}\nFlags:\n", synopsis(command),
+  std::string text = fmt::format("Usage: lrufs {} [FLAGS]\n\n{}.\n{}\nFlags:\n", command.synopsis(),
                                  command.summary, command.details);
   std::vector<Flag> flags = command.flags;
   flags.push_back({"help", "", "show this text", 'h'});
@@ -75,14 +70,15 @@ Result<> run_command_line(std::span<const std::string> words) {
   const std::string& first = words.front();
   if (first == "--version" || first == "-V") return print("lrufs " LRUFS_VERSION "\n");
   if (first == "--help" || first == "-h" || first == "help") {
-    if (words.size() == 1) return print(program_help());
+    if (words.size() == 1 || words[1] == "help") return print(program_help());
     return find_command(words[1]).map(command_help).and_then(print);
   }
   if (!first.starts_with('-') && first.find('/') != std::string::npos) {
     // In "lrufs ~/cache stats", the last word is no mount point.
-    if (words.size() == 1 || find_command(words[1])) {
+    const bool lacks_command = words.size() == 1 || words[1].starts_with('-');
+    if (lacks_command || find_command(words[1])) {
       return wrong_usage(fmt::format("the command comes first; write 'lrufs {} {}'",
-                                     words.size() == 1 ? "mount" : words[1], first));
+                                     lacks_command ? "mount" : words[1], first));
     }
     return run_command(mount_helper_command(), words);
   }

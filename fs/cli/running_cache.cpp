@@ -42,7 +42,8 @@ Error RunningCache::explained(Error error) const {
                         "namespace, or read the files in {0}/.lrufs",
                         point));
       }
-      return with(fmt::format("the daemon of {0} is dead; 'lrufs mount {0}' recovers it", point));
+      return with(fmt::format("the daemon of {0} is dead; 'lrufs mount {0} {1}' recovers it", point,
+                              store_flag(*location_.mount)));
     case ETIMEDOUT:
       return with(
           fmt::format("the daemon of {0} is not answering; try again, or end it with "

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "fs/cache/printable.h"
+#include "fs/report/words.h"
 
 namespace lrufs::cli {
 namespace {
@@ -66,6 +67,10 @@ Result<> print(std::string_view text) {
 
 void complain(std::string_view message) {
   (void)write_out(STDERR_FILENO, "lrufs: " + cache::printable(message) + '\n');
+}
+
+void complain_of_usage(std::string_view message) {
+  (void)write_out(STDERR_FILENO, "lrufs: " + report::printable_syntax(message) + '\n');
 }
 
 control::Format output_format() {

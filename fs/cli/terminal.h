@@ -13,6 +13,8 @@ namespace lrufs::cli {
 Result<> print(std::string_view text);
 // Writes "lrufs: MESSAGE" as one line of standard error, escaping it.
 void complain(std::string_view message);
+// The same, but backslashes stay as they were typed, and as they are to be typed.
+void complain_of_usage(std::string_view message);
 
 // Bars and colour on a terminal; plain text in a pipe, or under NO_COLOR.
 control::Format output_format();

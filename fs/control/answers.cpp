@@ -1,14 +1,12 @@
 #include "fs/control/answers.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <utility>
 #include <vector>
 
-#include "fs/cache/printable.h"
+#include "fs/report/changes.h"
 #include "fs/report/report.h"
 #include "fs/report/words.h"
 
@@ -33,15 +31,12 @@ std::string entry_lines(const std::vector<cache::EntryInfo>& entries) {
   return text;
 }
 
-std::string pinned_name(const std::string& path) {
-  return path.empty() ? "the whole cache" : cache::printable(path);
-}
-
 Room room_in(const cache::Stats& stats) {
   const policy::Limits& limits = stats.limits;
   const std::uint64_t held =
       limits.max_size == policy::kUnlimited ? 0 : std::min(stats.held_size, limits.max_size);
-  return {limits.max_size - held, limits.max_entries, limits.max_inodes, limits.entry_limit()};
+  const std::uint64_t inodes_below_root = limits.max_inodes - 1;
+  return {limits.max_size - held, limits.max_entries, inodes_below_root, limits.entry_limit()};
 }
 
 // One request, with a function for each verb that prints.
@@ -84,52 +79,37 @@ class Exchange {
   Result<> resize() {
     const Result<cache::Cleared> evicted = admin_.resize(request_.limits);
     if (!evicted) return fail(evicted.error());
-    return admin_.stats().and_then([&](const cache::Stats& stats) {
-      return print(fmt::format("Limits are now {}.\nEvicted {}; {} left.\n",
-                               report::limits_text(stats.limits),
-                               report::amount_text(evicted->entries, evicted->bytes),
-                               report::amount_text(stats.entries, stats.size)));
-    });
+    return admin_.stats().and_then(
+        [&](const cache::Stats& stats) { return print(report::resized_text(stats, *evicted)); });
   }
 
   // Stops when the client goes, so that Ctrl-C spares the rest.
   Result<> clear() {
-    const bool dry_run = request_.verb == Verb::kClearDryRun;
-    const auto summary = [&](const cache::Cleared& cleared) {
-      return fmt::format("{} {}", dry_run ? "Would evict" : "Evicted",
-                         report::amount_text(cleared.entries, cleared.bytes));
-    };
+    const cache::ClearRequest clearing{request_.path, request_.older_than_ms,
+                                       request_.verb == Verb::kClearDryRun};
     const auto after_slice = [&](const cache::Cleared& so_far,
                                  const std::vector<cache::EntryInfo>& slice) {
-      if (dry_run && !slice.empty()) return print(entry_lines(slice)).has_value();
-      return client_.send(Kind::kProgress, summary(so_far)).has_value();
+      if (clearing.dry_run && !slice.empty()) return print(entry_lines(slice)).has_value();
+      return client_.send(Kind::kProgress, report::cleared_text(so_far, clearing)).has_value();
     };
-    const auto cleared =
-        admin_.clear({request_.path, request_.older_than_ms, dry_run}, after_slice);
+    const auto cleared = admin_.clear(clearing, after_slice);
     if (!cleared) return fail(cleared.error());
-    if (cleared->spared == 0) return print(summary(*cleared) + ".\n");
-    return print(fmt::format("{}, leaving {} open or kept.\n", summary(*cleared),
-                             report::count_text(cleared->spared, "that is", "that are")));
+    return print(report::cleared_text(*cleared, clearing) + ".\n");
   }
 
   Result<> pin() {
     return admin_.pin(request_.path, cache::Pin::kOn).and_then([&](const std::string& path) {
-      return print(fmt::format("Pinned {}\n", pinned_name(path)));
+      return print(report::pinned_text(path));
     });
   }
 
   Result<> unpin() {
     const Result<std::string> path = admin_.pin(request_.path, cache::Pin::kOff);
-    if (!path) return fail(path.error());
-    std::string text = "Unpinned " + pinned_name(*path);
-    if (const Result<cache::Explanation> after = admin_.explain(*path); after) {
-      if (after->pinned) {
-        text += ", but a pin on a folder above still keeps it";
-      } else if (after->entry && after->entry->kept) {
-        text += ", but a rule still keeps it";
-      }
-    }
-    return print(text + '\n');
+    if (!path && path.error().code != EALREADY) return fail(path.error());
+    return admin_.explain(request_.path).and_then([&](const cache::Explanation& after) {
+      return print(path ? report::unpinned_text(*path, after)
+                        : report::not_pinned_text(request_.path, after));
+    });
   }
 
  private:

@@ -94,7 +94,7 @@ StatusFiles::Reader StatusFiles::reader_of(fuse_ino_t id) const {
       reader.text = requests_.json();
       break;
     case StatusFile::kRules:
-      reader.text = cache_.grouper.rules().text();
+      reader.text = report::rules_text(cache_.grouper.rules().text());
       break;
     case StatusFile::kStats:
       reader.text = report::stats_text(cache::stats_of(cache_), report::Style::kPlain);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <sstream>
 #include <string>
 
 #include "fs/cache/printable.h"
@@ -42,13 +43,22 @@ std::string place_in_line(const cache::Explanation& explanation) {
 }
 
 std::string departure_text(const cache::Departure& departure, cache::Timestamp now) {
-  const std::string text =
-      fmt::format("{} ({}) {} ago, {}", cache::printable(departure.path), size_text(departure.size),
-                  elapsed_text(departure.when, now), cause_text(departure.cause));
-  return fact(departure.cause == cache::Cause::kRejected ? "rejected" : "evicted", text);
+  // A rejected file never reached its size.
+  const bool rejected = departure.cause == cache::Cause::kRejected;
+  return fact(rejected ? "rejected" : "evicted",
+              fmt::format("{}{} {} ago, {}", cache::printable(departure.path),
+                          rejected ? "" : " (" + size_text(departure.size) + ')',
+                          elapsed_text(departure.when, now), cause_text(departure.cause)));
 }
 
 }  // namespace
+
+std::string rules_text(const std::string& rules) {
+  std::string text;
+  std::istringstream lines(rules);
+  for (std::string line; std::getline(lines, line);) text += printable_syntax(line) + '\n';
+  return text;
+}
 
 std::string entries_heading() {
   return listing_row("SIZE", "LAST USE", "KIND", "STATE", "PATH");
@@ -74,7 +84,7 @@ std::string explanation_text(std::string_view path, const cache::Explanation& ex
   } else {
     text += fact("absent", "not in the cache, and not lately evicted or rejected");
   }
-  for (const std::string& rule : explanation.rules) text += fact("rule", cache::printable(rule));
+  for (const std::string& rule : explanation.rules) text += fact("rule", printable_syntax(rule));
   if (explanation.rules.empty()) text += fact("rule", "none applies");
   return text;
 }

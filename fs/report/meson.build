@@ -1,5 +1,6 @@
 report_lib = static_library(
   'report',
+  'changes.cpp',
   'entries.cpp',
   'json.cpp',
   'metrics.cpp',

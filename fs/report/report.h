@@ -16,6 +16,9 @@ std::string stats_json(const cache::Stats& stats);
 // Prometheus text format.
 std::string metrics(const cache::Stats& stats);
 
+// From policy::Rules::text.
+std::string rules_text(const std::string& rules);
+
 // A listing is the heading, then a line for each entry. Both end in a newline.
 std::string entries_heading();
 std::string entry_line(const cache::EntryInfo& entry, cache::Timestamp now);

@@ -116,7 +116,7 @@ class StatsPage {
                   "an unused entry lasts about " + elapsed_text(0, *stats_.last_victim_idle));
     }
     if (stats_.limits.max_age_ms != policy::kUnlimited) {
-      text += row("Max age", duration_text(std::chrono::milliseconds(stats_.limits.max_age_ms)));
+      text += row("Max age", age_limit_text(stats_.limits.max_age_ms));
     }
     if (stats_.next_victim_used_at) {
       text += row("Oldest", "the next victim has been idle for " +

@@ -6,6 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "fs/cache/printable.h"
+
 namespace lrufs::report {
 
 std::string size_text(std::uint64_t bytes) {
@@ -52,6 +54,20 @@ std::string elapsed_text(cache::Timestamp from, cache::Timestamp to) {
   return duration_text(std::chrono::nanoseconds(to - from));
 }
 
+std::string age_limit_text(std::uint64_t milliseconds) {
+  if (milliseconds < 60'000 && milliseconds % 1000 != 0) return fmt::format("{}ms", milliseconds);
+  return duration_text(std::chrono::milliseconds(milliseconds));
+}
+
+std::string printable_syntax(std::string_view text) {
+  std::string safe;
+  for (auto end = text.find('\\'); end != std::string_view::npos; end = text.find('\\')) {
+    safe += cache::printable(text.substr(0, end)) + '\\';
+    text.remove_prefix(end + 1);
+  }
+  return safe + cache::printable(text);
+}
+
 std::string limits_text(const policy::Limits& limits) {
   const auto count = [](std::uint64_t limit) {
     return limit == policy::kUnlimited ? "unlimited" : count_text(limit);
@@ -65,7 +81,7 @@ std::string limits_text(const policy::Limits& limits) {
     text += ", max-entry-size " + size_text(limits.max_entry_size);
   }
   if (limits.max_age_ms != usual.max_age_ms) {
-    text += ", max-age " + duration_text(std::chrono::milliseconds(limits.max_age_ms));
+    text += ", max-age " + age_limit_text(limits.max_age_ms);
   }
   return text;
 }

@@ -25,6 +25,11 @@ std::string elapsed_text(cache::Timestamp from, cache::Timestamp to);
 // "max-size 1 GiB, max-age 30d": the size limit, and each other that is not the default.
 std::string limits_text(const policy::Limits& limits);
 
+// "500ms", "30d"
+std::string age_limit_text(std::uint64_t milliseconds);
+// As cache::printable, but backslashes stay single, as they are part of a rule's syntax.
+std::string printable_syntax(std::string_view text);
+
 // These names are JSON values and metric labels, so they never change.
 std::string_view cause_name(cache::Cause cause);
 std::string_view kind_name(cache::EntryKind kind);

@@ -60,12 +60,34 @@ TEST(Import, NeverMixesItsFilesIntoAnEntryOfTheCache) {
   EXPECT_EQ(cache.get("k.a"), "new");
 }
 
+TEST(Import, ResumesPastTheDraftsAndBareFoldersOfAKilledOne) {
+  const Mount cache({"--memory", "--max-entries", "3", "--group", "pkgs/*"});
+  cache.put(".tmpimport/x", "part");
+  std::filesystem::create_directories(cache / "pkgs/a");
+  const Path source =
+      old_cache(cache, "mkdir -p pkgs/{a,b} .lrufs; touch pkgs/{a,b}/{w,x,y,z} .lrufs/s");
+  EXPECT_THAT(run_lrufs({"import", source, cache.root()}), Prints("Imported 2 entries"));
+  EXPECT_EQ(list(cache.root()), Names{"pkgs"});
+  EXPECT_EQ(files(cache / "pkgs"), files(source / "pkgs"));
+}
+
+TEST(Import, CountsKeptEntriesOnceAndOnlyTheFoldersThatItNeeds) {
+  const Mount cache({"--memory", "--max-size", "4", "--keep", "k"});
+  const Path source = old_cache(cache, "printf 123 >k; mkdir d{1..9}; touch d{1..9}/x");
+  for (int turn = 0; turn < 2; ++turn)
+    EXPECT_TRUE(run_lrufs({"import", source, cache.root()}).ok());
+  const Mount small({"--memory", "--max-inodes", "7", "--keep", "k"});
+  EXPECT_TRUE(run_lrufs({"import", source, small.root(), "--force"}).ok());
+  EXPECT_EQ(small.files().size(), 3U);
+}
+
 TEST(Import, WritesThroughNoSymlinkInTheCache) {
   const Mount cache({"--memory"});
   const Scratch elsewhere;
   std::filesystem::create_symlink(elsewhere.path(), cache / "a");
   const Path source = old_cache(cache, "mkdir a; echo 1 >a/x");
   EXPECT_THAT(run_lrufs({"import", source, cache.root()}), Refuses(1, "File exists"));
+  EXPECT_THAT(run_lrufs({"import", source, cache / "a/sub"}), Refuses(1, "symlink"));
   EXPECT_EQ(list(elsewhere.path()), Names{});
 }
 

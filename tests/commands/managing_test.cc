@@ -148,7 +148,27 @@ TEST(Pin, UnpinSaysWhatStillKeepsTheEntry) {
   EXPECT_TRUE(run_lrufs({"pin", cache / "a"}).ok());
   EXPECT_THAT(run_lrufs({"unpin", cache / "a/x"}), Prints("a folder above still keeps it"));
   EXPECT_THAT(run_lrufs({"unpin", cache / "tool.conf"}), Prints("a rule still keeps it"));
-  EXPECT_THAT(run_lrufs({"unpin", cache / "a"}), Prints("Unpinned a\n"));
+  EXPECT_THAT(run_lrufs({"unpin", cache / "a"}), Prints("Unpinned a;"));
+  EXPECT_THAT(run_lrufs({"unpin", cache / "a/x"}), Prints("There is no pin on a/x\n"));
+}
+
+TEST(Pin, OutlastsReplacingTheFileByRename) {
+  Mount cache;
+  cache.put("x", "old");
+  EXPECT_TRUE(run_lrufs({"pin", cache / "x"}).ok());
+  cache.put("draft", "new");
+  std::filesystem::rename(cache / "draft", cache / "x");
+  EXPECT_TRUE(cache.command("clear").ok());
+  cache.remount();
+  EXPECT_THAT(cache.command("resize", {"--max-size", "1"}), Prints("exceeds a limit"));
+  EXPECT_EQ(cache.get("x"), "new");
+}
+
+TEST(Rules, AreShownWithTheirOwnBackslashesAndNoControls) {
+  const Mount cache({"--memory", "--keep", "a\\*\x1b"});
+  EXPECT_THAT(run_lrufs({"explain", cache / "a*\x1b"}), Prints("keep a\\*\\x1b (yours)"));
+  EXPECT_THAT(cache.get(".lrufs/rules").value(), testing::EndsWith("keep a\\*\\x1b\n"));
+  EXPECT_THAT(cache.command("mount", {"--keep", "a[b"}), Refuses(2, "write \\[ for"));
 }
 
 TEST(Check, FindsDamageAndRepairsIt) {

@@ -59,7 +59,7 @@ TEST(Mounting, RefusalsChangeNothing) {
   EXPECT_FALSE(present(cache.store()));
 
   put(cache.store() / "thesis.tex", "mine");
-  EXPECT_THAT(run_lrufs({"mount", cache.scratch() / "new", "--store", cache.store()}),
+  EXPECT_THAT(run_lrufs({"mount", cache.scratch() / "new/deep", "--store", cache.store()}),
               Refuses(1, "not an lrufs store"));
   EXPECT_THAT(run_lrufs({"mount", cache.store() / "thesis.tex", "--memory"}),
               Refuses(1, "Not a directory"));
@@ -85,6 +85,9 @@ TEST(Mounting, ARunningCacheIsNotDisturbed) {
   EXPECT_THAT(run_lrufs({"mount", cache.scratch() / "other", "--store", cache.store()}),
               Refuses(1, "in use"));
   EXPECT_THAT(run_lrufs({"check", cache.store()}), Refuses(1, "in use"));
+  EXPECT_THAT(run_lrufs({"mount", cache.scratch() / "other", "--store", cache / "store"}),
+              Refuses(1, "would evict it"));
+  EXPECT_THAT(run_lrufs({"resize", cache / "x", "--max-size", "1G"}), Refuses(1, "whole cache"));
   EXPECT_THAT(run_lrufs({"check", cache.root()}), Refuses(1, cache.store().string()));
   EXPECT_THAT(run_lrufs({"unmount", cache / "x"}), Refuses(1, "not a mount point"));
   EXPECT_EQ(cache.get("x"), "1");

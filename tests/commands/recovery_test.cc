@@ -16,11 +16,18 @@ TEST(DeadDaemon, CommandsSaySoAndMountRecovers) {
   put_durably(cache, "x");
   const Process stranded = Process::spawn({"sleep", "60"}, {.folder = cache.root()});
   cache.crash();
-  EXPECT_THAT(cache.command("stats"), Refuses(1, "is dead"));
+  EXPECT_THAT(cache.command("stats"), Refuses(1, "--store " + cache.store().string()));
   cache.mount();
   EXPECT_EQ(cache.get("x"), "1\n");
   cache.unmount();
   EXPECT_FALSE(cache.mounted());
+}
+
+TEST(DeadDaemon, MountingAnotherStoreNamesTheOldOne) {
+  Mount cache;
+  cache.crash();
+  EXPECT_THAT(cache.try_mount({"--memory"}).err,
+              testing::HasSubstr("--store " + cache.store().string()));
 }
 
 TEST(DeadDaemon, UnmountFreesTheFolder) {

@@ -79,6 +79,7 @@ Result<std::string> import_apart(ImportJob& job, const control::Channel& parent)
 
   Result<ImportPlan> plan = plan_import(job.source, job.target.in_cache(), job.rules, progress);
   if (!plan) return fail(plan.error());
+  discount_held(*plan, job.target.path);
   if (Result<> fits = require_fit(*plan, job.room); !fits && !job.force) return fail(fits.error());
   const std::uint64_t dropped = trim_to_fit(*plan, job.room);
   return copy_in(*plan, job.source, job.target.path, progress).map([&](const Imported& imported) {

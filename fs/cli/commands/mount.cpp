@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <string>
 #include <system_error>
+#include <vector>
 
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/daemon.h"
@@ -48,7 +49,8 @@ Result<> require_writable_log(const MountSettings& settings) {
 }
 
 // Removes what dead or wedged daemons left at the mount point.
-Result<> vacate(const std::filesystem::path& point) {
+Result<> vacate(const MountSettings& settings) {
+  const std::filesystem::path& point = settings.config.mount_point;
   for (;;) {
     const Result<control::Location> location = control::locate(point);
     if (!location) return fail(location.error());
@@ -65,6 +67,9 @@ Result<> vacate(const std::filesystem::path& point) {
                               point.string()));
     }
     if (Result<> recovered = recover(*location->mount, diagnosis); !recovered) return recovered;
+    if (location->mount->source != settings.mount.source) {
+      complain("that mount had another store: it was made with " + store_flag(*location->mount));
+    }
   }
 }
 
@@ -101,18 +106,23 @@ Result<> mount_cache(const MountSettings& settings, const OnMounted& on_mounted)
   const std::filesystem::path& point = settings.config.mount_point;
   Result<> done =
       require_fuse().and_then([&] { return require_writable_log(settings); }).and_then([&] {
-        return vacate(point);
+        return vacate(settings);
       });
   if (!done) return done;
   std::error_code error;
-  const bool made = create_directories(point, error);
+  std::vector<std::filesystem::path> absent;  // the deepest first
+  for (auto folder = point; !exists(folder, error) && !error; folder = folder.parent_path()) {
+    absent.push_back(folder);
+  }
+  create_directories(point, error);
   if (error) {
     return fail(error.value(),
                 fmt::format("cannot make the folder {}: {}; name a folder of your own",
                             point.string(), error.message()));
   }
   done = require_usable(settings).and_then([&] { return start_daemon(settings, on_mounted); });
-  if (!done && made) ::rmdir(point.c_str());
+  if (done) return done;
+  for (const std::filesystem::path& folder : absent) ::rmdir(folder.c_str());
   return done;
 }
 

@@ -1,3 +1,5 @@
+#include <cerrno>
+
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/quantities.h"
 #include "fs/cli/running_cache.h"
@@ -7,9 +9,13 @@ namespace {
 
 Result<> run_resize(const Arguments& arguments) {
   if (arguments.flags.empty()) return wrong_usage("resize needs a limit, such as --max-size 10G");
-  return parse_limits(arguments).and_then([&](const policy::LimitChanges& limits) {
-    return relay(arguments.operands.at(0), {.verb = control::Verb::kResize, .limits = limits});
-  });
+  const Result<policy::LimitChanges> limits = parse_limits(arguments);
+  if (!limits) return fail(limits.error());
+  const Result<control::Location> location = control::locate(arguments.operands.at(0));
+  if (location && location->mount && !location->is_mount_point()) {
+    return fail(EINVAL, "limits hold for a whole cache; resize " + location->mount->point.string());
+  }
+  return relay(arguments.operands.at(0), {.verb = control::Verb::kResize, .limits = *limits});
 }
 
 }  // namespace

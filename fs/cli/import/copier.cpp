@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -33,6 +34,53 @@ bool set_attributes(const std::filesystem::path& path, const struct stat& status
          ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+// Through a symlink, files would land anywhere, even in the source.
+bool is_real_folder(const std::filesystem::path& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+// Gives whether the last folder is new.
+Result<bool> make_target(const std::filesystem::path& target) {
+  std::filesystem::path walked;
+  bool made = false;
+  for (const std::filesystem::path& name : target) {
+    walked /= name;
+    if (is_real_folder(walked)) continue;
+    made = ::mkdir(walked.c_str(), ACCESSPERMS) == 0;
+    if (made) continue;
+    if (errno != EEXIST) return fail_system(errno, "cannot make the folder " + walked.string());
+    return fail(ENOTDIR, walked.string() + " is a symlink or a file; import into a real folder");
+  }
+  return made;
+}
+
+void remove_tree(const std::filesystem::path& path) {
+  std::error_code ignored;
+  remove_all(path, ignored);
+}
+
+void remove_drafts(const std::filesystem::path& target) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator each(target, error), end; !error && each != end;
+       each.increment(error)) {
+    if (is_draft_name(each->path().filename().native())) remove_tree(each->path());
+  }
+}
+
+bool is_there(const std::filesystem::path& path) {
+  return ::faccessat(AT_FDCWD, path.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+// Folders alone hold no value.
+bool is_present(const Bundle& bundle, const std::filesystem::path& target) {
+  return std::ranges::any_of(bundle.items, [&](const SourceItem& item) {
+    return !S_ISDIR(item.status.st_mode) && is_there(target / item.path);
+  });
+}
+
+// Each entry is built under draft names, and renamed into place when it is whole. So neither a tool
+// nor a later import takes a part for the whole, even after a crash.
 class Copier {
  public:
   Copier(std::filesystem::path source, std::filesystem::path target, const ImportProgress& progress)
@@ -43,9 +91,9 @@ class Copier {
     std::vector<const SourceItem*> made;
     for (const SourceItem& folder : plan.folders) {
       if (Result<> going = tell_progress(); !going) return fail(going.error());
-      if (make_folder(folder)) {
+      if (make_folder(folder, target_ / folder.path)) {
         made.push_back(&folder);
-      } else if (errno != EEXIST || !is_folder_in_target(folder)) {
+      } else if (errno != EEXIST || !is_real_folder(target_ / folder.path)) {
         return failure(folder);
       }
     }
@@ -56,9 +104,15 @@ class Copier {
   }
 
  private:
+  struct Draft {
+    const SourceItem* top;       // a file, or a folder with all beneath it
+    std::filesystem::path path;  // where it is now
+  };
+
   [[nodiscard]] tl::unexpected<Error> failure(const SourceItem& item) const {
     const int code = errno;
-    return fail_system(code, "cannot import " + (source_ / item.path).string());
+    return fail_system(code, fmt::format("cannot copy {} to {}", (source_ / item.path).string(),
+                                         (target_ / item.path).string()));
   }
 
   Result<> tell_progress() {
@@ -69,19 +123,9 @@ class Copier {
     });
   }
 
-  [[nodiscard]] bool is_in_target(const SourceItem& item) const {
-    return ::faccessat(AT_FDCWD, (target_ / item.path).c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-  }
-
-  // Through a symlink, files would land anywhere. Leaves EEXIST in errno.
-  [[nodiscard]] bool is_folder_in_target(const SourceItem& item) const {
-    struct stat status{};
-    return ::lstat((target_ / item.path).c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-  }
-
   // It stays writable until `finish_folders`.
-  [[nodiscard]] bool make_folder(const SourceItem& item) const {
-    return ::mkdir((target_ / item.path).c_str(), item.status.st_mode | S_IRWXU) == 0;
+  static bool make_folder(const SourceItem& item, const std::filesystem::path& to) {
+    return ::mkdir(to.c_str(), item.status.st_mode | S_IRWXU) == 0;
   }
 
   Result<> finish_folders(const std::vector<const SourceItem*>& items) {
@@ -97,34 +141,67 @@ class Copier {
 
   Result<> copy_bundle(const Bundle& bundle) {
     const std::uint64_t entries = bundle.is_entry ? 1 : 0;
-    if (std::ranges::any_of(bundle.items, [&](const auto& item) { return is_in_target(item); })) {
+    if (is_present(bundle, target_)) {
       imported_.present += entries;
       return tell_progress();
     }
-    std::vector<const SourceItem*> made;
-    Result<> copied;
-    for (auto item = bundle.items.begin(); copied && item != bundle.items.end(); ++item) {
-      copied = tell_progress().and_then([&] { return copy_item(*item); });
-      if (copied) made.push_back(&*item);
+    std::vector<Draft> drafts;
+    const Result<> copied =
+        write_drafts(bundle, drafts).and_then([&] { return publish(bundle, drafts); });
+    std::vector<const SourceItem*> items;
+    for (const SourceItem& item : bundle.items) {
+      items.push_back(&item);
+      const auto link = first_links_.find({item.status.st_dev, item.status.st_ino});
+      if (link == first_links_.end()) continue;
+      if (copied) {
+        link->second = target_ / item.path;
+      } else {
+        first_links_.erase(link);
+      }
     }
     if (copied) {
       imported_.entries += entries;
       imported_.bytes += bundle.size;
-      return finish_folders(made);
+      return finish_folders(items);
     }
-    for (const SourceItem* item : std::views::reverse(made)) {
-      std::remove((target_ / item->path).c_str());
-    }
+    for (const Draft& draft : drafts) remove_tree(draft.path);
     // A tool may be at work in either folder.
-    if (copied.error().code != ENOENT && copied.error().code != EEXIST) return copied;
-    (copied.error().code == ENOENT ? imported_.vanished : imported_.present) += entries;
+    const int code = copied.error().code;
+    if (code != ENOENT && code != EEXIST) return fail(copied.error());
+    (code == ENOENT ? imported_.vanished : imported_.present) += entries;
     return {};
   }
 
-  Result<> copy_item(const SourceItem& item) {
+  Result<> write_drafts(const Bundle& bundle, std::vector<Draft>& drafts) {
+    for (const SourceItem& item : bundle.items) {
+      if (drafts.empty() || !item.path.starts_with(drafts.back().top->path + '/')) {
+        drafts.push_back({&item, target_ / draft_name(drafts.size())});
+      }
+      const Draft& draft = drafts.back();
+      const std::string to = draft.path.native() + item.path.substr(draft.top->path.size());
+      Result<> copied = tell_progress().and_then([&] { return copy_item(item, to); });
+      if (!copied) return copied;
+    }
+    return {};
+  }
+
+  Result<> publish(const Bundle& bundle, std::vector<Draft>& drafts) {
+    for (Draft& draft : drafts) {
+      const std::filesystem::path to = target_ / draft.top->path;
+      if (S_ISDIR(draft.top->status.st_mode)) ::rmdir(to.c_str());  // only an empty one gives way
+      if (::renameat2(AT_FDCWD, draft.path.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) != 0) {
+        return failure(*draft.top);
+      }
+      draft.path = to;
+    }
+    // The files of a draft may have been evicted one by one.
+    const auto arrived = [&](const SourceItem& item) { return is_there(target_ / item.path); };
+    return std::ranges::all_of(bundle.items, arrived) ? Result<>() : fail(ENOENT);
+  }
+
+  Result<> copy_item(const SourceItem& item, const std::filesystem::path& to) {
     const struct stat& status = item.status;
-    const std::filesystem::path to = target_ / item.path;
-    if (S_ISDIR(status.st_mode)) return make_folder(item) ? Result<>() : failure(item);
+    if (S_ISDIR(status.st_mode)) return make_folder(item, to) ? Result<>() : failure(item);
     if (status.st_nlink > 1) {
       const auto [first, is_first] = first_links_.try_emplace({status.st_dev, status.st_ino}, to);
       if (!is_first && ::link(first->second.c_str(), to.c_str()) == 0) return {};
@@ -142,21 +219,14 @@ class Copier {
     return set_attributes(to, status) ? Result<>() : failure(item);
   }
 
-  // Under another name at first, so that no tool reads a part of it.
   Result<> copy_file(const SourceItem& item, const std::filesystem::path& to) {
     const Descriptor from = open_unnoticed(source_ / item.path, O_NOFOLLOW | O_NONBLOCK);
     if (!from) return failure(item);
-    const auto draft = to.parent_path() / fmt::format(".lrufs-import-{}", ::getpid());
-    Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    Descriptor file(::open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!file) return failure(item);
-    Result<> copied = copy_bytes(item, from, file);
-    if (copied &&
-        (::close(file.release()) != 0 || !set_attributes(draft, item.status) ||
-         ::renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) != 0)) {
-      copied = failure(item);
-    }
-    if (!copied) ::unlink(draft.c_str());
-    return copied;
+    if (Result<> copied = copy_bytes(item, from, file); !copied) return copied;
+    if (::close(file.release()) != 0 || !set_attributes(to, item.status)) return failure(item);
+    return {};
   }
 
   Result<> copy_bytes(const SourceItem& item, const Descriptor& from, const Descriptor& to) {
@@ -187,10 +257,23 @@ class Copier {
 
 Result<Imported> copy_in(const ImportPlan& plan, const std::filesystem::path& source,
                          const std::filesystem::path& target, const ImportProgress& progress) {
-  std::error_code error;
-  create_directories(target, error);
-  if (error) return fail_system(error.value(), "cannot make the folder " + target.string());
+  const Result<bool> made = make_target(target);
+  if (!made) return fail(made.error());
+  const Descriptor lock(::open(target.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    return fail(EBUSY, "another import into " + target.string() + " is running; wait for it");
+  }
+  remove_drafts(target);
+  if (struct stat status{}; *made && ::stat(source.c_str(), &status) == 0) {
+    ::chmod(target.c_str(), (status.st_mode & ALLPERMS) | S_IRWXU);
+  }
   return Copier(source, target, progress).copy(plan);
+}
+
+void discount_held(ImportPlan& plan, const std::filesystem::path& target) {
+  for (Bundle& bundle : plan.bundles) {
+    if (bundle.kept && is_present(bundle, target)) bundle.size = 0;
+  }
 }
 
 }  // namespace lrufs::cli

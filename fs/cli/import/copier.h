@@ -19,4 +19,7 @@ struct Imported {
 Result<Imported> copy_in(const ImportPlan& plan, const std::filesystem::path& source,
                          const std::filesystem::path& target, const ImportProgress& progress);
 
+// Kept entries that the cache has already are not in its room, so they need none of it.
+void discount_held(ImportPlan& plan, const std::filesystem::path& target);
+
 }  // namespace lrufs::cli

@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "fs/report/words.h"
@@ -24,6 +25,8 @@ std::int64_t last_use_of(const struct stat& status) {
   };
   return std::max(nanoseconds(status.st_atim), nanoseconds(status.st_mtim));
 }
+
+constexpr std::string_view kDraftPrefix = ".tmpimport";
 
 using FolderContents = std::map<std::string, struct stat>;
 
@@ -96,6 +99,7 @@ class Planner {
     Stems stems;
     for (auto each = contents->begin(); going && each != contents->end(); ++each) {
       const auto& [name, status] = *each;
+      if (folder.empty() && (name == ".lrufs" || is_draft_name(name))) continue;
       SourceItem item{folder / name, status};
       if (!S_ISDIR(status.st_mode)) {
         add_file(std::move(item), rules_.file(place.scope, name), place, *contents, stems);
@@ -163,7 +167,27 @@ struct Demand {
   }
 };
 
+std::set<std::string> folders_above(const Bundle& bundle, const std::set<std::string>& among) {
+  std::set<std::string> folders;
+  for (const SourceItem& item : bundle.items) {
+    for (auto end = item.path.find('/'); end != std::string::npos;
+         end = item.path.find('/', end + 1)) {
+      if (among.contains(item.path.substr(0, end))) folders.insert(item.path.substr(0, end));
+    }
+  }
+  return folders;
+}
+
 }  // namespace
+
+std::string draft_name(std::size_t index) {
+  return std::string(kDraftPrefix) + (index == 0 ? "" : std::to_string(index));
+}
+
+bool is_draft_name(std::string_view name) {
+  return name.starts_with(kDraftPrefix) &&
+         name.find_first_not_of("0123456789", kDraftPrefix.size()) == std::string_view::npos;
+}
 
 Result<policy::Rules> rules_from_text(std::string_view text, std::string_view mount_point) {
   using policy::DefaultRules;
@@ -203,7 +227,10 @@ Result<> require_fit(const ImportPlan& plan, const control::Room& room) {
   using report::count_text;
   using report::size_text;
   if (demand.bytes > room.bytes) {
-    return misfit("the source holds", size_text(demand.bytes), size_text(room.bytes), "--max-size");
+    return misfit("the source holds", size_text(demand.bytes),
+                  fmt::format("{}, which is {} less", size_text(room.bytes),
+                              size_text(demand.bytes - room.bytes)),
+                  "--max-size");
   }
   if (demand.entries > room.entries) {
     return misfit("the source holds", count_text(demand.entries, "entry", "entries"),
@@ -223,19 +250,29 @@ Result<> require_fit(const ImportPlan& plan, const control::Room& room) {
 
 std::uint64_t trim_to_fit(ImportPlan& plan, const control::Room& room) {
   std::vector<bool> taken(plan.bundles.size());
-  Demand demand{.inodes = plan.folders.size()};
+  Demand demand;
+  std::set<std::string> unused_folders;
+  for (const SourceItem& folder : plan.folders) unused_folders.insert(folder.path);
   // First what eviction would spare, then the rest from the newest until the cache is full.
   for (const bool spared : {true, false}) {
     for (std::size_t index = plan.bundles.size(); index-- > 0;) {
       const Bundle& bundle = plan.bundles[index];
       if ((bundle.kept || !bundle.is_entry) != spared || bundle.size > room.entry_bytes) continue;
-      taken[index] = demand.plus(bundle).fits(room);
+      const std::set<std::string> folders = folders_above(bundle, unused_folders);
+      Demand with_it = demand.plus(bundle);
+      with_it.inodes += folders.size();
+      taken[index] = with_it.fits(room);
       if (taken[index]) {
-        demand = demand.plus(bundle);
+        demand = with_it;
+        for (const std::string& folder : folders) unused_folders.erase(folder);
       } else if (!spared) {
         break;
       }
     }
+  }
+  if (demand.inodes + unused_folders.size() > room.inodes) {
+    std::erase_if(plan.folders,
+                  [&](const auto& folder) { return unused_folders.contains(folder.path); });
   }
   std::vector<Bundle> fitting;
   for (std::size_t index = 0; index < taken.size(); ++index) {

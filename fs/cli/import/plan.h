@@ -39,6 +39,11 @@ struct ImportPlan {
 // Gets a line that tells how far the work is. If it fails, so does the work.
 using ImportProgress = std::function<Result<>(const std::function<std::string()>& line)>;
 
+// The names under which an entry is built in the target folder. A default rule makes a group of a
+// folder with the first, so that it counts as the one entry that it will be.
+std::string draft_name(std::size_t index);
+bool is_draft_name(std::string_view name);
+
 // The rules that a daemon printed, as it applies them.
 Result<policy::Rules> rules_from_text(std::string_view text, std::string_view mount_point);
 

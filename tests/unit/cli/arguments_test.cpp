@@ -127,6 +127,9 @@ TEST(Flags, MisuseIsRefused) {
   EXPECT_THAT(usage_error({"--", "--memory"}), HasSubstr("'--memory' is one argument"));
   EXPECT_THAT(usage_error({"--memory", "--store", "/s"}), HasSubstr("--memory"));
   EXPECT_THAT(usage_error({"--remote-read-only"}), HasSubstr("needs --remote"));
+  EXPECT_THAT(usage_error({"--log-file", "/dev/stderr"}), HasSubstr("add -f"));
+  EXPECT_THAT(usage_error({"--remote", "s3://"}), HasSubstr("BUCKET"));
+  EXPECT_THAT(usage_error({"-o", "ro=1"}), HasSubstr("no value"));
   EXPECT_THAT(usage_error({"--log-level", "loud"}), HasSubstr("'loud'"));
   EXPECT_THAT(usage_error({"--remote", "https://me:secret@host"}),
               AllOf(HasSubstr("s3://"), testing::Not(HasSubstr("secret"))));
@@ -139,6 +142,12 @@ TEST(RuleFlags, KeepTheirOrderAndReplaceTheRemembered) {
   EXPECT_EQ(rules->defaults, policy::DefaultRules::kOn);
   EXPECT_EQ(settings_of({"--rules", "/dev/null"}).config.rules->user_rules, "");
   EXPECT_EQ(settings_of({"--no-default-rules"}).config.rules->defaults, policy::DefaultRules::kOff);
+}
+
+TEST(RuleFlags, HaveNoCommentsAndStartAtTheRoot) {
+  EXPECT_EQ(settings_of({"--keep", "a #b"}).config.rules->user_rules, "keep a \\#b\n");
+  EXPECT_THAT(usage_error({"--keep", "/nowhere/cache/a/*"}), HasSubstr("write '/a/*'"));
+  EXPECT_THAT(usage_error({"--group", "~/cache/*"}), HasSubstr("mount's root"));
 }
 
 TEST(RuleFlags, BadRulesAndFilesAreNamed) {

@@ -81,13 +81,17 @@ TEST_F(ImportPlanning, AnInterruptionAtAnyStepLeavesNoPartOfAnEntry) {
   for (int steps = 0;; ++steps) {
     const test::Scratch target;
     int left = steps;
-    const auto progress = [&](const auto&) { return left-- > 0 ? Result<>() : fail(EINTR); };
+    const auto progress = [&](const auto&) {
+      EXPECT_FALSE(test::present(target / "pkgs/a")) << "a kill here would leave a part";
+      return left-- > 0 ? Result<>() : fail(EINTR);
+    };
     if (copy_in(whole, source_.path(), target.path(), progress)) {
       EXPECT_EQ(test::files(target.path()), test::files(source_.path()));
       EXPECT_GT(steps, 4);
       break;
     }
     ASSERT_FALSE(test::present(target / "pkgs/a")) << steps;
+    ASSERT_EQ(test::files(target.path()), test::Names{}) << steps;
   }
 }
 

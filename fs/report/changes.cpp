@@ -1,0 +1,55 @@
+#include "fs/report/changes.h"
+
+#include <fmt/format.h>
+
+#include "fs/cache/printable.h"
+#include "fs/report/words.h"
+
+namespace lrufs::report {
+namespace {
+
+std::string pin_holder(const std::string& path) {
+  return path.empty() ? "the whole cache" : cache::printable(path);
+}
+
+std::string_view what_still_keeps(const cache::Explanation& state) {
+  if (state.pinned) return "; a pin on a folder above still keeps it";
+  if (!state.entry) return "; pins beneath it stay ('lrufs ls' shows what is kept)";
+  return state.entry->kept ? "; a rule still keeps it" : "";
+}
+
+}  // namespace
+
+std::string resized_text(const cache::Stats& after, const cache::Cleared& evicted) {
+  const policy::Limits& limits = after.limits;
+  const bool is_over = after.size > limits.max_size || after.entries > limits.max_entries ||
+                       after.inodes > limits.max_inodes;
+  return fmt::format(
+      "Limits are now {}.\nEvicted {}; {} left.\n{}", limits_text(limits),
+      amount_text(evicted.entries, evicted.bytes), amount_text(after.entries, after.size),
+      is_over ? "What cannot be evicted exceeds a limit, so writes will fail.\n" : "");
+}
+
+std::string cleared_text(const cache::Cleared& cleared, const cache::ClearRequest& request) {
+  std::string text = fmt::format("{} {}", request.dry_run ? "Would evict" : "Evicted",
+                                 amount_text(cleared.entries, cleared.bytes));
+  if (cleared.spared > 0) {
+    text +=
+        fmt::format(", leaving {} open or kept", count_text(cleared.spared, "that is", "that are"));
+  }
+  return text;
+}
+
+std::string pinned_text(const std::string& path) {
+  return fmt::format("Pinned {}\n", pin_holder(path));
+}
+
+std::string unpinned_text(const std::string& path, const cache::Explanation& after) {
+  return fmt::format("Unpinned {}{}\n", pin_holder(path), what_still_keeps(after));
+}
+
+std::string not_pinned_text(const std::string& path, const cache::Explanation& state) {
+  return fmt::format("There is no pin on {}{}\n", pin_holder(path), what_still_keeps(state));
+}
+
+}  // namespace lrufs::report

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "fs/cache/admin.h"
+
+// What the commands that change a cache say afterwards. All but `cleared_text` end in a newline.
+namespace lrufs::report {
+
+std::string resized_text(const cache::Stats& after, const cache::Cleared& evicted);
+std::string cleared_text(const cache::Cleared& cleared, const cache::ClearRequest& request);
+std::string pinned_text(const std::string& path);
+std::string unpinned_text(const std::string& path, const cache::Explanation& after);
+std::string not_pinned_text(const std::string& path, const cache::Explanation& state);
+
+}  // namespace lrufs::report
