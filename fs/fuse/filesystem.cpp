@@ -44,7 +44,6 @@ Filesystem::~Filesystem() = default;
 
 // The store closes first, so that whoever sees the mount go can mount it again at once.
 Result<> Filesystem::run() {
-  parts_->notifier->start(parts_->session.get());
   cache::Ending ending = parts_->server->run();
   // `umount -f` on a busy mount ends the connection, but closes no file.
   if (parts_->session.get_deleter().is_mounted()) ending = cache::Ending::kStopped;

@@ -1,62 +1,57 @@
 #include "fs/fuse/server.h"
 
-#include <linux/fuse.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
-#include <cstring>
-#include <tuple>
 
-#include "fs/fuse/parallel_lookups.h"
+#include "fs/fuse/spinner.h"
+#include "fs/fuse/workarounds.h"
 
 namespace lrufs::fuse {
 namespace {
 
 using namespace std::chrono_literals;
 
-bool has_several_cores() {
-  cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) > 1;
-}
-
-// A libfuse 3.18 that was built on a C library without statx, as conda-forge's is, never answers
-// that request, and `stat` hangs. After one ENOSYS the kernel sends GETATTR instead.
-bool refuse_if_statx(fuse_session* session, const void* request) {
-  constexpr std::uint32_t kStatx = 52;  // older kernel headers lack FUSE_STATX
-  fuse_in_header header{};
-  std::memcpy(&header, request, sizeof header);
-  if (header.opcode != kStatx) return false;
-  const fuse_out_header refusal{.len = sizeof refusal, .error = -ENOSYS, .unique = header.unique};
-  std::ignore = ::write(fuse_session_fd(session), &refusal, sizeof refusal);
-  return true;
+// Asks for short turns on a core. Since Linux 6.12 that lets this thread go ahead of the store's
+// when a request comes, without giving it a larger share. Older kernels ignore it.
+void prefer_short_turns() {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};  // struct sched_attr, which older C libraries lack
+  if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  if (attributes.policy != SCHED_OTHER) return;
+  attributes.runtime = std::chrono::nanoseconds(100us).count();
+  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 }  // namespace
 
 Server::Server(fuse_session* session, cache::Cache& cache, Notifier& notifier,
                RequestCounts& counts)
-    : session_(session),
-      cache_(cache),
-      notifier_(notifier),
-      counts_(counts),
-      may_spin_(has_several_cores()) {}
+    : session_(session), cache_(cache), notifier_(notifier), counts_(counts) {}
 
 Server::~Server() {
   std::free(buffer_.mem);
 }
 
 cache::Ending Server::run() {
-  constexpr auto kSpin = 30us;
-  Clock::time_point last_request;
+  prefer_short_turns();
+  notifier_.start(session_);
+  Spinner spinner;
   while (connected_ && !stopping_) {
     const bool served = serve_waiting();
     cache_.loop.run_ready();
     end_turn();
-    if (served) last_request = Clock::now();
-    const bool is_spinning = served || (may_spin_ && Clock::now() - last_request < kSpin);
+    if (served) spinner.served();
+    const bool is_spinning = served || spinner.should_spin();
     if (!is_spinning && connected_ && !cache_.loop.has_tasks()) sleep(cache_.loop.deadline());
   }
 

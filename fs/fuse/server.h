@@ -21,7 +21,7 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
-  // Serves until the mount is gone or `stop` is called, and then stops the notifier.
+  // Serves, with the notifier beside it, until the mount is gone or `stop` is called.
   cache::Ending run();
   // Safe from any thread, and from a signal handler.
   void stop();
@@ -41,7 +41,6 @@ class Server {
   RequestCounts& counts_;
   fuse_buf buffer_{};
   bool connected_ = true;
-  bool may_spin_;
   std::atomic<bool> stopping_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include "fs/fuse/parallel_lookups.h"
+#include "fs/fuse/workarounds.h"
 
 #include <fcntl.h>
 #include <linux/fuse.h>
@@ -6,10 +6,24 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <tuple>
 
 #include "store/descriptor.h"
 
 namespace lrufs::fuse {
+
+// A libfuse 3.18 that was built on a C library without statx, as conda-forge's is, never answers
+// that request, and `stat` hangs. After one ENOSYS the kernel sends GETATTR instead.
+bool refuse_if_statx(fuse_session* session, const void* request) {
+  constexpr std::uint32_t kStatx = 52;  // older kernel headers lack FUSE_STATX
+  fuse_in_header header{};
+  std::memcpy(&header, request, sizeof header);
+  if (header.opcode != kStatx) return false;
+  const fuse_out_header refusal{.len = sizeof refusal, .error = -ENOSYS, .unique = header.unique};
+  std::ignore = ::write(fuse_session_fd(session), &refusal, sizeof refusal);
+  return true;
+}
 
 // Before 3.17, libfuse accepts FUSE_CAP_PARALLEL_DIROPS but never tells the kernel. So it writes
 // its reply into a pipe that stands in for the device, and the flag is added on the way.

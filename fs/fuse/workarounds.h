@@ -2,7 +2,11 @@
 
 #include "fs/fuse/libfuse.h"
 
+// What some releases of libfuse get wrong.
 namespace lrufs::fuse {
+
+// Answers a STATX request with ENOSYS, and gives whether it was one.
+bool refuse_if_statx(fuse_session* session, const void* request);
 
 // Processes a request. If it is INIT, the reply also lets lookups in one directory overlap, so that
 // none queues behind one that waits for the shared tier.

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+
+#include "store/descriptor.h"
+
+namespace lrufs::fuse {
+
+// Says whether to watch for the next request without sleeping. Waking a sleeping core takes longer
+// than serving a request, and a caller's next request is often microseconds away. But spinning
+// only pays on a core that nothing else wants.
+class Spinner {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  Spinner();
+
+  // Call after answering, when the caller is runnable again.
+  void served();
+  [[nodiscard]] bool should_spin() const { return Clock::now() < spin_until_; }
+
+ private:
+  [[nodiscard]] bool has_core_to_spare() const;
+
+  int cores_ = 1;
+  Descriptor load_;
+  int spare_looks_ = 0;  // a thread that is runnable for a moment does not end the spinning
+  Clock::time_point next_look_;
+  Clock::time_point spin_until_;
+};
+
+}  // namespace lrufs::fuse
