@@ -2,8 +2,8 @@ test(
   'decoders',
   executable(
     'decoders_test',
-    'decoders.cc',
-    'decoders_test.cc',
+    'decoders.cpp',
+    'decoders_test.cpp',
     cpp_args: '-DLRUFS_FUZZ_INPUTS="@0@"'.format(meson.current_source_dir() / 'inputs'),
     dependencies: [store_dep, support_dep],
   ),
