@@ -63,19 +63,16 @@ class Answers {
   std::array<std::int32_t, kQuestions> clauses_{};
 };
 
-enum class Depth : std::uint8_t { kRoot, kTopLevel, kDeeper };
-
 // What a Scope stands for.
 struct ScopeState {
   GlobSet::Progress progress;
   Answers answers;
-  Depth depth = Depth::kRoot;
 
   bool operator==(const ScopeState&) const = default;
 
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const ScopeState& state) {
-    return Hash::combine(std::move(hash), state.progress, state.answers, state.depth);
+    return Hash::combine(std::move(hash), state.progress, state.answers);
   }
 };
 

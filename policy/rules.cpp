@@ -39,9 +39,6 @@ struct Rules::Matcher {
   std::vector<Clause> clauses;  // numbered as in `globs`
   GlobSet globs;
   std::vector<NamePattern> markers;  // of the `series` rules
-  // For `may_share`: the strongest `keep !`, and the strongest `share` that can begin anywhere.
-  std::int32_t keep_exemption = Answers::kNone;
-  std::int32_t floating_share = Answers::kNone;
 
   std::vector<ScopeState> scopes;  // the root's first
   absl::flat_hash_map<ScopeState, Scope> scope_numbers;
@@ -49,17 +46,12 @@ struct Rules::Matcher {
   void add_clause(std::size_t index, std::size_t glob_index) {
     const Rule& rule = rules[index];
     const Glob& glob = rule.globs[glob_index];
-    const auto number = static_cast<std::int32_t>(clauses.size());
     const bool is_target = rule.kind == RuleKind::kPointer && glob_index == 1;
     clauses.push_back({static_cast<RuleId>(index), is_target ? kPointee : question_of(rule.kind),
                        rule.exempts, index < default_count,
                        rule.exempts || !joins_by_name(rule.kind)});
     globs.add(glob);
-    if (rule.exempts) {
-      if (rule.kind == RuleKind::kKeep) keep_exemption = number;
-    } else if (rule.kind == RuleKind::kShare && glob.parts.front().at_any_depth) {
-      floating_share = number;
-    } else if (rule.kind == RuleKind::kSeries) {
+    if (!rule.exempts && rule.kind == RuleKind::kSeries) {
       markers.push_back(glob.parts.back().pattern);
     }
   }
@@ -185,8 +177,7 @@ Scope Rules::root() const {
 DirectoryVerdict Rules::directory(Scope parent, std::string_view name) {
   const ScopeState& outer = matcher_->state(parent);
   GlobSet::Descent descent = matcher_->globs.descend(outer.progress, name);
-  ScopeState inner{std::move(descent.inside), outer.answers,
-                   outer.depth == Depth::kRoot ? Depth::kTopLevel : Depth::kDeeper};
+  ScopeState inner{std::move(descent.inside), outer.answers};
   for (const std::uint32_t number : descent.matched) {
     const Clause& clause = matcher_->clauses[number];
     if (clause.holds_for_directories && !matcher_->is_settled(outer, clause.question)) {
@@ -228,29 +219,6 @@ FileVerdict Rules::file(Scope parent, std::string_view name) const {
   verdict.stem = matcher_->stem_of(match);
   if (verdict.stem) verdict.series = matcher_->series_of(scope, *verdict.stem);
   return verdict;
-}
-
-bool Rules::may_share(Scope scope) const {
-  const Matcher& matcher = *matcher_;
-  const ScopeState& state = matcher.state(scope);
-  if (matcher.winner(state.answers, RuleKind::kGroup)) return false;
-  if (matcher.winner(state.answers, RuleKind::kKeep) &&
-      matcher.keep_exemption < state.answers[question_of(RuleKind::kKeep)]) {
-    return false;
-  }
-  if (matcher.winner(state.answers, RuleKind::kShare)) return true;
-
-  const std::int32_t exemption = state.answers[question_of(RuleKind::kShare)];
-  if (matcher.floating_share > exemption &&
-      (state.depth != Depth::kDeeper || !matcher.clauses[matcher.floating_share].is_default)) {
-    return true;
-  }
-  return std::ranges::any_of(state.progress, [&](std::uint32_t part) {
-    const std::uint32_t number = matcher.globs.glob_of(part);
-    const Clause& clause = matcher.clauses[number];
-    return clause.question == question_of(RuleKind::kShare) && !clause.exempts &&
-           std::cmp_greater(number, exemption);
-  });
 }
 
 std::string Rules::describe(RuleId rule) const {

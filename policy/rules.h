@@ -82,11 +82,6 @@ class Rules {
   DirectoryVerdict directory(Scope parent, std::string_view name);
   [[nodiscard]] FileVerdict file(Scope parent, std::string_view name) const;
 
-  // Whether an absent directory with this scope is worth asking the shared tier for: a `share` rule
-  // could match some file beneath it. The default rules could anywhere, so they count only in a
-  // top-level folder, and where they have matched a part of the path. For a file, ask `file`.
-  [[nodiscard]] bool may_share(Scope scope) const;
-
   // One rule as it was written, with whose it is: "group pkgs/* (yours)".
   [[nodiscard]] std::string describe(RuleId rule) const;
   // All rules in force, as a rules file.

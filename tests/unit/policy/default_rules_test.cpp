@@ -94,15 +94,5 @@ TEST(DefaultRules, LeaveLocksTemporaryFilesAndOtherToolsAlone) {
   EXPECT_EQ(verdict_on("app/token-cache", "/home/user/.cache"), "stem:token");
 }
 
-TEST(DefaultRules, AskTheSharedTierOnlyForLikelyDirectories) {
-  PathRules rules("", DefaultRules::kOn);
-  for (const char* directory : {"jax", "ccache/b", "x/ccache/b/9", "x/go-build/2d", "bazel/ac"}) {
-    EXPECT_TRUE(rules.may_share(directory)) << directory;
-  }
-  for (const char* directory : {"ccache/tmp", "ccache/b/9/stats", "pip/http-v2", "models--a--b"}) {
-    EXPECT_FALSE(rules.may_share(directory)) << directory;
-  }
-}
-
 }  // namespace
 }  // namespace lrufs::policy

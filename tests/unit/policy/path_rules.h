@@ -21,10 +21,6 @@ class PathRules {
   // The directory of the group that a file is in; empty if it is in none.
   std::string group(std::string_view path) { return walk(path).group; }
 
-  bool may_share(const std::string& directory) {
-    return rules_.may_share(walk(directory + "/").scope);
-  }
-
   Rules& rules() { return rules_; }
 
  private:

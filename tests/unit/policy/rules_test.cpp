@@ -138,16 +138,7 @@ TEST(Rules, PointerAndTargetNameTheSameRule) {
   EXPECT_FALSE(rules.file("blobs/c").pointer || rules.file("index/tmp").pointer);
 }
 
-TEST(Rules, MayShareOnlyWhereAShareRuleCanStillMatch) {
-  PathRules rules("share a/*/out/*.o\nshare b\nshare !/c\ngroup b/g\nkeep b/k\nshare !/a/no");
-  EXPECT_TRUE(rules.may_share("x/y/z"));
-  EXPECT_TRUE(rules.may_share("b/x"));
-  for (const char* directory : {"c", "c/b", "b/g", "b/k/x", "a/no"}) {
-    EXPECT_FALSE(rules.may_share(directory)) << directory;
-  }
-  PathRules anchored("share a/*/out/*.o");
-  EXPECT_TRUE(anchored.may_share("a/x/out"));
-  EXPECT_FALSE(anchored.may_share("a/x/in") || anchored.may_share("b"));
+TEST(Rules, KeptFileIsNeverShared) {
   EXPECT_FALSE(PathRules("keep a\nshare *").file("a").share);
 }
 
