@@ -80,6 +80,7 @@ class DiskBound : public testing::Test {
       }
     }
     std::cout << survivors << " hot files survived\n";
+    EXPECT_GT(survivors, 0U) << "the cleaner had nothing to copy";
   }
 
   std::string_view some_bytes(std::size_t size, std::mt19937& random) const {
