@@ -207,6 +207,7 @@ EncodedChunk encode_chunk(BlockId block, std::string_view bytes, Codec codec,
     scratch.resize(kBlockSize);
     const int size = static_cast<int>(bytes.size());
     // A saving of under a sixteenth is not worth the work at each read.
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): `size` goes with it
     const int packed = LZ4_compress_default(bytes.data(), scratch.data(), size, size - size / 16);
     if (packed > 0) {
       chunk.payload = std::string_view(scratch).substr(0, packed);

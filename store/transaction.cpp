@@ -131,8 +131,8 @@ void Transaction::cut(InodeNumber inode, std::uint64_t offset) {
   drop(change, {blocks_up_to(offset), kEndBlock});
 }
 
-void Transaction::move(BlockId id) {
-  block(file(id.inode), id.index, 0);
+void Transaction::move(BlockId block) {
+  this->block(file(block.inode), block.index, 0);
 }
 
 void Transaction::lay_over(BlockId first, std::span<BlockChange> blocks) const {

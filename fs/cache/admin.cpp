@@ -76,7 +76,8 @@ Result<std::string> Admin::rules() {
 }
 
 Listing Admin::list(std::string path) {
-  return [&cache = cache_, sweep = Sweep(path), path = std::move(path), started = false,
+  Sweep from_start(path);
+  return [&cache = cache_, sweep = std::move(from_start), path = std::move(path), started = false,
           more = true]() mutable -> Result<std::vector<EntryInfo>> {
     Result<> ran = std::exchange(started, true) ? Result<>() : check_exists(cache, path);
     std::vector<EntryInfo> batch;

@@ -89,7 +89,7 @@ Cache::~Cache() {
 
 Result<> Cache::load() {
   Loader loader({store, journal, tree, ledger, grouper, evictor});
-  const auto loaded = loader.read().and_then(
+  auto loaded = loader.read().and_then(
       [this] { return check_unit(config_.limits, ledger.budget().total.bytes); });
   if (!loaded) return loaded;
   loader.recover();

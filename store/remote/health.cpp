@@ -46,7 +46,7 @@ void Health::failed(Action action, std::string_view key, const Error& error) {
   ++errors_;
   std::string& denied = denials_.at(static_cast<std::size_t>(action));
   // A server that is full, or throttles writes, can still be read.
-  if (is_outage(error) && !(action == Action::kWrite && error.code == EBUSY)) {
+  if (is_outage(error) && (action != Action::kWrite || error.code != EBUSY)) {
     if (!outage_) note_outage(error);
     given_up_ |= on_last_chance_;
     changed_.notify_all();

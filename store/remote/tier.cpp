@@ -35,7 +35,7 @@ std::optional<Answer> Tier::recall(const std::string& path, Sought sought) {
   return finder_.recall(path, sought);
 }
 
-void Tier::lookup(const std::string& path, Sought sought, std::function<void(Answer)> done) {
+void Tier::lookup(const std::string& path, Sought sought, const std::function<void(Answer)>& done) {
   // Those ahead in the queue have earlier deadlines, so waiting there cannot outlast this one.
   const auto deadline = Clock::now() + tuning_.lookup;
   const bool queued = lookups_.submit([=, this] {
@@ -49,7 +49,7 @@ void Tier::lookup(const std::string& path, Sought sought, std::function<void(Ans
 }
 
 void Tier::download(const std::string& path, std::uint64_t size, Sink sink,
-                    std::function<void(Result<>)> done) {
+                    const std::function<void(Result<>)>& done) {
   if (!downloads_.submit([=, this, sink = std::move(sink)] { done(fetch(path, size, sink)); })) {
     done(fail(EAGAIN));
   }

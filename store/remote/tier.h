@@ -42,12 +42,12 @@ class Tier {
   // The answer to a lookup, if that takes no request.
   std::optional<Answer> recall(const std::string& path, Sought sought);
   // Answers within `Tuning::lookup`.
-  void lookup(const std::string& path, Sought sought, std::function<void(Answer)> done);
+  void lookup(const std::string& path, Sought sought, const std::function<void(Answer)>& done);
 
   // The sink's bytes are the verified value only if `done` gets no error. The error is ESTALE if
   // the object is no longer of `size` bytes. A sink that wants no more fails with ECANCELED.
   void download(const std::string& path, std::uint64_t size, Sink sink,
-                std::function<void(Result<>)> done);
+                const std::function<void(Result<>)>& done);
 
   void upload(const std::string& path, Upload upload);
 

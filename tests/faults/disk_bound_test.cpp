@@ -33,6 +33,7 @@ class DiskBound : public testing::Test {
   void run_writers(std::uint64_t total, const Step& step) {
     std::atomic<std::uint64_t> written = 0;
     std::vector<std::jthread> writers;
+    writers.reserve(kWriters);
     for (int writer = 0; writer < kWriters; ++writer) {
       writers.emplace_back([&, writer] {
         std::mt19937 random(writer);

@@ -33,9 +33,10 @@ using RealBucket = SeaweedTest;
 TEST_F(RealBucket, SignsKeysOfEveryKind) {
   Bucket odd(settings_for(server().url(), remote_url() + "/pré fix+%"));
   for (const std::string key : {"a b", "a+b", "100%", "%41", "été", "a&b=c?d#e", "<'\">", "~*$"}) {
-    ASSERT_TRUE(odd.put(key + "/" + key, {}, key)) << key;
+    const std::string path = (key + "/").append(key);
+    ASSERT_TRUE(odd.put(path, {}, key)) << key;
     std::string value;
-    EXPECT_TRUE(odd.get(key + "/" + key, sink_into(value), {})) << key;
+    EXPECT_TRUE(odd.get(path, sink_into(value), {})) << key;
     EXPECT_EQ(value, key);
     EXPECT_THAT(odd.list({.prefix = key + "/"}, {}).value().objects, ElementsAre(key));
   }

@@ -15,7 +15,7 @@ namespace {
 constexpr int kSeaweedPorts = 8;
 
 std::optional<Path> find_weed() {
-  const std::string chosen = remote::process_environment("WEED");
+  std::string chosen = remote::process_environment("WEED");
   if (!chosen.empty()) return chosen;
   if (have_program("weed")) return "weed";
   return std::nullopt;

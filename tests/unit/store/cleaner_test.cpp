@@ -139,6 +139,7 @@ TEST_F(StoreCleaner, FreesContentsThatHaveNoRecordAtTheNextLoad) {
 TEST_F(StoreCleaner, JoinsTheSegmentsOfManyShortMounts) {
   ASSERT_TRUE(store->close());
   std::vector<InodeNumber> files;
+  files.reserve(24);
   for (int i = 0; i < 24; ++i) files.push_back(Driver(scratch.path()).add(1000));
   Driver again(scratch.path());
   EXPECT_TRUE(test::eventually([&] { return table_count() <= 12; })) << table_count();

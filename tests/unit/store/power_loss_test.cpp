@@ -219,7 +219,8 @@ TEST_F(StorePowerLoss, LeavesWholeTransactionsAndAllThatWasSyncedWhileTheCleaner
     store->put(file_record(inode, size));
     alive.insert(inode);
     if (alive.size() > 16) {
-      store.remove(alive.extract(std::next(alive.begin(), random() % 16)).value());
+      store.remove(
+          alive.extract(std::next(alive.begin(), static_cast<int>(random() % 16))).value());
     }
     store->write(journal, 0, stamp(turn));
     store->write(journal, kSecondPlace, stamp(turn));
