@@ -9,6 +9,10 @@
 
 namespace lrufs::store {
 
+// One table of chunks is built while the disk syncs another, which keeps both it and a core busy.
+inline constexpr int kFlushesAtOnce = 2;
+inline constexpr int kWriteBuffers = kFlushesAtOnce + 1;
+
 // Shares out what the store may take beyond its live bytes: a quarter of the size limit, and
 // 32 MiB. Any thread may call it.
 class Budget {
@@ -30,9 +34,9 @@ class Budget {
   [[nodiscard]] std::uint64_t transaction() const { return segment() / 4; }
   [[nodiscard]] std::uint64_t queue() const { return segment(); }
 
-  // What can still reach the disk after writers are stopped: the queue and two write buffers.
+  // What can still reach the disk after writers are stopped: the queue and the write buffers.
   [[nodiscard]] std::uint64_t in_flight() const {
-    return queue() + 2 * (segment() + transaction());
+    return queue() + kWriteBuffers * (segment() + transaction());
   }
 
   // Enough to replay the write-ahead log after a crash. Beyond that it grows with what the store

@@ -233,13 +233,13 @@ Result<> Database::flush(Family family, Flush how) {
   return checked(parts_->db->Flush(options, handle.get()));
 }
 
-bool Database::is_flushing() const {
+int Database::running_flushes() const {
   using Properties = rocksdb::DB::Properties;
   std::uint64_t buffers = 0;
   std::uint64_t errors = 0;
   parts_->db->GetIntProperty(parts_->chunks.get(), Properties::kNumImmutableMemTable, &buffers);
   parts_->db->GetIntProperty(Properties::kBackgroundErrors, &errors);
-  return buffers > 0 && errors == 0;
+  return errors == 0 ? static_cast<int>(buffers) : 0;
 }
 
 Result<bool> Database::get(const Key& key, std::string& value) const {

@@ -100,11 +100,11 @@ class Database {
   // Empties the batch. What is unlogged is lost in a crash, until it is flushed.
   Result<> write(Batch& batch, Logging logging);
   Result<> sync_log();
-  // Writes a family's memory out as a table. Either way it first waits for the flush before.
+  // Writes a family's memory out as a table. Either way it first waits for a free buffer.
   Result<> flush(Family family, Flush how);
 
-  // Whether chunks are on their way from memory into a table.
-  [[nodiscard]] bool is_flushing() const;
+  // How many buffers of chunks are on their way from memory into a table.
+  [[nodiscard]] int running_flushes() const;
 
   // False if there is no such key.
   Result<bool> get(const Key& key, std::string& value) const;

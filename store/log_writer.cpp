@@ -62,13 +62,13 @@ Result<> LogWriter::rescue(SequenceRange range) {
 }
 
 Result<> LogWriter::flush() {
-  if (await_running_flush()) return flush_now(Database::Flush::kStart);
+  if (await_fewer_flushes_than(kFlushesAtOnce)) return flush_now(Database::Flush::kStart);
   if (flush_deadline_) flush_deadline_ = Clock::now() + kLongestUnflushed;
   return {};
 }
 
-bool LogWriter::await_running_flush() const {
-  while (database_.is_flushing()) {
+bool LogWriter::await_fewer_flushes_than(int count) const {
+  while (database_.running_flushes() >= count) {
     if (gate_.holds(Gate::kStalled)) return false;
     std::this_thread::sleep_for(std::chrono::microseconds(500));
   }
@@ -86,9 +86,9 @@ Result<> LogWriter::flush_now(Database::Flush how) {
 
 Result<bool> LogWriter::sync() {
   if (unlogged_below_ > ledger_.flushed_below()) {
-    if (!await_running_flush()) return false;
+    if (!await_fewer_flushes_than(kFlushesAtOnce)) return false;
     if (auto begun = flush_now(Database::Flush::kStart); !begun) return fail(begun.error());
-    if (!await_running_flush()) return false;
+    if (!await_fewer_flushes_than(1)) return false;
     // There is nothing left to wait for, but this tells whether the flush failed.
     if (auto ended = flush_now(Database::Flush::kAwait); !ended) return fail(ended.error());
   }
@@ -254,7 +254,7 @@ Result<> LogWriter::flush_if_due() {
   const bool retire_log = log_bytes_ >= budget_.segment() || log_files_ >= kMostLogFiles;
   const bool overdue = flush_deadline_ && Clock::now() >= *flush_deadline_;
   if (!retire_log && !overdue && buffered_bytes_ < budget_.segment()) return {};
-  if (!await_running_flush()) return {};
+  if (!await_fewer_flushes_than(kFlushesAtOnce)) return {};
   auto flushed = flush_now(Database::Flush::kStart);
   if (!flushed || !retire_log) return flushed;
   log_bytes_ = 0;

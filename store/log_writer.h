@@ -65,8 +65,8 @@ class LogWriter {
   Result<> submit();
   Result<> flush_if_due();
   Result<> flush_now(Database::Flush how);
-  // False if it is stuck on a full disk. Waiting on would keep out the discards that make room.
-  [[nodiscard]] bool await_running_flush() const;
+  // False if they are stuck on a full disk. Waiting on would keep out the discards that make room.
+  [[nodiscard]] bool await_fewer_flushes_than(int count) const;
 
   Database& database_;
   Contents& contents_;
