@@ -9,9 +9,7 @@
 
 namespace lrufs::store {
 
-// One table of chunks is built while the disk syncs another, which keeps both it and a core busy.
-inline constexpr int kFlushesAtOnce = 2;
-inline constexpr int kWriteBuffers = kFlushesAtOnce + 1;
+inline constexpr int kMostFlushesAtOnce = 2;
 
 // Shares out what the store may take beyond its live bytes: a quarter of the size limit, and
 // 32 MiB. Any thread may call it.
@@ -34,9 +32,14 @@ class Budget {
   [[nodiscard]] std::uint64_t transaction() const { return segment() / 4; }
   [[nodiscard]] std::uint64_t queue() const { return segment(); }
 
+  // With two, one table is built while the disk syncs another. A small cache cannot spare the room.
+  [[nodiscard]] int flushes_at_once() const {
+    return reach() >= 2048 * kMiB ? kMostFlushesAtOnce : 1;
+  }
+
   // What can still reach the disk after writers are stopped: the queue and the write buffers.
   [[nodiscard]] std::uint64_t in_flight() const {
-    return queue() + kWriteBuffers * (segment() + transaction());
+    return queue() + (flushes_at_once() + 1) * (segment() + transaction());
   }
 
   // Enough to replay the write-ahead log after a crash. Beyond that it grows with what the store

@@ -62,7 +62,7 @@ Result<> LogWriter::rescue(SequenceRange range) {
 }
 
 Result<> LogWriter::flush() {
-  if (await_fewer_flushes_than(kFlushesAtOnce)) return flush_now(Database::Flush::kStart);
+  if (await_free_buffer()) return flush_now(Database::Flush::kStart);
   if (flush_deadline_) flush_deadline_ = Clock::now() + kLongestUnflushed;
   return {};
 }
@@ -86,7 +86,7 @@ Result<> LogWriter::flush_now(Database::Flush how) {
 
 Result<bool> LogWriter::sync() {
   if (unlogged_below_ > ledger_.flushed_below()) {
-    if (!await_fewer_flushes_than(kFlushesAtOnce)) return false;
+    if (!await_free_buffer()) return false;
     if (auto begun = flush_now(Database::Flush::kStart); !begun) return fail(begun.error());
     if (!await_fewer_flushes_than(1)) return false;
     // There is nothing left to wait for, but this tells whether the flush failed.
@@ -254,7 +254,7 @@ Result<> LogWriter::flush_if_due() {
   const bool retire_log = log_bytes_ >= budget_.segment() || log_files_ >= kMostLogFiles;
   const bool overdue = flush_deadline_ && Clock::now() >= *flush_deadline_;
   if (!retire_log && !overdue && buffered_bytes_ < budget_.segment()) return {};
-  if (!await_fewer_flushes_than(kFlushesAtOnce)) return {};
+  if (!await_free_buffer()) return {};
   auto flushed = flush_now(Database::Flush::kStart);
   if (!flushed || !retire_log) return flushed;
   log_bytes_ = 0;

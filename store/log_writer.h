@@ -67,6 +67,9 @@ class LogWriter {
   Result<> flush_now(Database::Flush how);
   // False if they are stuck on a full disk. Waiting on would keep out the discards that make room.
   [[nodiscard]] bool await_fewer_flushes_than(int count) const;
+  [[nodiscard]] bool await_free_buffer() const {
+    return await_fewer_flushes_than(budget_.flushes_at_once());
+  }
 
   Database& database_;
   Contents& contents_;

@@ -59,7 +59,7 @@ rocksdb::DBOptions database_options() {
   options.table_cache_numshardbits = 2;
   options.max_file_opening_threads = 1;
   options.skip_stats_update_on_db_open = true;
-  options.max_background_flushes = kFlushesAtOnce;
+  options.max_background_flushes = kMostFlushesAtOnce;
   options.max_background_compactions = 2;
   options.allow_fallocate = false;  // it would set tens of MiB aside
   options.max_manifest_file_size = 2 * kMiB;
@@ -102,7 +102,7 @@ rocksdb::ColumnFamilyOptions chunk_options() {
   options.max_bytes_for_level_base = std::uint64_t{1} << 60;
   options.target_file_size_base = 256 * kMiB;
   options.write_buffer_size = 64 * kMiB;  // the log writer flushes long before
-  options.max_write_buffer_number = kWriteBuffers;
+  options.max_write_buffer_number = kMostFlushesAtOnce + 1;
   options.arena_block_size = kMiB;
   return options;
 }
