@@ -15,17 +15,15 @@
 #include <filesystem>
 #include <set>
 
+#include "fs/cli/folders.h"
+
 namespace lrufs::cli {
 namespace {
 
 // Spares the standard streams, and `owned`, which their owners close.
 void close_all_but(const std::set<int>& owned) {
-  std::vector<int> open;
-  std::error_code error;
-  for (const auto& each : std::filesystem::directory_iterator("/proc/self/fd", error)) {
-    open.push_back(std::stoi(each.path().filename()));
-  }
-  for (const int descriptor : open) {
+  for (const std::filesystem::path& link : paths_in("/proc/self/fd")) {
+    const int descriptor = std::stoi(link.filename());
     if (descriptor > STDERR_FILENO && !owned.contains(descriptor)) ::close(descriptor);
   }
 }

@@ -6,7 +6,7 @@
 #include <system_error>
 #include <utility>
 
-#include "fs/cli/mount_point.h"
+#include "fs/cli/mount/health.h"
 #include "fs/cli/terminal.h"
 
 namespace lrufs::cli {

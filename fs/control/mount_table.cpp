@@ -7,6 +7,7 @@
 #include <charconv>
 #include <deque>
 #include <fstream>
+#include <iterator>
 #include <sstream>
 
 namespace lrufs::control {
@@ -74,6 +75,12 @@ MountTable::MountTable(std::istream& mountinfo) {
   }
 }
 
+std::vector<Mount> MountTable::caches() const {
+  std::vector<Mount> found;
+  std::ranges::copy_if(mounts_, std::back_inserter(found), &Mount::is_lrufs);
+  return found;
+}
+
 const Mount* MountTable::mounted_on(const Mount* below, const std::filesystem::path& point) const {
   for (const Mount& mount : mounts_) {
     if (&mount == below || mount.point.native() != point.native()) continue;
@@ -123,6 +130,10 @@ Result<Location> MountTable::locate(const std::filesystem::path& path) const {
     }
   }
   return location;
+}
+
+std::vector<Mount> mounted_caches() {
+  return MountTable::read().map(&MountTable::caches).value_or(std::vector<Mount>());
 }
 
 Result<Location> locate(const std::filesystem::path& path) {

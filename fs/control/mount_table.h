@@ -44,7 +44,8 @@ class MountTable {
   static Result<MountTable> read();
   explicit MountTable(std::istream& mountinfo);
 
-  [[nodiscard]] const std::vector<Mount>& mounts() const { return mounts_; }
+  // The lrufs mounts, live or dead.
+  [[nodiscard]] std::vector<Mount> caches() const;
 
   // The path need not exist. Symlinks inside a cache are not followed, as that would be a use.
   [[nodiscard]] Result<Location> locate(const std::filesystem::path& path) const;
@@ -58,7 +59,8 @@ class MountTable {
   std::vector<Mount> mounts_;
 };
 
-// `locate` in the present table.
+// `caches` and `locate` in the present table.
+std::vector<Mount> mounted_caches();
 Result<Location> locate(const std::filesystem::path& path);
 
 // Whether `path` is `folder` or lies beneath it, going by their text.

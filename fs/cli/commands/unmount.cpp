@@ -7,19 +7,18 @@
 
 #include "fs/cache/printable.h"
 #include "fs/cli/commands/commands.h"
-#include "fs/cli/mount_point.h"
+#include "fs/cli/mount/health.h"
+#include "fs/cli/mount/removal.h"
 #include "fs/cli/process.h"
-#include "fs/cli/running_cache.h"
 #include "fs/cli/terminal.h"
+#include "fs/control/client.h"
 
 namespace lrufs::cli {
 namespace {
 
 std::optional<control::Mount> remaining_mount_of(dev_t device) {
-  const Result<control::MountTable> table = control::MountTable::read();
-  if (!table) return std::nullopt;
-  for (const control::Mount& mount : table->mounts()) {
-    if (mount.device == device && mount.is_lrufs()) return mount;
+  for (const control::Mount& mount : control::mounted_caches()) {
+    if (mount.device == device) return mount;
   }
   return std::nullopt;
 }
@@ -38,7 +37,8 @@ Result<> await_closing(const control::Channel& watch, pid_t daemon) {
                           daemon, closed.error().code == ETIMEDOUT ? "hung" : "died"));
 }
 
-Result<> unmount_and_close(const control::Mount& mount, control::Client& client) {
+Result<> unmount_and_close(const control::Mount& mount) {
+  control::Client client(mount);
   // Before unmounting, as the daemon may be gone just after. One that is out of reach, or from
   // another release, cannot be watched, and still closes its store.
   const Result<control::Channel> watch = client.watch();
@@ -58,16 +58,16 @@ Result<> unmount_and_close(const control::Mount& mount, control::Client& client)
 }
 
 Result<> run_unmount(const Arguments& arguments) {
-  Result<RunningCache> cache = RunningCache::holding(arguments.operands.at(0));
-  if (!cache) {
-    if (cache.error().code != ENOENT) return fail(cache.error());
+  const Result<control::Location> location = control::locate(arguments.operands.at(0));
+  if (!location) return fail(location.error());
+  if (!location->mount) {
     return fail(ENOENT, arguments.operands.at(0) +
                             " is not mounted by lrufs; 'findmnt -t fuse.lrufs' lists what is");
   }
-  const control::Mount& mount = *cache->location().mount;
-  if (!cache->location().is_mount_point()) {
+  const control::Mount& mount = *location->mount;
+  if (!location->is_mount_point()) {
     return fail(EINVAL, fmt::format("{} is not a mount point; unmount {} instead",
-                                    cache->location().path.string(), mount.point.string()));
+                                    location->path.string(), mount.point.string()));
   }
   if (::geteuid() != 0 && ::geteuid() != mount.owner) {
     return fail(EPERM, fmt::format("{} belongs to another user; unmount it as its owner or as root",
@@ -77,7 +77,7 @@ Result<> run_unmount(const Arguments& arguments) {
   if (::chdir("/") != 0) return fail_system(errno, "cannot enter /");
   const Diagnosis diagnosis = diagnose(mount);
   if (diagnosis.health != Health::kAnswers) return recover(mount, diagnosis);
-  return unmount_and_close(mount, cache->client());
+  return unmount_and_close(mount);
 }
 
 }  // namespace

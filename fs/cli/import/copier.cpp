@@ -61,10 +61,8 @@ void remove_tree(const std::filesystem::path& path) {
 }
 
 void remove_drafts(const std::filesystem::path& target) {
-  std::error_code error;
-  for (std::filesystem::directory_iterator each(target, error), end; !error && each != end;
-       each.increment(error)) {
-    if (is_draft_name(each->path().filename().native())) remove_tree(each->path());
+  for (const std::filesystem::path& path : paths_in(target)) {
+    if (is_draft_name(path.filename().native())) remove_tree(path);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "fs/cli/commands/commands.h"
-#include "fs/cli/mount_settings.h"
+#include "fs/cli/mount/settings.h"
 #include "tests/support/process.h"
 
 namespace lrufs::cli {
@@ -175,6 +175,18 @@ TEST(MountOptions, UnknownAndHarmfulOnesAreRefused) {
   EXPECT_THAT(usage_error({"-o", "max_size"}), HasSubstr("max_size=SIZE"));
   EXPECT_THAT(usage_error({"-o", "auto_unmount"}), HasSubstr("bare folder"));
   EXPECT_THAT(usage_error({"-o", "remount"}), HasSubstr("resize"));
+}
+
+TEST(FstabForm, TakesTheStoreOrALabelFromItsFirstOperand) {
+  const auto parse = [](const std::string& options) {
+    return parse_arguments(mount_helper_command(), Args{"/nowhere/s", "/nowhere/c", "-o", options})
+        .and_then(parse_mount_settings);
+  };
+  EXPECT_EQ(parse("rw").value().config.store.folder, "/nowhere/s");
+  EXPECT_EQ(parse("rw").value().config.mount_point, "/nowhere/c");
+  EXPECT_EQ(parse("memory").value().config.store.folder, std::nullopt);
+  EXPECT_EQ(parse("memory").value().mount.source, "/nowhere/s");
+  EXPECT_THAT(parse("store=/other").error().message, HasSubstr("named twice"));
 }
 
 // If this name changed, users would lose their caches at the next mount.

@@ -1,4 +1,4 @@
-#include "fs/cli/log.h"
+#include "fs/cli/mount/log.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

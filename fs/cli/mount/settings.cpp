@@ -1,110 +1,23 @@
-#include "fs/cli/mount_settings.h"
+#include "fs/cli/mount/settings.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <iterator>
 #include <cctype>
 #include <cerrno>
 #include <cstdlib>
 #include <string>
 
-#include "fs/cli/mount_options.h"
+#include "fs/cli/mount/options.h"
+#include "fs/cli/mount/rule_flags.h"
 #include "fs/cli/quantities.h"
 #include "fs/control/mount_table.h"
-#include "policy/rules.h"
-#include "store/descriptor.h"
 
 namespace lrufs::cli {
 namespace {
-
-constexpr std::array<Flag, 5> kRuleFlags{{
-    {"keep", "GLOB", "never evict what matches"},
-    {"group", "GLOB", "a matching folder, with all in it, is one entry"},
-    {"stem", "GLOBS", "files whose * is the same are one entry: '*.a *.b'"},
-    {"atomic", "GLOB", "matching files have one writer or many readers"},
-    {"share", "GLOB", "matching files go to the --remote"},
-}};
-
-// Stops after more than the rules may take, as the file could be endless.
-Result<std::string> read_rules_file(const std::string& path) {
-  constexpr std::size_t kEnough = std::size_t{2} << 20U;
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text;
-  std::array<char, 4096> block{};
-  for (ssize_t size = -1; file && text.size() < kEnough; text.append(block.data(), size)) {
-    size = ::read(file.get(), block.data(), block.size());
-    if (size == 0) return text;
-    if (size < 0) break;
-  }
-  if (text.size() >= kEnough) return text;
-  return fail_system(errno, "cannot read the rules in " + path);
-}
-
-// A flag's value has no comments.
-std::string with_hashes_escaped(std::string_view globs) {
-  std::string text;
-  for (const char letter : globs) {
-    if (letter == '#' && (text.empty() || text.back() == ' ' || text.back() == '\t')) text += '\\';
-    text += letter;
-  }
-  return text;
-}
-
-// A glob that is a path from outside would silently match nothing.
-Result<> require_relative(const GivenFlag& flag, const std::filesystem::path& mount_point) {
-  const std::string glob = flag.value.substr(flag.value.starts_with('!') ? 1 : 0);
-  const std::string root = mount_point.string() + '/';
-  if (!glob.starts_with(root) && !glob.starts_with("~/")) return {};
-  return wrong_usage(fmt::format(
-      "--{} '{}' can match nothing, as globs start at the mount's root; {}", flag.name, flag.value,
-      glob.starts_with(root) ? "write '/" + glob.substr(root.size()) + "'"
-                             : "leave out the mount point's own path"));
-}
-
-Result<std::string> rules_of(const GivenFlag& flag, const std::filesystem::path& mount_point) {
-  const auto normalize = [](const std::string& text, const std::string& origin) {
-    return policy::normalize_rules(text, origin).map_error([](const policy::SyntaxError& error) {
-      return Error{kWrongUsage, error.message};
-    });
-  };
-  if (flag.name == "rules") {
-    return read_rules_file(flag.value).and_then([&](const std::string& text) {
-      return normalize(text, flag.value);
-    });
-  }
-  const std::string origin = fmt::format("--{}", flag.name);
-  if (flag.value.find_first_of("\r\n") != std::string::npos) {
-    return wrong_usage(fmt::format("{} '{}' has a line break; give the flag once for each glob",
-                                   origin, flag.value));
-  }
-  if (Result<> relative = require_relative(flag, mount_point); !relative)
-    return fail(relative.error());
-  return normalize(fmt::format("{} {}", flag.name, with_hashes_escaped(flag.value)), origin);
-}
-
-Result<> parse_rule_flags(const Arguments& arguments, cache::Config& config) {
-  for (const GivenFlag& flag : arguments.flags) {
-    const bool adds_rules =
-        flag.name == "rules" || std::ranges::count(kRuleFlags, flag.name, &Flag::name) > 0;
-    if (!adds_rules && flag.name != "no-default-rules") continue;
-    if (!config.rules) config.rules.emplace();
-    if (!adds_rules) {
-      config.rules->defaults = policy::DefaultRules::kOff;
-      continue;
-    }
-    const Result<std::string> rules = rules_of(flag, config.mount_point);
-    if (!rules) return fail(rules.error());
-    config.rules->user_rules += *rules;
-  }
-  // The limit on their size holds for all together.
-  const auto all = policy::normalize_rules(config.rules ? config.rules->user_rules : "", "--rules");
-  if (!all) return wrong_usage(all.error().message);
-  return {};
-}
 
 Result<> parse_numbers(const Arguments& arguments, cache::Config& config) {
   const auto limits = parse_limits(arguments);
@@ -179,13 +92,17 @@ Result<std::filesystem::path> outside(const std::filesystem::path& mount_point,
 
 Result<> parse_store(const Arguments& arguments, MountSettings& settings) {
   const std::filesystem::path& mount_point = settings.config.mount_point;
-  const std::optional<std::string> given = arguments.value("store");
+  std::optional<std::string> given = arguments.value("store");
+  const bool is_fstab_form = arguments.operands.size() == 2;
+  if (given && is_fstab_form) return wrong_usage("the store is named twice; drop store=");
   settings.config.store.compress = arguments.has("compress");
   if (arguments.has("memory")) {
     if (given) return wrong_usage("--memory keeps no store on disk; leave it or --store out");
-    settings.mount.source = "memory";
+    // By the source, `mount -a` knows a line of fstab that is mounted already.
+    settings.mount.source = is_fstab_form ? arguments.operands.front() : "memory";
     return {};
   }
+  if (is_fstab_form) given = arguments.operands.front();
   const auto store = (given ? Result<std::filesystem::path>(*given) : default_store(mount_point))
                          .and_then([&](const std::filesystem::path& path) {
                            return outside(mount_point, path, "--store");
@@ -228,11 +145,9 @@ std::vector<Flag> mount_flags() {
                 {"memory", "", "keep the store in RAM, and forget it at unmount"},
                 {"compress", "", "store new values with LZ4"},
                 {"min-free", "SIZE", "bytes of disk to leave free (default: up to 1G)"}});
-  flags.insert(flags.end(), kRuleFlags.begin(), kRuleFlags.end());
+  std::ranges::copy(rule_flags(), std::back_inserter(flags));
   flags.insert(flags.end(),
-               {{"rules", "FILE", "read rules from a file, one a line"},
-                {"no-default-rules", "", "switch off the rules for known tools"},
-                {"wait", "TIME", "longest wait for an atomic file (default: 10s)"},
+               {{"wait", "TIME", "longest wait for an atomic file (default: 10s)"},
                 {"remote", "URL", "share with other machines at s3://BUCKET/PREFIX"},
                 {"remote-read-only", "", "fetch from the remote, but upload nothing"},
                 {"foreground", "", "stay in the foreground, and log to standard error", 'f'},
@@ -247,7 +162,7 @@ Result<MountSettings> parse_mount_settings(const Arguments& typed) {
   const Result<ExpandedOptions> expanded = expand_options(typed, mount_flags());
   if (!expanded) return fail(expanded.error());
   const Arguments& arguments = expanded->arguments;
-  const Result<control::Location> location = control::locate(arguments.operands.at(0));
+  const Result<control::Location> location = control::locate(arguments.operands.back());
   if (!location) return fail(location.error());
 
   MountSettings settings;

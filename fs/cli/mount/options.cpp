@@ -1,4 +1,4 @@
-#include "fs/cli/mount_options.h"
+#include "fs/cli/mount/options.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "fs/cli/daemon.h"
+#include "fs/cli/mount/daemon.h"
 
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
@@ -14,13 +14,10 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdlib>
-#include <future>
 #include <memory>
 #include <thread>
 
 #include "fs/cache/printable.h"
-#include "fs/cli/process.h"
-#include "fs/cli/terminal.h"
 #include "fs/control/address.h"
 #include "fs/control/answers.h"
 #include "fs/control/mount_table.h"
@@ -78,10 +75,7 @@ void notify_service_manager(std::string_view state) {
 }
 
 bool is_mounted(const std::string& source) {
-  const Result<control::MountTable> table = control::MountTable::read();
-  return table && std::ranges::any_of(table->mounts(), [&](const control::Mount& mount) {
-           return mount.is_lrufs() && mount.source == source;
-         });
+  return std::ranges::count(control::mounted_caches(), source, &control::Mount::source) > 0;
 }
 
 // umount(8) returns before the store is closed, so one that is in use but not mounted gets time.
@@ -149,35 +143,6 @@ Result<> serve_mounted(fuse::Filesystem& filesystem, const MountSettings& settin
   return announced ? closed : announced;
 }
 
-// The forked side of `serve_in_background`.
-int daemon_main(const MountSettings& settings, const control::Channel& parent) {
-  ::setsid();
-  std::promise<void> opened;
-  std::thread pulse([&parent, done = opened.get_future()] {
-    while (done.wait_for(control::kPulseInterval) == std::future_status::timeout) {
-      (void)parent.send(control::Kind::kPulse, "Opening the store");
-    }
-  });
-  const auto stop_pulse = [&] {
-    opened.set_value();
-    pulse.join();
-  };
-  // Whoever interrupts `lrufs mount` expects no mount, and then this send fails.
-  const auto announce = [&](const std::string& summary) {
-    stop_pulse();
-    send_to_null(STDERR_FILENO);
-    return parent.send(control::Kind::kDone, summary);
-  };
-  const Result<> served = serve(settings, announce, [&](const std::string& warning) {
-    (void)parent.send(control::Kind::kOutput, warning);
-  });
-  if (pulse.joinable()) {
-    stop_pulse();
-    parent.finish(fail(served.error()));
-  }
-  return served ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
 }  // namespace
 
 Result<> serve(const MountSettings& settings, const OnMounted& on_mounted,
@@ -201,33 +166,6 @@ Result<> serve(const MountSettings& settings, const OnMounted& on_mounted,
     return on_mounted(fmt::format("Mounted {}\n  store  {}\n  log    {}\n", cache::printable(point),
                                   cache::printable(store), cache::printable(log_place)));
   });
-}
-
-Result<std::string> serve_in_background(const MountSettings& settings) {
-  const Result<Forked> daemon = fork_apart();
-  if (!daemon) return fail(daemon.error());
-  if (daemon->pid == 0) std::exit(daemon_main(settings, daemon->channel));
-
-  Progress progress;
-  control::Follower follower = progress.follower();
-  follower.output = [](std::string_view warning) {
-    complain(warning);
-    return Result<>();
-  };
-  Result<std::string> summary = daemon->channel.follow(follower);
-  if (summary) return summary;
-  Error error = summary.error();
-  if (error.message.empty()) {
-    const bool hung = error.code == ETIMEDOUT;
-    if (hung) ::kill(daemon->pid, SIGKILL);
-    error.message =
-        fmt::format("the daemon {} while opening the store; verify it with 'lrufs check'",
-                    hung ? "hung" : "died");
-  }
-  // Such as the reason that fusermount3 gave.
-  const std::string said = daemon->errors.text();
-  if (!said.empty()) error.message += " (" + said + ')';
-  return fail(std::move(error));
 }
 
 }  // namespace lrufs::cli

@@ -6,7 +6,7 @@
 
 #include "fs/cache/config.h"
 #include "fs/cli/command.h"
-#include "fs/cli/log.h"
+#include "fs/cli/mount/log.h"
 #include "fs/control/server.h"
 #include "fs/fuse/filesystem.h"
 #include "store/error.h"
@@ -24,9 +24,10 @@ struct MountSettings {
   LogLevel log_level = LogLevel::kInfo;
 };
 
+// In the order of --help.
 std::vector<Flag> mount_flags();
 
-// `typed` has the operand DIR. Changes nothing, and sends no request to a mount at DIR.
+// The operands are DIR, or STORE and DIR. Changes nothing, and sends no request to a mount at DIR.
 Result<MountSettings> parse_mount_settings(const Arguments& typed);
 
 }  // namespace lrufs::cli

@@ -1,4 +1,4 @@
-#include "fs/cli/log.h"
+#include "fs/cli/mount/log.h"
 
 #include <fmt/format.h>
 #include <spdlog/async.h>

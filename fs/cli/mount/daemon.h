@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "fs/cli/mount_settings.h"
+#include "fs/cli/mount/settings.h"
 #include "store/error.h"
 
 namespace lrufs::cli {
@@ -16,8 +16,5 @@ using OnMounted = std::function<Result<>(const std::string& summary)>;
 // with the shared tier, as the log does.
 Result<> serve(const MountSettings& settings, const OnMounted& on_mounted,
                const std::function<void(const std::string&)>& warn = {});
-
-// Forks a daemon, and gives its summary once it has mounted.
-Result<std::string> serve_in_background(const MountSettings& settings);
 
 }  // namespace lrufs::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <system_error>
+#include <vector>
+
+namespace lrufs::cli {
+
+// What a folder holds, as far as it can be read. It may vanish meanwhile, as those in /proc do.
+inline std::vector<std::filesystem::path> paths_in(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> paths;
+  std::error_code error;
+  for (std::filesystem::directory_iterator each(folder, error), end; !error && each != end;
+       each.increment(error)) {
+    paths.push_back(each->path());
+  }
+  return paths;
+}
+
+}  // namespace lrufs::cli

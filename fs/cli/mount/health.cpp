@@ -1,0 +1,49 @@
+#include "fs/cli/mount/health.h"
+
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "fs/cli/process.h"
+#include "fs/control/client.h"
+
+namespace lrufs::cli {
+
+Health probe(const control::Mount& mount) {
+  const Result<std::string> answer = run_apart(
+      [&](const control::Channel&) -> Result<std::string> {
+        // The kernel answers for the daemon, dead or alive, if the caller is not the owner.
+        if (::geteuid() == 0 && (::setgid(mount.group) != 0 || ::setuid(mount.owner) != 0)) {
+          return fail(errno);
+        }
+        struct statfs space{};
+        if (::statfs(mount.point.c_str(), &space) != 0) return fail(errno);
+        return {};
+      },
+      {});
+  const int code = answer ? 0 : answer.error().code;
+  if (code == ETIMEDOUT) return Health::kWedged;
+  return code == ENOTCONN || code == ECONNABORTED ? Health::kDead : Health::kAnswers;
+}
+
+Diagnosis diagnose(const control::Mount& mount) {
+  control::Client client(mount);
+  const Result<std::string> answer = client.ping();
+  const int code = answer ? 0 : answer.error().code;
+  // Others can fill the socket's backlog, so that alone condemns no daemon.
+  const bool is_crowded = code == ETIMEDOUT && client.pid() == 0;
+  if (code == ECONNREFUSED || code == EPIPE || is_crowded) return {probe(mount), client.pid()};
+  return {code == ETIMEDOUT ? Health::kWedged : Health::kAnswers, client.pid()};
+}
+
+std::string store_flag(const control::Mount& mount) {
+  // In fstab, the source of a cache in memory is a label that looks like a path.
+  std::error_code error;
+  const bool on_disk =
+      mount.source.starts_with('/') && (std::filesystem::exists(mount.source, error) || error);
+  return on_disk ? "--store " + mount.source : "--memory";
+}
+
+}  // namespace lrufs::cli

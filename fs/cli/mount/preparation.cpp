@@ -1,0 +1,126 @@
+#include "fs/cli/mount/preparation.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "fs/cli/mount/health.h"
+#include "fs/cli/mount/removal.h"
+#include "fs/cli/terminal.h"
+#include "fs/control/mount_table.h"
+#include "store/descriptor.h"
+
+namespace lrufs::cli {
+namespace {
+
+Result<> require_fuse() {
+  if (const Descriptor device(::open("/dev/fuse", O_RDWR | O_CLOEXEC)); device) return {};
+  const int code = errno;
+  const std::string_view fix =
+      code == EACCES ? "have root run 'chmod 666 /dev/fuse', the mode that desktops give it"
+                     : "run 'sudo modprobe fuse', or start the container with --device /dev/fuse";
+  return fail(code, fmt::format("FUSE is not available (/dev/fuse: {}); {}",
+                                std::generic_category().message(code), fix));
+}
+
+// Checked beforehand, as the log is opened only when the store has been changed.
+Result<> require_writable_log(const MountSettings& settings) {
+  if (!settings.log_file) return {};
+  const std::filesystem::path& file = *settings.log_file;
+  std::error_code error;
+  int code = EISDIR;
+  if (!is_directory(file, error)) {
+    if (::access(file.c_str(), W_OK) == 0) return {};
+    if (errno == ENOENT && (file.parent_path() == settings.config.store.folder ||
+                            ::access(file.parent_path().c_str(), W_OK) == 0)) {
+      return {};
+    }
+    code = errno;
+  }
+  return fail(code, fmt::format("cannot write the log {}: {}; give another --log-file",
+                                file.string(), std::generic_category().message(code)));
+}
+
+// Removes what dead or wedged daemons left at the mount point.
+Result<> vacate(const MountSettings& settings) {
+  const std::filesystem::path& point = settings.config.mount_point;
+  for (;;) {
+    const Result<control::Location> location = control::locate(point);
+    if (!location) return fail(location.error());
+    if (!location->mount) return {};
+    if (!location->is_mount_point()) {
+      return fail(EINVAL, fmt::format("{} is inside the cache at {}; mount somewhere else",
+                                      point.string(), location->mount->point.string()));
+    }
+    const Diagnosis diagnosis = diagnose(*location->mount);
+    if (diagnosis.health == Health::kAnswers) {
+      return fail(EBUSY,
+                  fmt::format("{} is already mounted; change its limits with 'lrufs resize', "
+                              "or unmount it first",
+                              point.string()));
+    }
+    if (Result<> recovered = recover(*location->mount, diagnosis); !recovered) return recovered;
+    if (location->mount->source != settings.mount.source) {
+      complain("that mount had another store: it was made with " + store_flag(*location->mount));
+    }
+  }
+}
+
+Result<> require_usable(const MountSettings& settings) {
+  const std::string point = settings.config.mount_point;
+  std::error_code error;
+  const std::filesystem::directory_iterator names(point, error);
+  if (!error && ::access(point.c_str(), W_OK) != 0 && errno == EACCES) {
+    error = std::make_error_code(std::errc::permission_denied);
+  }
+  if (error) {
+    return fail(error.value(), fmt::format("cannot mount at {}: {}; name a folder of your own",
+                                           point, error.message()));
+  }
+  if (settings.nonempty || names == std::filesystem::directory_iterator()) return {};
+  return fail(ENOTEMPTY, fmt::format("{} has files that a mount would hide; move it aside, mount, "
+                                     "and 'lrufs import' them, or give --nonempty",
+                                     point));
+}
+
+// The deepest first.
+std::vector<std::filesystem::path> absent_folders(std::filesystem::path folder) {
+  std::vector<std::filesystem::path> absent;
+  for (std::error_code error; !exists(folder, error) && !error; folder = folder.parent_path()) {
+    absent.push_back(folder);
+  }
+  return absent;
+}
+
+Result<> make_mount_point(const std::filesystem::path& point) {
+  std::error_code error;
+  create_directories(point, error);
+  if (!error) return {};
+  return fail(error.value(), fmt::format("cannot make the folder {}: {}; name a folder of your own",
+                                         point.string(), error.message()));
+}
+
+}  // namespace
+
+Result<> with_mount_point(const MountSettings& settings, const std::function<Result<>()>& mount) {
+  if (Result<> fuse = require_fuse(); !fuse) return fuse;
+  if (Result<> log = require_writable_log(settings); !log) return log;
+  if (Result<> vacant = vacate(settings); !vacant) return vacant;
+
+  const std::vector<std::filesystem::path> absent = absent_folders(settings.config.mount_point);
+  Result<> mounted = make_mount_point(settings.config.mount_point)
+                         .and_then([&] { return require_usable(settings); })
+                         .and_then(mount);
+  if (!mounted) {
+    for (const std::filesystem::path& folder : absent) ::rmdir(folder.c_str());
+  }
+  return mounted;
+}
+
+}  // namespace lrufs::cli

@@ -1,0 +1,83 @@
+#include "fs/cli/mount/removal.h"
+
+#include <fmt/format.h>
+#include <sys/mount.h>
+#include <sys/sysmacros.h>
+
+#include <cerrno>
+#include <fstream>
+#include <string>
+
+#include "fs/cli/mount/occupants.h"
+#include "fs/cli/process.h"
+#include "fs/cli/terminal.h"
+#include "fs/control/channel.h"
+
+namespace lrufs::cli {
+namespace {
+
+enum class Force { kNo, kYes };
+
+Result<> unmount_now(const std::filesystem::path& point, Force force) {
+  const int flags = UMOUNT_NOFOLLOW | (force == Force::kYes ? MNT_FORCE | MNT_DETACH : 0);
+  if (::umount2(point.c_str(), flags) == 0) return {};
+  if (errno != EPERM) return fail_system(errno, "cannot unmount " + point.string());
+  return run_program({"fusermount3", force == Force::kYes ? "-uz" : "-u", "--", point})
+      .map_error([](Error error) {
+        if (error.message.ends_with("busy")) error.code = EBUSY;
+        return error;
+      });
+}
+
+Result<> unmount_apart(const control::Mount& mount, Force force) {
+  const Result<std::string> done = run_apart(
+      [&](const control::Channel&) {
+        return unmount_now(mount.point, force).map([] { return std::string(); });
+      },
+      {});
+  if (done) return {};
+  if (!done.error().message.empty()) return fail(done.error());
+  return fail(
+      done.error().code,
+      fmt::format("unmounting {} did not finish; run lrufs unmount again", mount.point.string()));
+}
+
+// Fails all waiting requests. It is how a user without root frees a daemon stuck in the kernel.
+void abort_connection(const control::Mount& mount) {
+  std::ofstream(fmt::format("/sys/fs/fuse/connections/{}/abort", minor(mount.device))) << "1\n";
+}
+
+}  // namespace
+
+Result<> unmount(const control::Mount& mount) {
+  Result<> done = unmount_apart(mount, Force::kNo);
+  if (done || done.error().code != EBUSY) return done;
+  const std::string users = processes_using(mount.point);
+  if (users.empty()) {
+    return fail(EBUSY, fmt::format("{} is busy with another user's process or a mount inside it; "
+                                   "look with 'sudo fuser -vm' and 'findmnt -R'",
+                                   mount.point.string()));
+  }
+  return fail(EBUSY, fmt::format("{} is busy; end these, or have them leave it: {}",
+                                 mount.point.string(), users));
+}
+
+Result<> recover(const control::Mount& mount, const Diagnosis& diagnosis) {
+  const OtherProcess daemon(diagnosis.daemon);
+  if (diagnosis.health == Health::kWedged) {
+    daemon.kill();
+    abort_connection(mount);
+  }
+  if (Result<> done = unmount_apart(mount, Force::kYes); !done) return done;
+  if (!daemon.await_exit(control::kPatience)) {
+    return fail(EBUSY,
+                fmt::format("{} is unmounted, but its daemon (pid {}) is stuck in the kernel "
+                            "and holds the store; see whether the store's disk answers",
+                            mount.point.string(), diagnosis.daemon));
+  }
+  complain(fmt::format("removed the mount at {}, whose daemon had {}", mount.point.string(),
+                       diagnosis.health == Health::kDead ? "died" : "stopped answering"));
+  return {};
+}
+
+}  // namespace lrufs::cli
