@@ -62,8 +62,9 @@ tl::expected<ByteSet, std::string> take_class(std::string_view& text) {
   const bool negated = take_prefix(text, "!") || take_prefix(text, "^");
   ByteSet set;
   do {  // a `]` in first place is a member
-    if (text.empty())
+    if (text.empty()) {
       return tl::unexpected<std::string>(R"(has a [ without a ]; write \[ for a bracket)");
+    }
     if (take_named_class(text, set)) continue;
     if (text.starts_with("[:") && text.find(":]", 2) == text.find(']') - 1) {
       return tl::unexpected<std::string>(
@@ -78,8 +79,9 @@ tl::expected<ByteSet, std::string> take_class(std::string_view& text) {
       return tl::unexpected<std::string>(
           "has a letter of several bytes in [ ]; write a rule for each letter");
     }
-    if (*first > *last)
+    if (*first > *last) {
       return tl::unexpected<std::string>("has a range that runs backwards; swap its ends");
+    }
     add_range(set, *first, *last);
   } while (!take_prefix(text, "]"));
   return negated ? ~set : set;
@@ -173,8 +175,9 @@ tl::expected<Glob, std::string> Glob::parse(std::string_view text) {
   if (glob.directories_only) text.remove_suffix(1);
   bool at_any_depth = text.find('/') == std::string_view::npos;
   take_prefix(text, "/");
-  if (text.empty())
+  if (text.empty()) {
     return tl::unexpected<std::string>("names nothing in the mount; write * for everything");
+  }
 
   for (bool more = true; more;) {
     const std::string_view name = text.substr(0, text.find('/'));

@@ -34,6 +34,7 @@ std::optional<std::string_view> series_prefix(std::string_view text) {
 }  // namespace
 
 struct Rules::Matcher {
+  RuleSource source;
   std::vector<Rule> rules;  // the default ones first
   std::size_t default_count = 0;
   std::vector<Clause> clauses;  // numbered as in `globs`
@@ -150,9 +151,14 @@ struct Rules::Matcher {
 
 tl::expected<Rules, SyntaxError> Rules::compile(std::string_view user_rules, DefaultRules defaults,
                                                 std::string_view mount_point) {
-  auto built_in = parse_rules(defaults == DefaultRules::kOn ? kDefaultRules : "", "default.rules");
+  return compile({std::string(defaults == DefaultRules::kOn ? kDefaultRules : ""),
+                  std::string(user_rules), std::string(mount_point)});
+}
+
+tl::expected<Rules, SyntaxError> Rules::compile(RuleSource source) {
+  auto built_in = parse_rules(source.default_rules, "default.rules");
   if (!built_in) return tl::unexpected(built_in.error());
-  auto users = parse_rules(user_rules, "the remembered rules");
+  auto users = parse_rules(source.user_rules, "the remembered rules");
   if (!users) return tl::unexpected(users.error());
 
   auto matcher = std::make_unique<Matcher>();
@@ -161,7 +167,8 @@ tl::expected<Rules, SyntaxError> Rules::compile(std::string_view user_rules, Def
   std::ranges::move(*users, std::back_inserter(matcher->rules));
   matcher->add_clauses(0, matcher->default_count);
   matcher->add_clauses(matcher->default_count, matcher->rules.size());
-  matcher->intern(matcher->root_state(mount_point));
+  matcher->intern(matcher->root_state(source.mount_point));
+  matcher->source = std::move(source);
   return Rules(std::move(matcher));
 }
 
@@ -211,7 +218,7 @@ FileVerdict Rules::file(Scope parent, std::string_view name) const {
     const FileMatch main = matcher_->match_file(scope, match.sidecar_of);
     verdict.sidecar = winner(RuleKind::kSidecar);
     verdict.sidecar_of = match.sidecar_of;
-    verdict.stem = matcher_->stem_of(main).value_or(StemKey{kSidecarStem, verdict.sidecar_of});
+    verdict.stem = matcher_->stem_of(main).value_or(sidecar_stem_of(verdict.sidecar_of));
     if (!verdict.keep) verdict.keep = matcher_->winner(main.answers, RuleKind::kKeep);
     return verdict;
   }
@@ -239,6 +246,10 @@ std::string Rules::text() const {
     text.append(matcher_->rules[index].text).append("\n");
   }
   return text;
+}
+
+const RuleSource& Rules::source() const {
+  return matcher_->source;
 }
 
 }  // namespace lrufs::policy

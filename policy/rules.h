@@ -37,6 +37,11 @@ struct StemKey {
 // The rule in the key of a file that has sidecars and no stem rule; its name is the text.
 inline constexpr RuleId kSidecarStem{0xffffffff};
 
+// The key that the sidecars of a file without a stem rule have.
+inline StemKey sidecar_stem_of(std::string_view name) {
+  return {kSidecarStem, std::string(name)};
+}
+
 // A stem is one of a numbered series, and joins `key`, if its directory has a file `marker`.
 struct Series {
   std::string marker;
@@ -62,9 +67,23 @@ struct FileVerdict {
   std::optional<RuleId> pointer;  // it matches the first glob of this `pointer` rule
   std::optional<RuleId> pointee;  // it matches the second
   std::optional<RuleId> tether;   // as a symlink, its entry leaves with the entry it points at
+
+  // The stem that the file is in, in a directory where `has(name)` tells which files there are.
+  [[nodiscard]] std::optional<StemKey> stem_among(const auto& has) const {
+    return series && has(series->marker) ? series->key : stem;
+  }
 };
 
 enum class DefaultRules { kOn, kOff };
+
+// All that Rules are made of, so that another process can make the same. No part holds a NUL.
+struct RuleSource {
+  std::string default_rules;  // empty if they are off
+  std::string user_rules;
+  std::string mount_point;
+
+  bool operator==(const RuleSource&) const = default;
+};
 
 // Decides about one name at a time, from the scope of its directory. One thread uses it.
 class Rules {
@@ -73,6 +92,7 @@ class Rules {
   static tl::expected<Rules, SyntaxError> compile(std::string_view user_rules,
                                                   DefaultRules defaults,
                                                   std::string_view mount_point);
+  static tl::expected<Rules, SyntaxError> compile(RuleSource source);
   Rules(Rules&& other) noexcept;
   Rules& operator=(Rules&& other) noexcept;
   ~Rules();
@@ -86,6 +106,7 @@ class Rules {
   [[nodiscard]] std::string describe(RuleId rule) const;
   // All rules in force, as a rules file.
   [[nodiscard]] std::string text() const;
+  [[nodiscard]] const RuleSource& source() const;
 
  private:
   struct Matcher;

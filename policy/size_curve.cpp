@@ -78,13 +78,12 @@ struct SizeCurve::Sample {
 
   void push(Path path) {
     // A cache rejects a file that is too large for it, and evicts nothing.
-    while (path.band<kBands&& static_cast<double>(path.size)> scaled(max_size, path.band)) {
-      ++path.band;
-    }
+    const auto size = static_cast<double>(path.size);
+    while (path.band != kBands && size > scaled(max_size, path.band)) ++path.band;
     if (path.band == kBands) return;
     Band& band = bands[path.band];
     band.paths.push_front(path);
-    band.bytes += static_cast<double>(path.size);
+    band.bytes += size;
     index[path.hash] = band.paths.begin();
     while (index.size() > kMaxSampledPaths) halve();
     evict();

@@ -9,8 +9,16 @@
 namespace lrufs::cache {
 namespace {
 
-Result<> on_loop(Cache& cache, const std::function<Result<>()>& work) {
-  return cache.loop.await([&](const Done& done) { done(work()); });
+// Runs `work` on the cache's thread, and gives what it gives.
+template <typename T>
+Result<T> on_loop(Cache& cache, const std::function<Result<T>()>& work) {
+  Result<T> outcome;
+  const Result<> ran = cache.loop.await([&](const Done& done) {
+    outcome = work();
+    done({});
+  });
+  if (!ran) return fail(ran.error());
+  return outcome;
 }
 
 // Runs `slice` on the cache's thread until it gives false. Waiting for the kernel to hear of each
@@ -29,12 +37,8 @@ Result<> in_slices(
   return {};
 }
 
-Result<> make_durable(Cache& cache) {
-  return cache.loop.await([&](const Done& done) { cache.journal.sync(done); });
-}
-
 Result<> check_exists(Cache& cache, const std::string& path) {
-  return on_loop(cache, [&]() -> Result<> {
+  return on_loop<void>(cache, [&]() -> Result<> {
     if (cache.tree.find(path) != nullptr) return {};
     return fail(ENOENT);
   });
@@ -55,24 +59,49 @@ Result<> settle_in_slices(Cache& cache, Cleared& cleared) {
   });
 }
 
+// What follows every change: the limits hold again, and all of it is on disk.
+Result<> conclude_change(Cache& cache, Cleared& cleared) {
+  return settle_in_slices(cache, cleared).and_then([&] {
+    return cache.loop.await([&](const Done& done) { cache.journal.sync(done); });
+  });
+}
+
+// The work of `Admin::pin` on the cache's thread.
+Result<std::string> set_pin(Cache& cache, const std::string& path, Pin pin) {
+  Node* node = cache.tree.find(path);
+  if (node == nullptr) return fail(ENOENT);
+  if (node->entry == nullptr && !node->is_directory()) {
+    return fail(EINVAL, path + " is a special file, which is never evicted");
+  }
+  const bool is_grouped = node->entry != nullptr && node->entry->kind == EntryKind::kGroup;
+  if (is_grouped) node = node->entry->anchor;
+  const std::vector<NodeRef> holders =
+      node->is_directory() ? std::vector<NodeRef>{node} : cache.grouper.files_of(*node->entry);
+  const auto has_pin = [](const NodeRef& holder) -> bool { return holder->pinned; };
+  if (pin == Pin::kOff && std::ranges::none_of(holders, has_pin)) return fail(EALREADY);
+  for (const NodeRef& holder : holders) {
+    holder->pinned = pin == Pin::kOn;
+    cache.journal.changed(*holder);
+    cache.grouper.place(*holder);
+  }
+  return path_of(*node);
+}
+
 }  // namespace
 
 Result<Stats> Admin::stats() {
-  Stats stats;
-  const auto ran = on_loop(cache_, [&] {
-    stats = stats_of(cache_);
-    return Result<>();
-  });
-  return ran.map([&] { return std::move(stats); });
+  return on_loop<Stats>(cache_, [&] { return stats_of(cache_); });
 }
 
-Result<std::string> Admin::rules() {
-  std::string text;
-  const auto ran = on_loop(cache_, [&] {
-    text = cache_.grouper.rules().text();
-    return Result<>();
+Result<policy::RuleSource> Admin::rules() {
+  return on_loop<policy::RuleSource>(cache_, [&] { return cache_.grouper.rules().source(); });
+}
+
+Result<std::string> Admin::link_target(const std::string& path) {
+  return on_loop<std::string>(cache_, [&] {
+    const Node* node = cache_.tree.find(path);
+    return node != nullptr && node->is_symlink() ? node->target() : std::string();
   });
-  return ran.map([&] { return std::move(text); });
 }
 
 Listing Admin::list(std::string path) {
@@ -82,7 +111,7 @@ Listing Admin::list(std::string path) {
     Result<> ran = std::exchange(started, true) ? Result<>() : check_exists(cache, path);
     std::vector<EntryInfo> batch;
     while (ran && more && batch.empty()) {
-      ran = on_loop(cache, [&] {
+      ran = on_loop<void>(cache, [&] {
         more = sweep.next_slice(cache, [&](Entry& entry) { batch.push_back(info_of(entry)); });
         return Result<>();
       });
@@ -94,7 +123,7 @@ Listing Admin::list(std::string path) {
 Result<Explanation> Admin::explain(const std::string& path) {
   Explanation explanation;
   std::optional<policy::Rank> rank;
-  auto ran = on_loop(cache_, [&] {
+  auto ran = on_loop<void>(cache_, [&] {
     explanation = explanation_of(cache_, path);
     if (explanation.entry && !explanation.entry->kept) rank = cache_.tree.find(path)->entry->rank();
     return Result<>();
@@ -123,9 +152,8 @@ Result<Cleared> Admin::resize(const policy::LimitChanges& changes) {
       cache_.set_limits(budget.limits.with(changes));
     });
   };
-  return on_loop(cache_, set_limits)
-      .and_then([&] { return settle_in_slices(cache_, cleared); })
-      .and_then([&] { return make_durable(cache_); })
+  return on_loop<void>(cache_, set_limits)
+      .and_then([&] { return conclude_change(cache_, cleared); })
       .map([&] { return cleared; });
 }
 
@@ -150,38 +178,16 @@ Result<Cleared> Admin::clear(
   const auto report = [&] { return !progress || progress(cleared, std::exchange(victims, {})); };
   return check_exists(cache_, request.path)
       .and_then([&] { return in_slices(cache_, slice, report); })
-      .and_then([&] { return settle_in_slices(cache_, cleared); })
-      .and_then([&] { return make_durable(cache_); })
+      .and_then([&] { return conclude_change(cache_, cleared); })
       .map([&] { return cleared; });
 }
 
 Result<std::string> Admin::pin(const std::string& path, Pin pin) {
-  std::string pinned;
-  const auto set_pin = [&]() -> Result<> {
-    Node* node = cache_.tree.find(path);
-    if (node == nullptr) return fail(ENOENT);
-    if (node->entry == nullptr && !node->is_directory()) {
-      return fail(EINVAL, path + " is a special file, which is never evicted");
-    }
-    const bool is_grouped = node->entry != nullptr && node->entry->kind == EntryKind::kGroup;
-    if (is_grouped) node = node->entry->anchor;
-    const std::vector<NodeRef> holders =
-        node->is_directory() ? std::vector<NodeRef>{node} : cache_.grouper.files_of(*node->entry);
-    const auto has_pin = [](const NodeRef& holder) -> bool { return holder->pinned; };
-    if (pin == Pin::kOff && std::ranges::none_of(holders, has_pin)) return fail(EALREADY);
-    for (const NodeRef& holder : holders) {
-      holder->pinned = pin == Pin::kOn;
-      cache_.journal.changed(*holder);
-      cache_.grouper.place(*holder);
-    }
-    pinned = path_of(*node);
-    return {};
-  };
+  Result<std::string> pinned =
+      on_loop<std::string>(cache_, [&] { return set_pin(cache_, path, pin); });
+  if (!pinned) return pinned;
   Cleared cleared;
-  return on_loop(cache_, set_pin)
-      .and_then([&] { return settle_in_slices(cache_, cleared); })
-      .and_then([&] { return make_durable(cache_); })
-      .map([&] { return pinned; });
+  return conclude_change(cache_, cleared).and_then([&] { return pinned; });
 }
 
 }  // namespace lrufs::cache

@@ -2,13 +2,13 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "fs/cache/stats.h"
 #include "policy/limits.h"
+#include "policy/rules.h"
 #include "store/error.h"
 
 namespace lrufs::cache {
@@ -35,13 +35,16 @@ using Listing = std::function<Result<std::vector<EntryInfo>>()>;
 
 // Inspects and steers a running cache from any thread but the cache's own. Each call blocks while
 // that thread does the work in short slices, and fails with ESHUTDOWN once it has stopped. Victims
-// are gone for every process when a call returns. Paths are relative to the mount's root.
+// are gone for every process when a call returns. Paths are relative to the mount's root, and
+// lead through no symlink.
 class Admin {
  public:
   explicit Admin(Cache& cache) : cache_(cache) {}
 
   Result<Stats> stats();
-  Result<std::string> rules();
+  Result<policy::RuleSource> rules();
+  // Empty if `path` is absent or no symlink. Reading it this way is not a use.
+  Result<std::string> link_target(const std::string& path);
   // The entries at or beneath `path`, next victim first and kept ones last.
   Listing list(std::string path);
   Result<Explanation> explain(const std::string& path);

@@ -102,8 +102,9 @@ Result<Arguments> parse_arguments(const Command& command, std::span<const std::s
       words = words.subspan(1);
     }
   }
-  if (!words.empty())
+  if (!words.empty()) {
     arguments.operands.insert(arguments.operands.end(), words.begin() + 1, words.end());
+  }
 
   const std::size_t given = arguments.operands.size();
   const std::size_t wanted = command.operands.size();

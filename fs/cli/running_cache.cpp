@@ -12,7 +12,13 @@
 namespace lrufs::cli {
 
 Result<RunningCache> RunningCache::holding(const std::string& path) {
-  const Result<control::Location> location = control::locate(path);
+  const auto read_inner = [](const control::Location& step) -> Result<std::string> {
+    Result<std::string> target = RunningCache(step).ask({control::Verb::kReadLink}, {});
+    // Other users are told of no symlink, and get only totals, which any path in the cache names.
+    if (!target && target.error().code == EACCES) return std::string();
+    return target;
+  };
+  const Result<control::Location> location = control::locate(path, read_inner);
   if (!location) return fail(location.error());
   if (!location->mount) {
     return fail(ENOENT, fmt::format("{} is not in an lrufs mount; mount it first, or list the "
@@ -22,7 +28,26 @@ Result<RunningCache> RunningCache::holding(const std::string& path) {
   return RunningCache(*location);
 }
 
+Result<> RunningCache::relay(const control::Request& request) {
+  Progress progress;
+  return ask(request, progress.follower()).map([](const std::string&) {});
+}
+
+Result<std::string> RunningCache::gather(const control::Request& request) {
+  std::string output;
+  const auto append = [&](std::string_view piece) {
+    output += piece;
+    return Result<>();
+  };
+  return ask(request, {.output = append}).map([&](const std::string&) { return output; });
+}
+
 Result<std::string> RunningCache::ask(control::Request request, const control::Follower& follower) {
+  if (location_.mount->read_only && control::is_change(request.verb)) {
+    return fail(EROFS, fmt::format("{} is mounted read-only; to change the cache, mount it without "
+                                   "the option ro",
+                                   location_.mount->point.string()));
+  }
   request.path = location_.in_cache();
   return client_.call(request, follower).map_error([&](Error error) {
     return explained(std::move(error));
@@ -60,10 +85,8 @@ Error RunningCache::explained(Error error) const {
 }
 
 Result<> relay(const std::string& path, const control::Request& request) {
-  Result<RunningCache> cache = RunningCache::holding(path);
-  if (!cache) return fail(cache.error());
-  Progress progress;
-  return cache->ask(request, progress.follower()).map([](const std::string&) {});
+  return RunningCache::holding(path).and_then(
+      [&](RunningCache cache) { return cache.relay(request); });
 }
 
 }  // namespace lrufs::cli

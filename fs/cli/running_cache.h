@@ -13,13 +13,16 @@ namespace lrufs::cli {
 // A path in a mounted cache, and the way to that cache's daemon.
 class RunningCache {
  public:
+  // Has the daemons tell where the symlinks in their caches lead.
   static Result<RunningCache> holding(const std::string& path);
 
   [[nodiscard]] const control::Location& location() const { return location_; }
   control::Client& client() { return client_; }
 
-  // Sends a request about the path, and gives its answer.
-  Result<std::string> ask(control::Request request, const control::Follower& follower);
+  // Each sends a request about the path, and refuses a change to a read-only mount. One shows the
+  // progress and prints the output, and the other gives the output.
+  Result<> relay(const control::Request& request);
+  Result<std::string> gather(const control::Request& request);
   // Puts cause and fix to an error that has only a code.
   [[nodiscard]] Error explained(Error error) const;
 
@@ -27,11 +30,13 @@ class RunningCache {
   explicit RunningCache(const control::Location& location)
       : location_(location), client_(*location.mount) {}
 
+  Result<std::string> ask(control::Request request, const control::Follower& follower);
+
   control::Location location_;
   control::Client client_;
 };
 
-// Sends a request about a path to its cache, shows the progress and prints the output.
+// `RunningCache::relay` for the cache that holds a path.
 Result<> relay(const std::string& path, const control::Request& request);
 
 }  // namespace lrufs::cli

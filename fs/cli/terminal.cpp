@@ -73,10 +73,10 @@ void complain_of_usage(std::string_view message) {
   (void)write_out(STDERR_FILENO, "lrufs: " + report::printable_syntax(message) + '\n');
 }
 
-control::Format output_format() {
-  if (::isatty(STDOUT_FILENO) == 0 || !variable("NO_COLOR").empty()) return control::Format::kPlain;
-  return is_capable_terminal(STDOUT_FILENO) && locale_is_utf8() ? control::Format::kColour
-                                                                : control::Format::kBars;
+report::Style output_style() {
+  if (::isatty(STDOUT_FILENO) == 0 || !variable("NO_COLOR").empty()) return report::Style::kPlain;
+  return is_capable_terminal(STDOUT_FILENO) && locale_is_utf8() ? report::Style::kColour
+                                                                : report::Style::kBars;
 }
 
 Progress::Progress()

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "fs/control/channel.h"
-#include "fs/control/request.h"
+#include "fs/report/report.h"
 #include "store/error.h"
 
 namespace lrufs::cli {
@@ -17,7 +17,7 @@ void complain(std::string_view message);
 void complain_of_usage(std::string_view message);
 
 // Bars and colour on a terminal; plain text in a pipe, or under NO_COLOR.
-control::Format output_format();
+report::Style output_style();
 
 // Shows on standard error how long work advances: on a terminal in one line, which it erases in the
 // end, and elsewhere in a line now and then. Quick work shows nothing.

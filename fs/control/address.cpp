@@ -42,8 +42,9 @@ std::set<std::string, std::greater<>> names_newest_first(const Mount& mount) {
   std::set<std::string, std::greater<>> names;
   std::ifstream sockets("/proc/self/net/unix");
   for (std::string line; std::getline(sockets, line);) {
-    if (const auto at = line.find(marker); at != std::string::npos)
+    if (const auto at = line.find(marker); at != std::string::npos) {
       names.insert(line.substr(at + 2));
+    }
   }
   return names;
 }

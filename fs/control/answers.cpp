@@ -1,11 +1,14 @@
 #include "fs/control/answers.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <utility>
 #include <vector>
 
+#include "fs/cache/clock.h"
+#include "fs/control/mount_table.h"
 #include "fs/report/changes.h"
 #include "fs/report/report.h"
 #include "fs/report/words.h"
@@ -13,19 +16,8 @@
 namespace lrufs::control {
 namespace {
 
-cache::Timestamp wall_clock() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
-std::string stats_in(Format format, const cache::Stats& stats) {
-  if (format == Format::kJson) return report::stats_json(stats);
-  if (format == Format::kColour) return report::stats_text(stats, report::Style::kColour);
-  return report::stats_text(stats,
-                            format == Format::kBars ? report::Style::kBars : report::Style::kPlain);
-}
-
 std::string entry_lines(const std::vector<cache::EntryInfo>& entries) {
-  const cache::Timestamp now = wall_clock();
+  const cache::Timestamp now = cache::now();
   std::string text;
   for (const cache::EntryInfo& entry : entries) text += report::entry_line(entry, now);
   return text;
@@ -39,20 +31,64 @@ Room room_in(const cache::Stats& stats) {
   return {limits.max_size - held, limits.max_entries, inodes_below_root, limits.entry_limit()};
 }
 
-// One request, with a function for each verb that prints.
+// One request that is answered with output, with a function for each verb.
 class Exchange {
  public:
   Exchange(const Request& request, cache::Admin& admin, const Channel& client)
       : request_(request), admin_(admin), client_(client) {}
 
+  Result<> run() {
+    if (!is_public(request_.verb) && is_within(request_.path, report::kStatusFolder)) {
+      return status_file();
+    }
+    switch (request_.verb) {
+      case Verb::kStats:
+      case Verb::kStatsJson:
+        return stats();
+      case Verb::kList:
+      case Verb::kListJson:
+        return list();
+      case Verb::kExplain:
+        return explain();
+      case Verb::kResize:
+        return resize();
+      case Verb::kClear:
+      case Verb::kClearDryRun:
+        return clear();
+      case Verb::kPin:
+        return pin();
+      case Verb::kUnpin:
+        return unpin();
+      case Verb::kImport:
+        return import_terms();
+      case Verb::kPing:
+      case Verb::kWatch:
+      case Verb::kReadLink:
+        break;
+    }
+    return fail(EPROTO);
+  }
+
+ private:
+  // The cache itself knows nothing of these, and would call them absent.
+  Result<> status_file() {
+    if (request_.verb == Verb::kExplain) {
+      return print(report::status_explanation_text(request_.path));
+    }
+    return fail(EINVAL, fmt::format("{} holds status files, and no entries; name a path outside it",
+                                    report::kStatusFolder));
+  }
+
   Result<> stats() {
-    return admin_.stats().and_then(
-        [&](const cache::Stats& stats) { return print(stats_in(request_.format, stats)); });
+    return admin_.stats().and_then([&](const cache::Stats& stats) {
+      return print(request_.verb == Verb::kStatsJson ? report::stats_json(stats)
+                                                     : report::stats_text(stats, request_.style));
+    });
   }
 
   // A batch is fetched only when the client has taken the last, so a slow reader costs no memory.
   Result<> list() {
-    const bool json = request_.format == Format::kJson;
+    const bool json = request_.verb == Verb::kListJson;
     const cache::Listing listing = admin_.list(request_.path);
     std::string text = json ? "[" : report::entries_heading();
     for (std::string_view separator = "\n";;) {
@@ -72,7 +108,7 @@ class Exchange {
 
   Result<> explain() {
     return admin_.explain(request_.path).and_then([&](const cache::Explanation& explanation) {
-      return print(report::explanation_text(request_.path, explanation, wall_clock()));
+      return print(report::explanation_text(request_.path, explanation, cache::now()));
     });
   }
 
@@ -112,7 +148,14 @@ class Exchange {
     });
   }
 
- private:
+  Result<> import_terms() {
+    const Result<policy::RuleSource> rules = admin_.rules();
+    if (!rules) return fail(rules.error());
+    return admin_.stats().and_then([&](const cache::Stats& stats) {
+      return print(encode(ImportTerms{room_in(stats), *rules}));
+    });
+  }
+
   Result<> print(std::string_view text) { return client_.send(Kind::kOutput, text); }
 
   const Request& request_;
@@ -123,39 +166,13 @@ class Exchange {
 }  // namespace
 
 Result<std::string> answer(const Request& request, cache::Admin& admin, const Channel& client) {
-  Exchange exchange(request, admin, client);
-  const auto no_answer = [] { return std::string(); };
-  switch (request.verb) {
-    case Verb::kPing:
-      return admin.stats().map([](const cache::Stats& stats) {
-        return "The cache holds " + report::amount_text(stats.entries, stats.size);
-      });
-    case Verb::kRoom:
-      return admin.stats().map([](const cache::Stats& stats) { return encode(room_in(stats)); });
-    case Verb::kRules:
-      return admin.rules()
-          .and_then([&](const std::string& rules) { return client.send(Kind::kOutput, rules); })
-          .and_then([&] { return admin.stats(); })
-          .map([](const cache::Stats& stats) { return stats.mount_point; });
-    case Verb::kStats:
-      return exchange.stats().map(no_answer);
-    case Verb::kList:
-      return exchange.list().map(no_answer);
-    case Verb::kExplain:
-      return exchange.explain().map(no_answer);
-    case Verb::kResize:
-      return exchange.resize().map(no_answer);
-    case Verb::kClear:
-    case Verb::kClearDryRun:
-      return exchange.clear().map(no_answer);
-    case Verb::kPin:
-      return exchange.pin().map(no_answer);
-    case Verb::kUnpin:
-      return exchange.unpin().map(no_answer);
-    case Verb::kWatch:
-      break;
+  if (request.verb == Verb::kPing) {
+    return admin.stats().map([](const cache::Stats& stats) {
+      return "The cache holds " + report::amount_text(stats.entries, stats.size);
+    });
   }
-  return fail(EPROTO);
+  if (request.verb == Verb::kReadLink) return admin.link_target(request.path);
+  return Exchange(request, admin, client).run().map([] { return std::string(); });
 }
 
 }  // namespace lrufs::control

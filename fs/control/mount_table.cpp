@@ -52,7 +52,17 @@ std::optional<Mount> parse_mount(const std::string& line) {
                .type = dash[1],
                .source = unescape_field(dash[2]),
                .owner = number_after(dash[3], ",user_id="),
-               .group = number_after(dash[3], ",group_id=")};
+               .group = number_after(dash[3], ",group_id="),
+               .read_only = fields[5].starts_with("ro") || dash[3].starts_with("ro")};
+}
+
+// Empty if there is no symlink to follow.
+Result<std::string> target_at(const Location& location, const ReadInnerLink& read_inner) {
+  if (location.mount) {
+    return read_inner && !location.is_mount_point() ? read_inner(location) : std::string();
+  }
+  std::error_code error;
+  return std::filesystem::read_symlink(location.path, error).string();
 }
 
 }  // namespace
@@ -105,7 +115,8 @@ const Mount* MountTable::holder_of(const std::filesystem::path& path) const {
   return holder;
 }
 
-Result<Location> MountTable::locate(const std::filesystem::path& path) const {
+Result<Location> MountTable::locate(const std::filesystem::path& path,
+                                    const ReadInnerLink& read_inner) const {
   if (path.empty()) return fail(ENOENT, "the path is empty; name a folder");
   std::error_code error;
   const std::filesystem::path absolute = std::filesystem::absolute(path, error);
@@ -117,17 +128,20 @@ Result<Location> MountTable::locate(const std::filesystem::path& path) const {
     const std::filesystem::path name = std::move(ahead.front());
     ahead.pop_front();
     if (name.empty() || name == ".") continue;
-    const std::filesystem::path next =
-        name == ".." ? location.path.parent_path() : location.path / name;
-    const Mount* holder = holder_of(next);
-    if (holder != nullptr && holder->is_lrufs()) {
-      location = {next, *holder};
-    } else if (const auto target = std::filesystem::read_symlink(next, error); !error) {
-      if (++symlinks > kMaxSymlinks) return fail_system(ELOOP, "cannot follow " + path.string());
-      ahead.insert(ahead.begin(), target.begin(), target.end());
-    } else {
-      location = {next, std::nullopt};
+    Location next{name == ".." ? location.path.parent_path() : location.path / name};
+    if (const Mount* holder = holder_of(next.path); holder != nullptr && holder->is_lrufs()) {
+      next.mount = *holder;
+      if (ahead.empty()) return next;
     }
+    const Result<std::string> text = target_at(next, read_inner);
+    if (!text) return fail(text.error());
+    if (text->empty()) {
+      location = std::move(next);
+      continue;
+    }
+    if (++symlinks > kMaxSymlinks) return fail_system(ELOOP, "cannot follow " + path.string());
+    const std::filesystem::path target(*text);
+    ahead.insert(ahead.begin(), target.begin(), target.end());
   }
   return location;
 }
@@ -136,8 +150,9 @@ std::vector<Mount> mounted_caches() {
   return MountTable::read().map(&MountTable::caches).value_or(std::vector<Mount>());
 }
 
-Result<Location> locate(const std::filesystem::path& path) {
-  return MountTable::read().and_then([&](const MountTable& table) { return table.locate(path); });
+Result<Location> locate(const std::filesystem::path& path, const ReadInnerLink& read_inner) {
+  return MountTable::read().and_then(
+      [&](const MountTable& table) { return table.locate(path, read_inner); });
 }
 
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder) {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <functional>
 #include <istream>
 #include <optional>
 #include <string>
@@ -23,19 +24,23 @@ struct Mount {
   std::string source;
   uid_t owner = 0;  // who made a FUSE mount
   gid_t group = 0;
+  bool read_only = false;  // this mount of it, or the whole filesystem
 
   [[nodiscard]] bool is_lrufs() const { return type == "fuse.lrufs"; }
 };
 
 // Where a path leads.
 struct Location {
-  std::filesystem::path path;  // absolute, and without symlinks up to an lrufs mount
+  std::filesystem::path path;  // absolute, and without the symlinks that were followed
   std::optional<Mount> mount;  // the lrufs mount that holds it
 
   [[nodiscard]] bool is_mount_point() const { return mount && mount->point == path; }
   // The path from the cache's root, which itself is "". Needs `mount`.
   [[nodiscard]] std::string in_cache() const;
 };
+
+// Gives the target of a symlink in a cache, and "" for any other path there.
+using ReadInnerLink = std::function<Result<std::string>(const Location&)>;
 
 // The mounts of this process at one moment. Nothing here sends a request to an lrufs mount, whose
 // daemon may hang.
@@ -47,8 +52,10 @@ class MountTable {
   // The lrufs mounts, live or dead.
   [[nodiscard]] std::vector<Mount> caches() const;
 
-  // The path need not exist. Symlinks inside a cache are not followed, as that would be a use.
-  [[nodiscard]] Result<Location> locate(const std::filesystem::path& path) const;
+  // The path need not exist. Symlinks inside a cache are followed only with `read_inner`, as the
+  // kernel's way would be a use. One that ends the path is an entry itself, and never is.
+  [[nodiscard]] Result<Location> locate(const std::filesystem::path& path,
+                                        const ReadInnerLink& read_inner = {}) const;
 
  private:
   // The mount through which an absolute path is seen, leaving out those that others cover.
@@ -61,7 +68,7 @@ class MountTable {
 
 // `caches` and `locate` in the present table.
 std::vector<Mount> mounted_caches();
-Result<Location> locate(const std::filesystem::path& path);
+Result<Location> locate(const std::filesystem::path& path, const ReadInnerLink& read_inner = {});
 
 // Whether `path` is `folder` or lies beneath it, going by their text.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);

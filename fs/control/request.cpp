@@ -1,4 +1,5 @@
-// A request is "lrufs VERSION VERB FORMAT [NAME NUMBER]...", a newline, and the path's bytes.
+// A request is "lrufs VERSION VERB STYLE [NAME NUMBER]...", a newline, and the path's bytes.
+// ImportTerms are a line of four numbers, and three texts that each end in a NUL.
 
 #include "fs/control/request.h"
 
@@ -33,9 +34,19 @@ tl::unexpected<Error> other_release() {
 
 }  // namespace
 
+bool is_change(Verb verb) {
+  using enum Verb;
+  return verb == kResize || verb == kClear || verb == kPin || verb == kUnpin || verb == kImport;
+}
+
+bool is_public(Verb verb) {
+  using enum Verb;
+  return verb == kPing || verb == kStats || verb == kStatsJson;
+}
+
 std::string encode(const Request& request) {
   std::string text = fmt::format("{}{} {}", kGreeting, static_cast<std::uint64_t>(request.verb),
-                                 static_cast<std::uint64_t>(request.format));
+                                 static_cast<std::uint64_t>(request.style));
   for (const auto& [name, number] : numbers_of(request)) {
     if (*number) text += fmt::format(" {} {}", name, **number);
   }
@@ -47,10 +58,13 @@ Result<Request> decode_request(std::string_view text) {
   if (!text.starts_with(kGreeting) || line_end == std::string_view::npos) return other_release();
   std::istringstream words(std::string(text.substr(0, line_end).substr(kGreeting.size())));
   std::uint64_t verb = 0;
-  std::uint64_t format = 0;
-  if (!(words >> verb >> format)) return other_release();
-  Request request{Verb{verb}, Format{format}, std::string(text.substr(line_end + 1))};
-  if (request.verb > Verb::kRules || request.format > Format::kJson) return other_release();
+  std::uint64_t style = 0;
+  if (!(words >> verb >> style) || Verb{verb} > Verb::kReadLink ||
+      style > static_cast<std::uint64_t>(report::Style::kColour)) {
+    return other_release();
+  }
+  Request request{Verb{verb}, static_cast<report::Style>(style),
+                  std::string(text.substr(line_end + 1))};
 
   const auto numbers = numbers_of(request);
   for (std::string name; words >> name;) {
@@ -61,15 +75,22 @@ Result<Request> decode_request(std::string_view text) {
   return request;
 }
 
-std::string encode(const Room& room) {
-  return fmt::format("{} {} {} {}", room.bytes, room.entries, room.inodes, room.entry_bytes);
+std::string encode(const ImportTerms& terms) {
+  const auto& [room, rules] = terms;
+  return fmt::format("{} {} {} {}\n", room.bytes, room.entries, room.inodes, room.entry_bytes) +
+         rules.default_rules + '\0' + rules.user_rules + '\0' + rules.mount_point + '\0';
 }
 
-Result<Room> decode_room(const std::string& text) {
-  Room room;
-  std::istringstream words(text);
-  if (words >> room.bytes >> room.entries >> room.inodes >> room.entry_bytes) return room;
-  return other_release();
+Result<ImportTerms> decode_import_terms(const std::string& text) {
+  ImportTerms terms;
+  auto& [room, rules] = terms;
+  std::istringstream stream(text);
+  (stream >> room.bytes >> room.entries >> room.inodes >> room.entry_bytes).ignore();
+  for (std::string* part : {&rules.default_rules, &rules.user_rules, &rules.mount_point}) {
+    std::getline(stream, *part, '\0');
+  }
+  if (!stream.good()) return other_release();
+  return terms;
 }
 
 }  // namespace lrufs::control

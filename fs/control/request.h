@@ -5,33 +5,40 @@
 #include <string>
 #include <string_view>
 
+#include "fs/report/report.h"
 #include "policy/limits.h"
+#include "policy/rules.h"
 #include "store/error.h"
 
 namespace lrufs::control {
 
-// The numbers of verbs and formats go over the socket: add to the end.
+// The numbers of verbs and styles go over the socket: add to the end.
 enum class Verb : std::uint64_t {
   kPing,   // answered through the cache's thread, with a line on how full it is
   kWatch,  // ends when the store is closed; a further message asks the daemon to stop
   kStats,
+  kStatsJson,
   kList,
+  kListJson,
   kExplain,
   kResize,
   kClear,
   kClearDryRun,
   kPin,
   kUnpin,
-  kRoom,   // gives an encoded Room
-  kRules,  // outputs the rules in force, and gives the mount point that they see
+  kImport,    // outputs encoded ImportTerms; the command itself copies
+  kReadLink,  // gives the target of a symlink without using it, and "" for any other path
 };
 
-enum class Format : std::uint64_t { kPlain, kBars, kColour, kJson };
+// Whether the verb changes the cache, or is the first step of a change.
+bool is_change(Verb verb);
+// Whether it tells only totals, which other users may see.
+bool is_public(Verb verb);
 
 // The daemon renders the answer, so that a command needs to know nothing of what it holds.
 struct Request {
   Verb verb = Verb::kPing;
-  Format format = Format::kPlain;
+  report::Style style = report::Style::kPlain;
   std::string path;  // from the cache's root
   policy::LimitChanges limits;
   std::optional<std::uint64_t> older_than_ms;
@@ -45,12 +52,18 @@ struct Room {
   std::uint64_t entry_bytes = 0;
 };
 
+// What an import must know to foresee the entries that it makes, and whether they fit.
+struct ImportTerms {
+  Room room;
+  policy::RuleSource rules;
+};
+
 std::string encode(const Request& request);
 // Refuses, with EPROTO, another version and any field that it does not know: to ignore one could
 // clear more than was asked.
 Result<Request> decode_request(std::string_view text);
 
-std::string encode(const Room& room);
-Result<Room> decode_room(const std::string& text);
+std::string encode(const ImportTerms& terms);
+Result<ImportTerms> decode_import_terms(const std::string& text);
 
 }  // namespace lrufs::control

@@ -94,7 +94,7 @@ Result<std::string> Server::serve(const Connection& connection) {
   const Result<Request> request = connection.channel.receive(kPatience).and_then(
       [](const Message& message) { return decode_request(message.body); });
   if (!request) return fail(request.error());
-  if (!connection.trusted && request->verb != Verb::kStats && request->verb != Verb::kPing) {
+  if (!connection.trusted && !is_public(request->verb)) {
     return fail(EACCES,
                 "only the cache's owner and root may list or change it; run this as either");
   }

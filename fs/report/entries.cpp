@@ -20,37 +20,6 @@ std::string_view state_of(const cache::EntryInfo& entry) {
   return entry.open ? "open" : "-";
 }
 
-std::string fact(std::string_view label, std::string_view text) {
-  return fmt::format("  {:<9} {}\n", label, text);
-}
-
-std::string entry_summary(const cache::EntryInfo& entry) {
-  std::string text = fmt::format("{} {}, {}", kind_name(entry.kind), cache::printable(entry.path),
-                                 size_text(entry.size));
-  if (entry.inodes > 1) text += fmt::format(" in {} inodes", count_text(entry.inodes));
-  return text;
-}
-
-std::string place_in_line(const cache::Explanation& explanation) {
-  if (explanation.pinned) return "pinned, so never evicted";
-  if (!explanation.entries_ahead) return "kept, so never evicted";
-  const std::uint64_t ahead = *explanation.entries_ahead;
-  const std::string place =
-      fmt::format("{} of {}", count_text(ahead + 1), count_text(explanation.entries_in_line));
-  if (explanation.entry->open) return place + ", but it is open, so eviction passes over it";
-  if (ahead == 0) return place + ", the next victim";
-  return fmt::format("{}, behind {}", place, amount_text(ahead, explanation.bytes_ahead));
-}
-
-std::string departure_text(const cache::Departure& departure, cache::Timestamp now) {
-  // A rejected file never reached its size.
-  const bool rejected = departure.cause == cache::Cause::kRejected;
-  return fact(rejected ? "rejected" : "evicted",
-              fmt::format("{}{} {} ago, {}", cache::printable(departure.path),
-                          rejected ? "" : " (" + size_text(departure.size) + ')',
-                          elapsed_text(departure.when, now), cause_text(departure.cause)));
-}
-
 }  // namespace
 
 std::string rules_text(const std::string& rules) {
@@ -67,26 +36,6 @@ std::string entries_heading() {
 std::string entry_line(const cache::EntryInfo& entry, cache::Timestamp now) {
   return listing_row(size_text(entry.size), elapsed_text(entry.last_used, now) + " ago",
                      kind_name(entry.kind), state_of(entry), cache::printable(entry.path));
-}
-
-std::string explanation_text(std::string_view path, const cache::Explanation& explanation,
-                             cache::Timestamp now) {
-  std::string text = cache::printable(path.empty() ? "." : path) + '\n';
-  if (const auto& entry = explanation.entry) {
-    text += fact("entry", entry_summary(*entry));
-    text += fact("last use", elapsed_text(entry->last_used, now) + " ago");
-    text += fact("in line", place_in_line(explanation));
-  } else if (explanation.exists) {
-    text += fact("entry", "none: a folder or special file outside groups is not one");
-    if (explanation.pinned) text += fact("pinned", "all beneath it is never evicted");
-  } else if (explanation.departure) {
-    text += departure_text(*explanation.departure, now);
-  } else {
-    text += fact("absent", "not in the cache, and not lately evicted or rejected");
-  }
-  for (const std::string& rule : explanation.rules) text += fact("rule", printable_syntax(rule));
-  if (explanation.rules.empty()) text += fact("rule", "none applies");
-  return text;
 }
 
 }  // namespace lrufs::report

@@ -2,6 +2,7 @@ report_lib = static_library(
   'report',
   'changes.cpp',
   'entries.cpp',
+  'explanation.cpp',
   'json.cpp',
   'metrics.cpp',
   'stats.cpp',

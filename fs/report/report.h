@@ -8,6 +8,9 @@
 // The texts that commands print and the .lrufs files hold. All escape the names in them.
 namespace lrufs::report {
 
+// The folder in the mount's root that holds these texts as files.
+inline constexpr std::string_view kStatusFolder = ".lrufs";
+
 // kPlain has no bars, kBars draws them in ASCII, and kColour needs a UTF-8 terminal.
 enum class Style { kPlain, kBars, kColour };
 
@@ -25,7 +28,9 @@ std::string entry_line(const cache::EntryInfo& entry, cache::Timestamp now);
 // One object, on one line without a newline.
 std::string entry_json(const cache::EntryInfo& entry);
 
+// What `lrufs explain` prints: of a path in the cache, and of one at or beneath kStatusFolder.
 std::string explanation_text(std::string_view path, const cache::Explanation& explanation,
                              cache::Timestamp now);
+std::string status_explanation_text(std::string_view path);
 
 }  // namespace lrufs::report

@@ -153,8 +153,9 @@ class StatsPage {
 
   [[nodiscard]] std::string size_curve() const {
     const policy::Limits& limits = stats_.limits;
-    if (limits.max_size == policy::kUnlimited && limits.max_entries == policy::kUnlimited)
+    if (limits.max_size == policy::kUnlimited && limits.max_entries == policy::kUnlimited) {
       return {};
+    }
     std::string text = '\n' + paint(kBold, "Estimated hit rate at other sizes") + '\n';
     if (stats_.size_curve.empty()) return text + "  too little data so far\n";
     std::size_t width = 10;

@@ -9,6 +9,39 @@
 #include "fs/cache/printable.h"
 
 namespace lrufs::report {
+namespace {
+
+struct CauseWords {
+  std::string_view name;
+  std::string_view text;
+};
+
+CauseWords words_for(cache::Cause cause) {
+  using enum cache::Cause;
+  switch (cause) {
+    case kSize:
+      return {"max_size", "to meet --max-size"};
+    case kEntries:
+      return {"max_entries", "to meet --max-entries"};
+    case kInodes:
+      return {"max_inodes", "to meet --max-inodes"};
+    case kAge:
+      return {"max_age", "to meet --max-age"};
+    case kDisk:
+      return {"min_free", "because the store's disk was short (--min-free)"};
+    case kCleared:
+      return {"cleared", "by lrufs clear"};
+    case kRejected:
+      return {"rejected", "because it was too large, or there was no room"};
+    case kDamaged:
+      return {"damaged", "because its stored bytes were damaged"};
+    case kLost:
+      break;
+  }
+  return {"lost", "because it was left unfinished, or lost one of its files"};
+}
+
+}  // namespace
 
 std::string size_text(std::uint64_t bytes) {
   constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
@@ -85,40 +118,6 @@ std::string limits_text(const policy::Limits& limits) {
   }
   return text;
 }
-
-namespace {
-
-struct CauseWords {
-  std::string_view name;
-  std::string_view text;
-};
-
-CauseWords words_for(cache::Cause cause) {
-  using enum cache::Cause;
-  switch (cause) {
-    case kSize:
-      return {"max_size", "to meet --max-size"};
-    case kEntries:
-      return {"max_entries", "to meet --max-entries"};
-    case kInodes:
-      return {"max_inodes", "to meet --max-inodes"};
-    case kAge:
-      return {"max_age", "to meet --max-age"};
-    case kDisk:
-      return {"min_free", "because the store's disk was short (--min-free)"};
-    case kCleared:
-      return {"cleared", "by lrufs clear"};
-    case kRejected:
-      return {"rejected", "because it was too large, or there was no room"};
-    case kDamaged:
-      return {"damaged", "because its stored bytes were damaged"};
-    case kLost:
-      break;
-  }
-  return {"lost", "because it was left unfinished, or lost one of its files"};
-}
-
-}  // namespace
 
 std::string_view cause_name(cache::Cause cause) {
   return words_for(cause).name;

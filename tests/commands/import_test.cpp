@@ -74,8 +74,9 @@ TEST(Import, ResumesPastTheDraftsAndBareFoldersOfAKilledOne) {
 TEST(Import, CountsKeptEntriesOnceAndOnlyTheFoldersThatItNeeds) {
   const Mount cache({"--memory", "--max-size", "4", "--keep", "k"});
   const Path source = old_cache(cache, "printf 123 >k; mkdir d{1..9}; touch d{1..9}/x");
-  for (int turn = 0; turn < 2; ++turn)
+  for (int turn = 0; turn < 2; ++turn) {
     EXPECT_TRUE(run_lrufs({"import", source, cache.root()}).ok());
+  }
   const Mount small({"--memory", "--max-inodes", "7", "--keep", "k"});
   EXPECT_TRUE(run_lrufs({"import", source, small.root(), "--force"}).ok());
   EXPECT_EQ(small.files().size(), 3U);
@@ -87,7 +88,8 @@ TEST(Import, WritesThroughNoSymlinkInTheCache) {
   std::filesystem::create_symlink(elsewhere.path(), cache / "a");
   const Path source = old_cache(cache, "mkdir a; echo 1 >a/x");
   EXPECT_THAT(run_lrufs({"import", source, cache.root()}), Refuses(1, "File exists"));
-  EXPECT_THAT(run_lrufs({"import", source, cache / "a/sub"}), Refuses(1, "symlink"));
+  EXPECT_THAT(run_lrufs({"import", source, cache / "a"}), Refuses(1, "symlink"));
+  EXPECT_THAT(run_lrufs({"import", source, cache / "a/sub"}), Refuses(1, "not in an lrufs mount"));
   EXPECT_EQ(list(elsewhere.path()), Names{});
 }
 

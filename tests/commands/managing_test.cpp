@@ -91,6 +91,23 @@ TEST(Explain, TellsOfEntriesRulesAndDepartures) {
   EXPECT_THAT(explain("pkgs"), Prints("none"));
 }
 
+TEST(ReadOnlyMount, IsInspectedButNotChangedByCommands) {
+  Mount cache;
+  for (const char* name : {"x", "y"}) cache.put(name, "1");
+  cache.remount({"-o", "ro"});
+  const Scratch source;
+  for (const Args& command :
+       {Args{"clear", cache.root()}, Args{"resize", cache.root(), "--max-entries", "1"},
+        Args{"pin", cache / "x"}, Args{"unpin", cache / "x"},
+        Args{"import", source.path(), cache.root()}}) {
+    EXPECT_THAT(run_lrufs(command), Refuses(1, "mounted read-only")) << command[0];
+  }
+  EXPECT_THAT(cache.command("clear", {"--dry-run"}), Prints("Would evict 2 entries"));
+  EXPECT_THAT(run_lrufs({"explain", cache / "x"}), Prints("the next victim"));
+  EXPECT_THAT(cache.command("stats"), Prints("2 B of"));
+  EXPECT_EQ(cache.order(), (Args{"x", "y"}));
+}
+
 TEST(Resize, EvictsAtOnceAndIsRemembered) {
   Mount cache({"--max-size", "1G"});
   for (const char* name : {"x", "y", "z"}) cache.put(name, "1");

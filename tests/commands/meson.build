@@ -5,6 +5,7 @@ test(
     'import_test.cpp',
     'managing_test.cpp',
     'mounting_test.cpp',
+    'paths_test.cpp',
     'recovery_test.cpp',
     'usage_test.cpp',
     'users_test.cpp',

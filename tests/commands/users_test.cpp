@@ -121,6 +121,7 @@ TEST_F(OwnNamespace, WithAllowOtherStrangersSeeTotalsAndNothingMore) {
   const Mount cache({"--memory", "-o", "allow_other"});
   cache.put("x", "1");
   EXPECT_THAT(lrufs_as(kStranger, {"stats", cache.root()}), Prints("1 B of 5 GiB"));
+  EXPECT_THAT(lrufs_as(kStranger, {"stats", cache / "a/b", "--json"}), Prints("max_size"));
   for (const Args& command :
        {Args{"ls", cache.root()}, Args{"explain", cache / "x"}, Args{"clear", cache.root()},
         Args{"clear", cache.root(), "--dry-run"}, Args{"pin", cache / "x"},
@@ -140,6 +141,21 @@ TEST_F(OwnNamespace, CommandsWorkThroughABindMount) {
     EXPECT_THAT(run_lrufs({"clear", bound}), Prints("Evicted 1 entry"));
     EXPECT_THAT(run_lrufs({"unmount", bound}), Prints("still mounted"));
     EXPECT_EQ(cache.files(), Names{"b/y"});
+    cache.unmount();
+  });
+}
+
+TEST_F(OwnNamespace, CommandsChangeNothingThroughAReadOnlyBindMount) {
+  isolated([&] {
+    Mount cache({"--memory"});
+    cache.put("x", "1");
+    const Path bound = cache.scratch() / "bound";
+    bind(cache.root(), bound);
+    const int flags = MS_REMOUNT | MS_BIND | MS_RDONLY;
+    EXPECT_EQ(error_of(::mount(nullptr, bound.c_str(), nullptr, flags, nullptr)), 0);
+    EXPECT_THAT(run_lrufs({"clear", bound}), Refuses(1, "mounted read-only"));
+    EXPECT_THAT(cache.command("clear"), Prints("Evicted 1 entry"));
+    EXPECT_THAT(run_lrufs({"unmount", bound}), Prints("still mounted"));
     cache.unmount();
   });
 }

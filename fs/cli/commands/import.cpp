@@ -7,6 +7,7 @@
 
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/import/copier.h"
+#include "fs/cli/import/fit.h"
 #include "fs/cli/import/plan.h"
 #include "fs/cli/process.h"
 #include "fs/cli/running_cache.h"
@@ -37,19 +38,13 @@ Result<ImportJob> prepare_import(const Arguments& arguments, RunningCache& cache
   const Result<control::Location> source = control::locate(arguments.operands.at(0));
   if (!source) return fail(source.error());
   if (Result<> apart = require_apart(*source, cache.location()); !apart) return fail(apart.error());
-  const auto room = cache.ask({control::Verb::kRoom}, {}).and_then(control::decode_room);
-  if (!room) return fail(room.error());
-  std::string text;
-  const auto gather = [&](std::string_view piece) {
-    text += piece;
-    return Result<>();
-  };
-  return cache.ask({control::Verb::kRules}, {.output = gather})
-      .and_then([&](const std::string& point) { return rules_from_text(text, point); })
-      .map([&](policy::Rules rules) {
-        return ImportJob{source->path, cache.location(), std::move(rules), *room,
-                         arguments.has("force")};
-      });
+  Result<control::ImportTerms> terms =
+      cache.gather({control::Verb::kImport}).and_then(control::decode_import_terms);
+  if (!terms) return fail(terms.error());
+  auto rules = policy::Rules::compile(std::move(terms->rules));
+  if (!rules) return fail(EPROTO, rules.error().message);
+  return ImportJob{source->path, cache.location(), std::move(*rules), terms->room,
+                   arguments.has("force")};
 }
 
 std::string import_summary(const Imported& imported, std::uint64_t dropped) {

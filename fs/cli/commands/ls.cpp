@@ -5,8 +5,8 @@ namespace lrufs::cli {
 namespace {
 
 Result<> run_ls(const Arguments& arguments) {
-  const auto format = arguments.has("json") ? control::Format::kJson : control::Format::kPlain;
-  return relay(arguments.operands.at(0), {control::Verb::kList, format});
+  const auto verb = arguments.has("json") ? control::Verb::kListJson : control::Verb::kList;
+  return relay(arguments.operands.at(0), {verb});
 }
 
 }  // namespace

@@ -11,11 +11,12 @@ Result<> run_resize(const Arguments& arguments) {
   if (arguments.flags.empty()) return wrong_usage("resize needs a limit, such as --max-size 10G");
   const Result<policy::LimitChanges> limits = parse_limits(arguments);
   if (!limits) return fail(limits.error());
-  const Result<control::Location> location = control::locate(arguments.operands.at(0));
-  if (location && location->mount && !location->is_mount_point()) {
-    return fail(EINVAL, "limits hold for a whole cache; resize " + location->mount->point.string());
+  Result<RunningCache> cache = RunningCache::holding(arguments.operands.at(0));
+  if (!cache) return fail(cache.error());
+  if (const control::Location& location = cache->location(); !location.is_mount_point()) {
+    return fail(EINVAL, "limits hold for a whole cache; resize " + location.mount->point.string());
   }
-  return relay(arguments.operands.at(0), {.verb = control::Verb::kResize, .limits = *limits});
+  return cache->relay({.verb = control::Verb::kResize, .limits = *limits});
 }
 
 }  // namespace

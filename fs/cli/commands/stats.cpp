@@ -6,8 +6,8 @@ namespace lrufs::cli {
 namespace {
 
 Result<> run_stats(const Arguments& arguments) {
-  const control::Format format = arguments.has("json") ? control::Format::kJson : output_format();
-  return relay(arguments.operands.at(0), {control::Verb::kStats, format});
+  const auto verb = arguments.has("json") ? control::Verb::kStatsJson : control::Verb::kStats;
+  return relay(arguments.operands.at(0), {verb, output_style()});
 }
 
 }  // namespace

@@ -14,6 +14,9 @@
 #include <utility>
 #include <vector>
 
+#include "fs/cli/folders.h"
+#include "fs/cli/import/drafts.h"
+#include "fs/cli/import/source.h"
 #include "fs/report/words.h"
 
 namespace lrufs::cli {

@@ -25,6 +25,10 @@ An entry that is open, pinned or kept by a rule is never evicted.
 
 Each has *--help*. *lrufs --version* prints the release.
 
+A path may lead through symlinks. One that ends in a symlink inside the cache
+names that symlink; add a slash for its target. On a read-only mount, the
+commands that would change the cache refuse.
+
 *mount* _DIR_
 	Makes _DIR_ if needed, and returns once the mount works. It first removes
 	a mount at _DIR_ whose daemon has died or does not answer.
@@ -184,7 +188,7 @@ $XDG_STATE_HOME/lrufs/_NAME_-_HASH_
 
 _DIR_/.lrufs/
 	A folder that listings do not show, with the files stats, stats.json,
-	entries, rules, and metrics for Prometheus.
+	entries, rules, requests.json, and metrics for Prometheus.
 
 # EXAMPLES
 

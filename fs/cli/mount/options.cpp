@@ -51,8 +51,9 @@ std::string option_name(std::string_view flag_name) {
 }
 
 tl::unexpected<Error> unknown_option(const std::string& name, const std::vector<Flag>& flags) {
-  if (name == "remount")
+  if (name == "remount") {
     return wrong_usage("lrufs cannot remount; change limits with lrufs resize");
+  }
   if (name == "uid" || name == "gid" || name == "umask") {
     return wrong_usage(name + "= is not needed, as files keep their owners and modes; drop it");
   }
@@ -108,8 +109,9 @@ Result<ExpandedOptions> expand_options(const Arguments& typed, const std::vector
       continue;
     }
     for (const std::string& option : split_options(flag.value)) {
-      if (Result<> sorted = sort_option(option, flags, expanded); !sorted)
+      if (Result<> sorted = sort_option(option, flags, expanded); !sorted) {
         return fail(sorted.error());
+      }
     }
   }
   return expanded;

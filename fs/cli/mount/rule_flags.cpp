@@ -77,8 +77,9 @@ Result<std::string> rules_of(const GivenFlag& flag, const std::filesystem::path&
     return wrong_usage(fmt::format("{} '{}' has a line break; give the flag once for each glob",
                                    origin, flag.value));
   }
-  if (Result<> relative = require_relative(flag, mount_point); !relative)
+  if (Result<> relative = require_relative(flag, mount_point); !relative) {
     return fail(relative.error());
+  }
   return normalize(fmt::format("{} {}", flag.name, with_hashes_escaped(flag.value)), origin);
 }
 

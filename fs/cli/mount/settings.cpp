@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <iterator>
 #include <cctype>
 #include <cerrno>
 #include <cstdlib>
+#include <iterator>
 #include <string>
 
 #include "fs/cli/mount/options.h"
@@ -67,8 +67,9 @@ Result<std::filesystem::path> default_store(const std::filesystem::path& mount_p
     const passwd* user = ::getpwuid(::geteuid());
     home = user != nullptr ? user->pw_dir : nullptr;
   }
-  if (!is_absolute(home))
+  if (!is_absolute(home)) {
     return fail(ENOENT, "there is no home folder for the store; give --store");
+  }
   return home / (".local/state" / store);
 }
 

@@ -66,8 +66,9 @@ TEST_F(ControlSocket, TheNewerOfTwoDaemonsForADeviceIsAsked) {
 }
 
 TEST_F(ControlSocket, RequestsOfAnotherReleaseAreRefused) {
-  for (const char* text : {"lrufs 2 0 0\n", "lrufs 1 99 0\n", "lrufs 1 6 0 larger_than 5\n",
-                           "lrufs 1 6 0 older_than_ms\n", "lrufs 1 \n", "lrufs 1 0 0", ""}) {
+  for (const char* text :
+       {"lrufs 2 0 0\n", "lrufs 1 99 0\n", "lrufs 1 0 3\n", "lrufs 1 6 0 larger_than 5\n",
+        "lrufs 1 6 0 older_than_ms\n", "lrufs 1 \n", "lrufs 1 0 0", ""}) {
     const Channel channel = connect_to(mount_).value();
     ASSERT_TRUE(channel.send(Kind::kRequest, text));
     EXPECT_EQ(channel.follow({}).error().code, EPROTO) << text;
@@ -75,13 +76,28 @@ TEST_F(ControlSocket, RequestsOfAnotherReleaseAreRefused) {
 }
 
 TEST(Request, SurvivesEncoding) {
-  const Request sent{Verb::kClear, Format::kJson, "a b", {1, policy::kUnlimited, 3, 4, 5, 6}, 0};
+  const Request sent{
+      Verb::kClear, report::Style::kColour, "a b", {1, policy::kUnlimited, 3, 4, 5, 6}, 0};
   const Request got = decode_request(encode(sent)).value();
   EXPECT_EQ(policy::Limits().with(got.limits), policy::Limits().with(sent.limits));
   EXPECT_EQ(got.limits.small_bare_size, 6U);
   EXPECT_EQ(got.older_than_ms, 0U);
   EXPECT_EQ(got.verb, Verb::kClear);
-  EXPECT_EQ(got.format, Format::kJson);
+  EXPECT_EQ(got.style, report::Style::kColour);
+}
+
+TEST(ImportTerms, CarryTheRulesAsTheDaemonHasThem) {
+  for (const auto defaults : {policy::DefaultRules::kOn, policy::DefaultRules::kOff}) {
+    for (const char* user_rules : {"", "group pkgs/*\nkeep !cache.db\n"}) {
+      const auto rules = policy::Rules::compile(user_rules, defaults, "/a\n/uv").value();
+      const std::string sent = encode(ImportTerms{{1, 2, policy::kUnlimited, 4}, rules.source()});
+      const ImportTerms got = decode_import_terms(sent).value();
+      EXPECT_EQ(got.rules, rules.source());
+      EXPECT_EQ(policy::Rules::compile(got.rules)->text(), rules.text());
+      EXPECT_EQ(encode(got), sent);
+      EXPECT_FALSE(decode_import_terms(sent.substr(0, sent.size() - 1)));
+    }
+  }
 }
 
 TEST(Following, GivesUpOnSilence) {

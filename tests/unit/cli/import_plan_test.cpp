@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "fs/cli/import/copier.h"
+#include "fs/cli/import/fit.h"
 #include "fs/cli/import/plan.h"
 #include "tests/support/files.h"
 
@@ -53,6 +54,16 @@ TEST_F(ImportPlanning, AnEntryOfSeveralFilesGoesByItsLatestUse) {
                                    "pkgs/a pkgs/a/new pkgs/a/old"));
 }
 
+TEST_F(ImportPlanning, ASeriesIsOneEntryOnlyWithItsMarkers) {
+  add("run_0.data", 10);
+  add("run_0.lock", 10);
+  add("run_1.data", 10);
+  add("run_1.lock", 10);
+  add("run_2.data", 20);
+  EXPECT_THAT(bundles_of(plan("stem *.data *.lock\nseries *.lock")),
+              testing::ElementsAre("run_0.data run_0.lock run_1.data run_1.lock", "run_2.data"));
+}
+
 TEST_F(ImportPlanning, RulesSeeThePathInTheCache) {
   add("a/x", 10);
   add("a/y", 10);
@@ -92,15 +103,6 @@ TEST_F(ImportPlanning, AnInterruptionAtAnyStepLeavesNoPartOfAnEntry) {
     }
     ASSERT_FALSE(test::present(target / "pkgs/a")) << steps;
     ASSERT_EQ(test::files(target.path()), test::Names{}) << steps;
-  }
-}
-
-TEST(ImportRules, AreReadBackAsTheDaemonHasThem) {
-  for (const auto defaults : {policy::DefaultRules::kOn, policy::DefaultRules::kOff}) {
-    for (const char* user_rules : {"", "group pkgs/*\nkeep !cache.db\n"}) {
-      const std::string text = policy::Rules::compile(user_rules, defaults, "/uv")->text();
-      EXPECT_EQ(rules_from_text(text, "/uv")->text(), text);
-    }
   }
 }
 

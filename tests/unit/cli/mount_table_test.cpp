@@ -54,6 +54,16 @@ TEST(MountTable, WorksInAChrootWhoseRootIsNotListed) {
   EXPECT_EQ(location.mount->group, 100U);
 }
 
+TEST(MountTable, KnowsAReadOnlyMountAndAReadOnlyFilesystem) {
+  const auto is_read_only = [](const std::string& mount, const std::string& filesystem) {
+    const std::string line = "2 1 0:50 / /no " + mount + " - fuse.lrufs /s " + filesystem + "\n";
+    return locate_in(line, "/no").value().mount->read_only;
+  };
+  EXPECT_FALSE(is_read_only("rw,nosuid", "rw,user_id=0"));
+  EXPECT_TRUE(is_read_only("ro,nosuid", "rw,user_id=0"));
+  EXPECT_TRUE(is_read_only("rw,nosuid", "ro,user_id=0"));
+}
+
 TEST(MountTable, FollowsSymlinksUpToACacheAndNoLoop) {
   const test::Scratch scratch;
   std::filesystem::create_symlink("/no/cache/pip", scratch / "far");
