@@ -44,15 +44,16 @@ install_packages() {
   mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]} > 0)) || return 0
 
+  local advice="as root, run: apt-get update; apt-get install --no-install-recommends ${missing[*]}"
   if ((EUID != 0)); then
-    have sudo || die "packages are missing; as root, run: apt-get install ${missing[*]}"
+    have sudo || die "packages are missing; $advice"
     apt=(sudo "${apt[@]}")
   fi
   say "Installing missing packages: ${missing[*]}"
   # One unreachable source fails the update, though the others may have all that is needed.
   "${apt[@]}" update </dev/null >&2 || true
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >/dev/null ||
-    die "cannot install the packages; as root, run: apt-get install ${missing[*]}"
+    die "cannot install the packages; $advice"
 }
 
 # Runs a command, and shows its output only if it fails.

@@ -106,6 +106,18 @@ TEST_F(OwnNamespace, WhatAUserMayNotDoGetsItsFix) {
   });
 }
 
+TEST_F(OwnNamespace, AMachineWithoutMtabGetsItsFix) {
+  isolated([&] {
+    const Mount cache = Mount::prepare();
+    ASSERT_THAT(mount_as_owner(cache), Prints("Mounted"));
+    put(tools_ / "etc/passwd", get("/etc/passwd").value());
+    bind(tools_ / "etc", "/etc");
+    EXPECT_THAT(lrufs_as(kOwner, {"unmount", cache.root()}), Refuses(1, "ln -s /proc/self/mounts"));
+    std::filesystem::create_symlink("/proc/self/mounts", tools_ / "etc/mtab");
+    EXPECT_TRUE(lrufs_as(kOwner, {"unmount", cache.root()}).ok());
+  });
+}
+
 TEST_F(OwnNamespace, AMachineWithoutFuseGetsItsFix) {
   isolated([&] {
     Mount cache = Mount::prepare();

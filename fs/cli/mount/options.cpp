@@ -52,7 +52,7 @@ std::string option_name(std::string_view flag_name) {
 
 tl::unexpected<Error> unknown_option(const std::string& name, const std::vector<Flag>& flags) {
   if (name == "remount") {
-    return wrong_usage("lrufs cannot remount; change limits with lrufs resize");
+    return wrong_usage("remount is not supported; unmount and mount again, or use 'lrufs resize'");
   }
   if (name == "uid" || name == "gid" || name == "umask") {
     return wrong_usage(name + "= is not needed, as files keep their owners and modes; drop it");

@@ -25,6 +25,10 @@ Result<> unmount_now(const std::filesystem::path& point, Force force) {
   return run_program({"fusermount3", force == Force::kYes ? "-uz" : "-u", "--", point})
       .map_error([](Error error) {
         if (error.message.ends_with("busy")) error.code = EBUSY;
+        // A bare chroot or container image may lack it.
+        if (error.message.find("open /etc/mtab") != std::string::npos) {
+          error.message += "; have root run 'ln -s /proc/self/mounts /etc/mtab'";
+        }
         return error;
       });
 }
