@@ -68,6 +68,7 @@ Result<> CommitQueue::close() {
 
 void CommitQueue::lay_over(BlockId first, std::span<BlockChange> blocks) const {
   const std::lock_guard lock(mutex_);
+  for (const auto& transaction : recent_) transaction->lay_over(first, blocks);
   for (const auto& transaction : transactions_) transaction->lay_over(first, blocks);
 }
 
@@ -120,17 +121,32 @@ Result<> CommitQueue::write_next(std::unique_lock<std::mutex>& lock) {
   lock.lock();
   if (!outcome) return outcome;
 
-  auto done = std::move(transactions_.front());
-  transactions_.pop_front();
+  Transactions old = retire_first();
   ++written_;
   lock.unlock();
-  on_written_(*done);
-  const std::uint64_t weight = done->weight();
-  done.reset();
+  on_written_(next);
+  const std::uint64_t weight = next.weight();
+  old.clear();
   weight_ -= weight;
   gate_.announce();
   lock.lock();
   return {};
+}
+
+CommitQueue::Transactions CommitQueue::retire_first() {
+  constexpr std::size_t kMostRecent = 32;  // every read looks in each
+  constexpr std::uint64_t kMostRecentWeight = 4 * kMiB;
+  recent_weight_ += transactions_.front()->weight();
+  recent_.push_back(std::move(transactions_.front()));
+  transactions_.pop_front();
+
+  Transactions old;
+  while (recent_.size() > kMostRecent || recent_weight_ > kMostRecentWeight) {
+    recent_weight_ -= recent_.front()->weight();
+    old.push_back(std::move(recent_.front()));
+    recent_.pop_front();
+  }
+  return old;
 }
 
 Result<> CommitQueue::answer_syncs(std::unique_lock<std::mutex>& lock) {

@@ -23,7 +23,9 @@ namespace lrufs::store {
 // Committed transactions, and the thread that writes them in order. Any thread may call it.
 //
 // A transaction stays here until the database can answer for it, so a read finds every change in
-// one or the other. If a write fails they all stay, and reads are still right.
+// one or the other. If a write fails they all stay, and reads are still right. The last few small
+// ones stay longer, so that reading what was just written needs neither a lookup nor another
+// thread.
 class CommitQueue {
  public:
   // `written` runs on the queue's thread, after each transaction.
@@ -46,6 +48,8 @@ class CommitQueue {
   [[nodiscard]] std::uint64_t weight() const { return weight_; }
 
  private:
+  using Transactions = std::deque<std::unique_ptr<const Transaction>>;
+
   struct Sync {
     std::uint64_t after;  // this many transactions
     Store::SyncDone done;
@@ -56,6 +60,8 @@ class CommitQueue {
   Result<> step(std::unique_lock<std::mutex>& lock);
   Result<> write_next(std::unique_lock<std::mutex>& lock);
   Result<> answer_syncs(std::unique_lock<std::mutex>& lock);
+  // Moves the first transaction to the recent ones. Gives those that no longer fit there.
+  Transactions retire_first();
 
   LogWriter& writer_;
   Readers& readers_;
@@ -65,7 +71,9 @@ class CommitQueue {
 
   mutable std::mutex mutex_;
   std::condition_variable work_came_;
-  std::deque<std::unique_ptr<const Transaction>> transactions_;
+  Transactions recent_;  // all that were written from some point on
+  std::uint64_t recent_weight_ = 0;
+  Transactions transactions_;
   std::uint64_t written_ = 0;
   std::deque<Sync> syncs_;
   std::optional<std::uint64_t> sync_after_;  // the next sync serves all that had come by then

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <optional>
 #include <random>
+#include <thread>
 
 #include "store/check.h"
 #include "store/format.h"
@@ -169,6 +171,18 @@ TEST(StoreModel, ContentsAndRecordsMatchAcrossRemounts) {
     model.close();
     EXPECT_EQ(check(scratch / "store", CheckMode::kVerify, {}).value().problem_count, 0U);
   }
+}
+
+TEST(StoreReads, OfWhatWasJustWrittenNeedNoOtherThread) {
+  Driver store(Options{});
+  const InodeNumber inode = store.add(1000);
+  ASSERT_TRUE(store.sync());
+  std::promise<std::thread::id> answerer;
+  store->read(inode, 0, 1000, [&](const Result<std::string_view>& bytes) {
+    EXPECT_EQ(bytes.value_or(""), contents_of(inode, 1000));
+    answerer.set_value(std::this_thread::get_id());
+  });
+  EXPECT_EQ(answerer.get_future().get(), std::this_thread::get_id());
 }
 
 TEST(StoreModel, ContentsMatchInMemoryWhileTheCleanerRuns) {
