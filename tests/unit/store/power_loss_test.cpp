@@ -4,7 +4,9 @@
 #include <gtest/gtest.h>
 #include <rocksdb/file_system.h>
 
+#include <atomic>
 #include <filesystem>
+#include <functional>
 #include <random>
 
 #include "store/check.h"
@@ -27,6 +29,9 @@ class FragileFiles final : public rocksdb::FileSystemWrapper {
   using FileSystemWrapper::FileSystemWrapper;
 
   [[nodiscard]] const char* Name() const override { return "FragileFiles"; }
+
+  // Called before a file is synced. Set it before anything is written.
+  std::function<void(const std::string& path)> before_sync = [](const std::string&) {};
 
   // Copies the store as the fault would leave it now.
   void copy(const test::Path& from, const test::Path& to, Fault fault, std::mt19937& random) {
@@ -94,6 +99,7 @@ class FragileFiles final : public rocksdb::FileSystemWrapper {
     }
 
     IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
+      owner_.before_sync(path_);
       const std::lock_guard lock(owner_.mutex_);
       owner_.files_[path_].synced = GetFileSize(options, debug);
       return IOStatus::OK();
@@ -153,6 +159,24 @@ TEST_F(StorePowerLoss, ASyncedFileOutlivesItThoughItSkippedTheLog) {
   Driver survivor(after(Fault::kPowerLoss));
   EXPECT_FALSE(survivor.records().at(inode).unfinished);
   EXPECT_TRUE(survivor.holds(inode, 3 * kMiB));
+}
+
+TEST_F(StorePowerLoss, ATableThatOvertookTheOneBeforeItLeavesNoGapInAFile) {
+  constexpr std::size_t kSize = 40 * kMiB;  // two segments and a half
+  store->set_size_limit(std::nullopt);
+  auto tables = std::make_shared<std::atomic<int>>(0);
+  files->before_sync = [this, tables](const std::string& path) {
+    if (!path.ends_with(".sst") || ++*tables > 1) return;
+    EXPECT_TRUE(test::eventually([&] { return *tables > 1; })) << "no second flush began";
+    after(Fault::kKill);
+  };
+  const InodeNumber inode = store.add(kSize);
+  ASSERT_TRUE(store.sync());
+  {
+    const Driver early(copy);
+    EXPECT_TRUE(!early.records().contains(inode) || early.records().at(inode).unfinished);
+  }
+  EXPECT_TRUE(Driver(after(Fault::kPowerLoss)).holds(inode, kSize));
 }
 
 TEST_F(StorePowerLoss, AFileThatSkippedTheLogComesToOutliveAKillWithoutASync) {
