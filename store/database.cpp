@@ -1,7 +1,6 @@
 #include "store/database.h"
 
 #include <absl/container/flat_hash_set.h>
-#include <rocksdb/compaction_filter.h>
 #include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
@@ -12,6 +11,7 @@
 #include <algorithm>
 #include <array>
 
+#include "store/sieve.h"
 #include "store/tuning.h"
 
 namespace lrufs::store {
@@ -41,43 +41,6 @@ Result<bool> found(const rocksdb::Status& status) {
   return checked(status).map([] { return true; });
 }
 
-// Passes over the dead chunks of a range, without reading most of them.
-class Sieve final : public rocksdb::CompactionFilter {
- public:
-  Sieve(SequenceRange range, std::vector<Sequence> keep) : range_(range), keep_(std::move(keep)) {}
-
-  Decision FilterV2(int /*level*/, const rocksdb::Slice& key, ValueType /*type*/,
-                    const rocksdb::Slice& /*value*/, std::string* /*new_value*/,
-                    std::string* skip_until) const override {
-    const auto sequence = decode_chunk_key(key.ToStringView());
-    if (!sequence || !range_.contains(*sequence)) return Decision::kKeep;
-    const auto next = std::ranges::lower_bound(keep_, *sequence);
-    if (next != keep_.end() && *next == *sequence) return Decision::kKeep;
-    *skip_until = encode_chunk_key(next != keep_.end() ? *next : range_.last + 1);
-    return Decision::kRemoveAndSkipUntil;
-  }
-
-  [[nodiscard]] const char* Name() const override { return "lrufs.Sieve"; }
-
- private:
-  SequenceRange range_;
-  std::vector<Sequence> keep_;
-};
-
-// CompactFiles works on its caller's thread. This tells its callbacks from those of RocksDB's own
-// compactions.
-thread_local std::unique_ptr<Sieve>* rewriting_with = nullptr;
-
-class SieveFactory final : public rocksdb::CompactionFilterFactory {
- public:
-  std::unique_ptr<rocksdb::CompactionFilter> CreateCompactionFilter(
-      const rocksdb::CompactionFilter::Context& /*context*/) override {
-    return rewriting_with != nullptr ? std::move(*rewriting_with) : nullptr;
-  }
-
-  [[nodiscard]] const char* Name() const override { return "lrufs.SieveFactory"; }
-};
-
 class Listener final : public rocksdb::EventListener {
  public:
   explicit Listener(std::function<void()> tables_changed)
@@ -94,7 +57,7 @@ class Listener final : public rocksdb::EventListener {
 
   // A failed rewrite leaves its segments as they were, and must not stop all writes.
   void OnBackgroundError(rocksdb::BackgroundErrorReason reason, rocksdb::Status* error) override {
-    if (rewriting_with != nullptr && reason == rocksdb::BackgroundErrorReason::kCompaction) {
+    if (Sifting::is_under_way() && reason == rocksdb::BackgroundErrorReason::kCompaction) {
       *error = rocksdb::Status::OK();
     }
   }
@@ -105,17 +68,13 @@ class Listener final : public rocksdb::EventListener {
 
 std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   rocksdb::ColumnFamilyOptions chunks = chunk_options();
-  chunks.compaction_filter_factory = std::make_shared<SieveFactory>();
+  chunks.compaction_filter_factory = make_sieve_factory();
   return {{rocksdb::kDefaultColumnFamilyName, metadata_options()},
           {kMetadataName, metadata_options()},
           {kChunksName, chunks}};
 }
 
 }  // namespace
-
-bool is_rewriting() {
-  return rewriting_with != nullptr;
-}
 
 struct Database::Parts {
   bool in_memory = false;
@@ -316,12 +275,9 @@ Result<> Database::rewrite(std::span<const Segment> segments, std::vector<Sequen
   rocksdb::CompactionOptions options;
   options.compression = rocksdb::kDisableCompressionOption;  // means: as the family has it
 
-  auto sieve = std::make_unique<Sieve>(
-      SequenceRange{segments.front().range.first, segments.back().range.last}, std::move(keep));
-  rewriting_with = &sieve;
-  const auto status = parts_->db->CompactFiles(options, parts_->chunks.get(), names, 1);
-  rewriting_with = nullptr;
-  return checked(status);
+  const Sifting sifting({segments.front().range.first, segments.back().range.last},
+                        std::move(keep));
+  return checked(parts_->db->CompactFiles(options, parts_->chunks.get(), names, 1));
 }
 
 void Database::free_departed(std::span<const Segment> before) {

@@ -48,9 +48,6 @@ struct Segment {
   [[nodiscard]] std::uint64_t garbage() const { return size - std::min(size, live); }
 };
 
-// Whether this thread is inside Database::rewrite.
-bool is_rewriting();
-
 // RocksDB, set up as a chunk log beside a table of metadata. Any thread may call it.
 class Database {
  public:

@@ -23,6 +23,7 @@ store_lib = static_library(
   'folder.cpp',
   'database.cpp',
   'patient_files.cpp',
+  'sieve.cpp',
   'tuning.cpp',
   'witness.cpp',
   include_directories: root,

@@ -8,10 +8,10 @@
 #include <cerrno>
 #include <string>
 
-#include "store/database.h"
 #include "store/descriptor.h"
 #include "store/disk.h"
 #include "store/error.h"
+#include "store/sieve.h"
 
 namespace lrufs::store {
 namespace {
@@ -87,7 +87,8 @@ class PatientFiles final : public rocksdb::FileSystemWrapper {
                            std::unique_ptr<rocksdb::FSWritableFile>* result,
                            IODebugContext*) override {
     using enum Disk::Need;
-    const Disk::Need need = !path.ends_with(".sst") ? kLog : is_rewriting() ? kRewrite : kTable;
+    const Disk::Need table = Sifting::is_under_way() ? kRewrite : kTable;
+    const Disk::Need need = path.ends_with(".sst") ? table : kLog;
     Descriptor file;
     const int code = disk_.persist(need, [&] {
       file = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
