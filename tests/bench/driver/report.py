@@ -11,6 +11,8 @@ from .results import Results
 from .row import LRUFS, PLAIN, Row, Target
 from .units import Unit, number
 
+NOISE = 1.05  # a ratio below this is no difference
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -71,8 +73,10 @@ def slower_than_plain(rows: Sequence[Row], results: Results) -> str:
     lines = []
     for row in rows:
         figures = results.figures(row)
-        if row.unit is Unit.SECONDS and PLAIN in figures and figures[LRUFS] > figures[PLAIN]:
-            ours, plain = figures[LRUFS], figures[PLAIN]
+        if row.unit is not Unit.SECONDS or PLAIN not in figures:
+            continue
+        ours, plain = figures[LRUFS], figures[PLAIN]
+        if ours > NOISE * plain:
             lines.append(f"- {row.title}: {number(ours / plain)} times as long, "
                          f"{row.unit.show(ours)} against {row.unit.show(plain)}.")
     return "\n".join(lines) or "In none of the rows measured."

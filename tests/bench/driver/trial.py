@@ -37,11 +37,11 @@ class Trial(ExitStack):
     def plain(self, name: str = PLAIN) -> Place:
         return self.open(Place(name, self._next_home()))
 
-    def bindfs(self) -> list[Place]:
+    def bindfs(self, name: str = "bindfs") -> list[Place]:
         """Empty if it is not installed."""
         if not self.programs.has("bindfs"):
             return []
-        return [self.open(Bindfs("bindfs", self._next_home()))]
+        return [self.open(Bindfs(name, self._next_home()))]
 
     def rclone(self, write_back: str) -> list[Place]:
         """Empty if it is not installed."""

@@ -109,11 +109,13 @@ def _list(trial: Trial) -> Samples:
 
 def _clients(trial: Trial) -> Samples:
     count = 3 * trial.scale.reads
-    processes = {trial.lrufs(name=f"{each} processes"): each for each in (64, 4)}
+    processes: dict[Place, int] = {trial.lrufs(name=f"{each} processes"): each for each in (64, 4)}
+    for each in (64, 4):
+        processes |= dict.fromkeys(trial.bindfs(f"bindfs with {each}"), each)
     for place in processes:
         trial.load(place, "put", count=HELD)
 
-    def turn(place: Lrufs, round_: int) -> float:
+    def turn(place: Place, round_: int) -> float:
         return 1 / trial.time_each(place, "nine-hits-one-put", count, first=HELD + round_ * count,
                                    held=HELD, processes=processes[place])
 
