@@ -6,8 +6,7 @@ namespace lrufs::cache {
 
 Close Closers::judge(Handle& handle, const Caller& caller) {
   const Node& node = *handle.node;
-  const pid_t process =
-      caller.thread == handle.opener ? handle.opener : processes_.of(caller.thread);
+  const pid_t process = processes_.of(caller.thread, handle.opener);
   const bool is_opener = process == handle.opener;
   const bool is_writer = is_opener || std::ranges::count(handle.writers, process) > 0;
   if (is_writer && would_be_cut_short(handle) && processes_.is_dying_of_signal(caller.thread)) {

@@ -97,8 +97,7 @@ void Contents::note_writer(Handle& handle, const Caller& caller) {
   handle.note_change();
   if (caller.thread == handle.last_writer) return;
   handle.last_writer = caller.thread;
-  const pid_t process =
-      caller.thread == handle.opener ? handle.opener : parts_.processes.of(caller.thread);
+  const pid_t process = parts_.processes.of(caller.thread, handle.opener);
   if (std::ranges::find(handle.writers, process) == handle.writers.end()) {
     if (handle.writers.size() == kMostWriters) handle.writers.erase(handle.writers.begin());
     handle.writers.push_back(process);

@@ -50,7 +50,7 @@ void Grouper::place(Node& node) {
 
 Entry* Grouper::entry_at(Node& parent, std::string_view name) const {
   if (parent.entry != nullptr) return parent.entry;
-  policy::FileVerdict verdict = rules_.file(parent.directory().scope, name);
+  const policy::FileVerdict verdict = rules_.file(parent.directory().scope, name);
   const auto stem = stem_of(parent, name, verdict);
   return stem ? stems_.find(*stem) : nullptr;
 }
@@ -64,7 +64,7 @@ bool Grouper::starts_entry(Node& parent, std::string_view name, mode_t mode) {
 bool Grouper::is_needed_elsewhere(const Link& link, const Entry& entry) const {
   Node& parent = *link.parent;
   if (parent.entry != nullptr) return parent.entry != &entry && !parent.is_evicted();
-  policy::FileVerdict verdict = rules_.file(parent.directory().scope, link.name());
+  const policy::FileVerdict verdict = rules_.file(parent.directory().scope, link.name());
   const auto stem = stem_of(parent, link.name(), verdict);
   if (stem) return stems_.find(*stem) != &entry;
   return entry.kind == EntryKind::kGroup && (parent.kept || verdict.keep);
@@ -90,7 +90,7 @@ Grouper::Home Grouper::home_of(const Node& node) const {
   for (const Link* link = node.links; link != nullptr; link = link->next) {
     Node& parent = *link->parent;
     if (parent.is_evicted()) continue;
-    policy::FileVerdict verdict = rules_.file(parent.directory().scope, link->name());
+    const policy::FileVerdict verdict = rules_.file(parent.directory().scope, link->name());
     if (home.folder == nullptr) home.folder = parent.folder;
     if (home.group == nullptr) home.group = parent.entry;
     if (!home.stem && can_be_entry && parent.entry == nullptr) {
@@ -113,15 +113,14 @@ Grouper::Home Grouper::home_of(const Node& node) const {
 }
 
 std::optional<Stems::Key> Grouper::stem_of(Node& parent, std::string_view name,
-                                           policy::FileVerdict& verdict) const {
+                                           const policy::FileVerdict& verdict) const {
   const Directory& directory = parent.directory();
-  if (verdict.series &&
-      (verdict.series->marker == name || directory.children.find(verdict.series->marker))) {
-    return Stems::Key{&parent, std::move(verdict.series->key)};
-  }
-  if (verdict.stem) return Stems::Key{&parent, std::move(*verdict.stem)};
+  const auto has = [&](std::string_view other) {
+    return other == name || directory.children.find(other) != nullptr;
+  };
+  if (auto stem = verdict.stem_among(has)) return Stems::Key{&parent, std::move(*stem)};
   if (directory.sidecar_stems > 0) {
-    Stems::Key key{&parent, {policy::kSidecarStem, std::string(name)}};
+    Stems::Key key{&parent, policy::sidecar_stem_of(name)};
     if (stems_.find(key) != nullptr) return key;
   }
   return std::nullopt;

@@ -63,7 +63,7 @@ class Grouper {
 
   [[nodiscard]] Home home_of(const Node& node) const;
   [[nodiscard]] std::optional<Stems::Key> stem_of(Node& parent, std::string_view name,
-                                                  policy::FileVerdict& verdict) const;
+                                                  const policy::FileVerdict& verdict) const;
   void place_file(Node& node);
   void place_alone(Node& node);
   void place_beneath(Node& top);

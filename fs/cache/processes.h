@@ -17,6 +17,8 @@ class Processes {
  public:
   // A request names only its thread. Gives the thread itself if it cannot be seen.
   pid_t of(pid_t thread);
+  // The same, at no cost if the thread is the main one of the process `likely`.
+  pid_t of(pid_t thread, pid_t likely) { return thread == likely ? likely : of(thread); }
 
   // Whether the thread is closing its files because a signal killed it.
   bool is_dying_of_signal(pid_t thread);

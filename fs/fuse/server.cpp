@@ -1,38 +1,16 @@
 #include "fs/fuse/server.h"
 
 #include <poll.h>
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 
-#include "fs/fuse/spinner.h"
+#include "fs/fuse/scheduling.h"
 #include "fs/fuse/workarounds.h"
 
 namespace lrufs::fuse {
-namespace {
 
 using namespace std::chrono_literals;
-
-// Asks for short turns on a core. Since Linux 6.12 that lets this thread go ahead of the store's
-// when a request comes, without giving it a larger share. Older kernels ignore it.
-void prefer_short_turns() {
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t runtime, deadline, period;
-  } attributes{};  // struct sched_attr, which older C libraries lack
-  if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  if (attributes.policy != SCHED_OTHER) return;
-  attributes.runtime = std::chrono::nanoseconds(100us).count();
-  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-}  // namespace
 
 Server::Server(fuse_session* session, cache::Cache& cache, Notifier& notifier,
                RequestCounts& counts)

@@ -9,7 +9,6 @@
 #include "fs/cache/clock.h"
 #include "fs/fuse/listing.h"
 #include "fs/fuse/request.h"
-#include "fs/report/report.h"
 
 namespace lrufs::fuse {
 namespace {

@@ -9,6 +9,7 @@
 #include "fs/cache/survey.h"
 #include "fs/fuse/libfuse.h"
 #include "fs/fuse/request_counts.h"
+#include "fs/report/report.h"
 
 namespace lrufs::fuse {
 
@@ -21,7 +22,7 @@ class StatusFiles {
 
   static bool owns(fuse_ino_t id) { return id >= kFolder && id < kFolder + kMostFiles; }
   static bool owns(fuse_ino_t parent, std::string_view name) {
-    return owns(parent) || (parent == FUSE_ROOT_ID && name == ".lrufs");
+    return owns(parent) || (parent == FUSE_ROOT_ID && name == report::kStatusFolder);
   }
 
   // Each answers its request.

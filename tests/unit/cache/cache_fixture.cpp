@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <spdlog/spdlog.h>
 
-#include <cstdlib>
 #include <future>
 #include <map>
 #include <set>
@@ -13,18 +12,14 @@ namespace lrufs::cache {
 
 CacheTest::CacheTest() {
   spdlog::set_level(spdlog::level::off);
-  std::string folder = testing::TempDir() + "lrufs-cache-XXXXXX";
-  if (::mkdtemp(folder.data()) == nullptr) throw std::runtime_error("cannot make " + folder);
   config.mount_point = "/cache";
-  config.store.folder = folder;
+  config.store.folder = scratch / "store";
 }
 
 CacheTest::~CacheTest() {
   if (cache) {
     EXPECT_TRUE(cache->close(Ending::kStopped));
   }
-  cache.reset();
-  std::filesystem::remove_all(*config.store.folder);
 }
 
 void CacheTest::open(const policy::LimitChanges& limits, const std::string& rules) {
@@ -46,7 +41,7 @@ void CacheTest::reopen() {
 void CacheTest::crash_and_reopen() {
   cache->journal.commit_all();
   const std::filesystem::path folder = *config.store.folder;
-  const std::filesystem::path copy = folder.string() + "-crashed";
+  const std::filesystem::path copy = scratch / "crashed";
   std::promise<void> synced;
   cache->journal.sync([&](const Result<>& /*result*/) { synced.set_value(); });
   synced.get_future().wait();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fs/cache/cache.h"
+#include "tests/support/scratch.h"
 
 namespace lrufs::cache {
 
@@ -46,6 +47,7 @@ class CacheTest : public testing::Test, public Kernel {
   void forget_contents(const Node& /*node*/) override {}
   void after_notices(std::function<void()> done) override { done(); }
 
+  test::Scratch scratch;
   Config config;
   Caller caller;
   Paths forgotten;

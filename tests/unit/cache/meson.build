@@ -5,6 +5,6 @@ cache_tests = executable(
   'eviction_test.cpp',
   'printable_test.cpp',
   'settings_test.cpp',
-  dependencies: [cache_dep, gtest],
+  dependencies: [cache_dep, support_dep],
 )
 test('cache', cache_tests, protocol: 'gtest', timeout: 300)
