@@ -30,7 +30,8 @@ class Filesystem {
   // Safe from any thread, and from a signal handler.
   void stop();
 
-  // Waits under a second for the shared tier's first answer. Empty if all is well, or it has none.
+  // Waits a moment for the shared tier's first answer. Empty if all is well, or it has none.
+  // Safe from any thread.
   [[nodiscard]] std::string remote_warning() const;
 
   // Valid as long as this object.

@@ -129,9 +129,13 @@ Result<> serve_mounted(fuse::Filesystem& filesystem, const MountSettings& settin
 
   // From here on `run` must be reached, as commands may be waiting for it.
   signalled_filesystem = &filesystem;
-  const Result<> announced = announce();
-  if (!announced || stop_signalled) filesystem.stop();
+  if (stop_signalled) filesystem.stop();
+  // Beside `run`, so that the mount works while the announcement waits for the shared tier.
+  auto announcing = std::async(std::launch::async, [&] {
+    return announce().or_else([&](const Error& /*error*/) { filesystem.stop(); });
+  });
   const Result<> closed = filesystem.run();
+  const Result<> announced = announcing.get();
   signalled_filesystem = nullptr;
 
   if (closed) {
