@@ -13,6 +13,7 @@ using testing::MatchesRegex;
 using SharingTools = Fleet;
 
 TEST_F(SharingTools, CcacheHitsWhatAnotherMachineCompiled) {
+  if (!have_program("ccache")) GTEST_SKIP() << "ccache is not installed";
   const Scratch project;
   put(project / "main.c",
       "#include <stdio.h>\nint main(void) { return printf(\"%d\", 6 * 7) < 0; }\n");
@@ -36,6 +37,31 @@ TEST_F(SharingTools, CcacheHitsWhatAnotherMachineCompiled) {
   EXPECT_EQ(second.stat("remote_hits"), 2);
 }
 
+TEST_F(SharingTools, GoHitsWhatAnotherMachineCompiled) {
+  if (!have_program("go")) GTEST_SKIP() << "Go is not installed";
+  // It imports nothing, because the standard library is slow to compile.
+  const Scratch project;
+  put(project / "go.mod", "module answer\ngo 1.18\n");
+  put(project / "answer.go", "package answer\nfunc Answer() int { return 42 }\n");
+  put(project / "home/go/telemetry/mode", "off");
+  const auto compiled_on = [&](const Mount& mount) {
+    const Outcome built =
+        run({"go", "build", "-v", "."}, {.folder = project.path(),
+                                         .env = {{"GOCACHE", mount / "go"},
+                                                 {"GOPROXY", "off"},
+                                                 {"GOTOOLCHAIN", "local"},
+                                                 {"XDG_CONFIG_HOME", project / "home"}}});
+    EXPECT_TRUE(built.ok()) << built;
+    return built.err;
+  };
+
+  Mount& first = machine();
+  EXPECT_EQ(compiled_on(first), "answer\n");
+  first.unmount();
+  EXPECT_THAT(keys(), Each(MatchesRegex("v1/go/../[0-9a-f]+-[ad]")));
+  EXPECT_EQ(compiled_on(machine()), "");
+}
+
 constexpr const char* kJaxProgram = R"(
 import jax, numpy
 events = []
@@ -45,10 +71,10 @@ print(int(total), "/jax/compilation_cache/cache_hits" in events)
 )";
 
 TEST_F(SharingTools, JaxHitsWhatAnotherMachineCompiled) {
-  const std::string environments = remote::process_environment("LRUFS_ENVS");
+  const std::string environments = remote::process_environment("LRUFS_TOOL_ENVS");
   const Path python = Path(environments) / "jax/bin/python";
   if (environments.empty() || !present(python)) {
-    GTEST_SKIP() << "JAX is not installed in $LRUFS_ENVS/jax";
+    GTEST_SKIP() << "JAX is not installed in $LRUFS_TOOL_ENVS/jax";
   }
   const auto compute = [&](const Mount& mount) {
     const Outcome computed = run({python, "-c", kJaxProgram},
