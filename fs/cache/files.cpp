@@ -203,7 +203,10 @@ Result<> Files::set_attributes(Node& node, Handle* handle, const AttributeChange
     parts_.ledger.use(*node.entry);
   }
   store::Attributes& attributes = node.attributes;
-  if (changes.mode) attributes.mode = (attributes.mode & S_IFMT) | (*changes.mode & 07777);
+  if (changes.mode && (*changes.mode & 07777) != (attributes.mode & 07777)) {
+    attributes.mode = (attributes.mode & S_IFMT) | (*changes.mode & 07777);
+    parts_.events.mode_changed(node);
+  }
   attributes.uid = changes.uid.value_or(attributes.uid);
   attributes.gid = changes.gid.value_or(attributes.gid);
   attributes.atime = changes.atime.value_or(attributes.atime);

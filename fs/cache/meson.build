@@ -21,6 +21,8 @@ cache_lib = static_library(
   'remover.cpp',
   'settings.cpp',
   'sharing.cpp',
+  'sharing_downloads.cpp',
+  'sharing_misses.cpp',
   'sharing_offers.cpp',
   'sharing_uploads.cpp',
   'stems.cpp',
@@ -30,7 +32,7 @@ cache_lib = static_library(
   'turns.cpp',
   dependencies: [policy_dep, store_dep, remote_dep, absl, fmt, spdlog, threads],
   include_directories: root,
-  override_options: ['unity_size=14'],
+  override_options: ['unity_size=15'],
 )
 cache_dep = declare_dependency(
   link_with: cache_lib,

@@ -11,6 +11,8 @@ struct Node;
 struct NodeEvents {
   // A finished file has a new value, and nobody has it open for writing.
   std::function<void(Node&)> written = [](Node&) {};
+  // A node has other permissions than before.
+  std::function<void(Node&)> mode_changed = [](Node&) {};
   // A node has got this name, other than by being created open.
   std::function<void(const Link&)> named = [](const Link&) {};
   // This name is about to be removed, or renamed away.

@@ -3,8 +3,6 @@
 #include <poll.h>
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <thread>
 
@@ -13,16 +11,8 @@ namespace {
 
 constexpr std::chrono::seconds kUploadsAtUnmount{20};
 
-// 8 MiB. After a million removals it errs for one name in 90,000.
-constexpr std::size_t kRemovedBits = std::size_t{1} << 26U;
-
-std::array<std::size_t, 4> removed_bits_of(policy::PathHash path) {
-  std::array<std::size_t, 4> bits{};
-  for (std::size_t i = 0; i < bits.size(); ++i) {
-    bits.at(i) = absl::Hash<std::pair<policy::PathHash, std::size_t>>()({path, i}) % kRemovedBits;
-  }
-  return bits;
-}
+// Time for a nearby server to refuse the keys, and too little to notice if it is silent.
+constexpr std::chrono::milliseconds kAnswerAtMount{250};
 
 policy::PathHash hash_at(Place place) {
   return hash_of(place.parent.directory().path_hash, place.name);
@@ -30,20 +20,11 @@ policy::PathHash hash_at(Place place) {
 
 }  // namespace
 
-void RemovedNames::add(policy::PathHash path) {
-  bits_.resize(kRemovedBits);
-  for (const std::size_t bit : removed_bits_of(path)) bits_[bit] = true;
-}
-
-bool RemovedNames::has(policy::PathHash path) const {
-  return !bits_.empty() &&
-         std::ranges::all_of(removed_bits_of(path), [&](std::size_t bit) { return bits_[bit]; });
-}
-
 Sharing::Sharing(Cache& cache, std::unique_ptr<remote::Tier> tier)
     : cache_(cache),
-      offers_({*tier, cache.loop, cache.kernel, cache.store, cache.tree, cache.ledger,
-               cache.grouper, cache.evictor, cache.names, cache.contents, cache.files}),
+      downloads_({*tier, cache.loop, cache.store, cache.ledger, cache.contents, cache.files}),
+      offers_({cache.loop, cache.kernel, cache.store, cache.tree, cache.ledger, cache.grouper,
+               cache.evictor, cache.names, downloads_, failures_}),
       uploads_({*tier, cache.loop, cache.tree, cache.contents, cache.grouper.rules()}),
       tier_(std::move(tier)) {
   cache.events.leaving = [this](const Link& link) {
@@ -55,6 +36,7 @@ Sharing::Sharing(Cache& cache, std::unique_ptr<remote::Tier> tier)
   };
   if (cache_.config().remote->read_only) return;
   cache.events.written = [this](const Node& node) { uploads_.send_file(node); };
+  cache.events.mode_changed = cache.events.written;
   cache.events.named = [this](const Link& link) { uploads_.send_beneath(link); };
 }
 
@@ -63,11 +45,12 @@ Sharing::~Sharing() = default;
 void Sharing::lookup(Place place, Found found) {
   const auto sought = sought_at(place);
   if (!sought) return found(nullptr);
-  if (Node* offered = offers_.at(place); offered != nullptr && offers_.is_downloading(*offered)) {
+  if (Node* offered = offers_.at(place); offered != nullptr && downloads_.has(*offered)) {
     return found(offered);
   }
   Lookup lookup{&place.parent, std::string(place.name), path_of(place.parent, place.name),
                 std::move(found)};
+  if (failures_.is_recent(lookup.path)) return answer(lookup, {});
   if (const auto known = tier_->recall(lookup.path, *sought)) return answer(lookup, *known);
 
   const auto waiting = lookups_.insert(lookups_.end(), std::move(lookup));
@@ -120,7 +103,7 @@ void Sharing::close() {
 RemoteStats Sharing::stats() const {
   remote::Status status = tier_->status();
   return {.url = cache_.config().remote->url,
-          .hits = offers_.downloads(),
+          .hits = offers_.hits(),
           .uploads = status.uploads.done,
           .errors = status.errors,
           .dropped = status.uploads.dropped,
@@ -129,8 +112,10 @@ RemoteStats Sharing::stats() const {
 }
 
 std::string Sharing::first_warning() const {
-  tier_->await_first_answer();
-  return tier_->status().warning;
+  if (tier_->await_first_answer(remote::Clock::now() + kAnswerAtMount)) {
+    return tier_->status().warning;
+  }
+  return "the server has not answered yet; 'lrufs stats' will tell if anything is wrong";
 }
 
 std::optional<remote::Sought> Sharing::sought_at(Place place) const {

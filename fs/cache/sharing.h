@@ -1,30 +1,19 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "fs/cache/cache.h"
+#include "fs/cache/sharing_downloads.h"
+#include "fs/cache/sharing_misses.h"
 #include "fs/cache/sharing_offers.h"
 #include "fs/cache/sharing_uploads.h"
 #include "fs/cache/stats.h"
 
 namespace lrufs::cache {
-
-// The names that a user has removed: a Bloom filter, so that its size is fixed however many come.
-// It now and then claims one more, which costs a miss.
-class RemovedNames {
- public:
-  void add(policy::PathHash path);
-  [[nodiscard]] bool has(policy::PathHash path) const;
-
- private:
-  std::vector<bool> bits_;  // empty until the first name
-};
 
 // Puts the shared tier behind the cache: absent names are looked for there, and finished files go
 // there. Like the cache's other parts it runs on the cache's thread, and never waits for the
@@ -53,7 +42,7 @@ class Sharing {
   void close();
 
   [[nodiscard]] RemoteStats stats() const;
-  // For any thread. Waits under a second for the server's first answer; empty if all is well.
+  // For any thread. Waits a moment for the server's first answer; empty if all is well.
   [[nodiscard]] std::string first_warning() const;
 
  private:
@@ -70,9 +59,11 @@ class Sharing {
   void finish_uploads();
 
   Cache& cache_;
+  RemovedNames removed_;
+  FailedDownloads failures_;
+  Downloads downloads_;
   Offers offers_;
   Uploads uploads_;
-  RemovedNames removed_;
   std::list<Lookup> lookups_;           // that wait for the tier
   std::unique_ptr<remote::Tier> tier_;  // last, because its threads use the rest
 };

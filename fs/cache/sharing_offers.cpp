@@ -1,16 +1,12 @@
 #include "fs/cache/sharing_offers.h"
 
-#include <fcntl.h>
-
 #include "fs/cache/clock.h"
 
 namespace lrufs::cache {
 namespace {
 
-constexpr std::chrono::seconds kFailuresLast{5};
-constexpr std::chrono::milliseconds kWaiterCheck{100};
+constexpr std::chrono::milliseconds kDownloadsCheck{100};
 constexpr std::chrono::milliseconds kLongestLockedWait{700};
-constexpr std::size_t kMostDamaged = 4096;
 
 policy::Usage usage_of_file(std::uint64_t size) {
   return {.bytes = size, .entries = 1, .inodes = 1};
@@ -19,23 +15,18 @@ policy::Usage usage_of_file(std::uint64_t size) {
 }  // namespace
 
 Offers::Offers(const Parts& parts)
-    : parts_(parts),
-      forgive_timer_(parts.loop, [this] { forgive_failures(); }),
-      waiter_timer_(parts.loop, [this] { release_waiters(); }) {}
+    : parts_(parts), check_timer_(parts.loop, [this] { check_downloads(); }) {}
 
 NodeRef Offers::offer(Place place, const remote::FileInfo& file) {
   const mode_t mode = S_IFREG | file.mode;
   if (const Offer* old = find(place); old != nullptr && stands(*old)) {
     const store::Attributes& known = old->node->attributes;
     const bool is_same = old->version == file.version && known.size == file.size;
-    if (old->twin != nullptr || is_same) return old->node;
+    if (is_downloading(*old) || is_same) return old->node;
   }
   withdraw(place);
   std::string path = path_of(place.parent, place.name);
-  if (!fits(place, file.size) || failed_.contains(path)) return nullptr;
-  if (const auto bad = damaged_.find(path); bad != damaged_.end() && bad->second == file.version) {
-    return nullptr;
-  }
+  if (!fits(place, file.size) || parts_.failures.is_damaged(path, file.version)) return nullptr;
 
   // Owning it would let whoever can merely look into a directory change the file.
   const store::Attributes& parent = place.parent.attributes;
@@ -54,44 +45,39 @@ Node* Offers::at(Place place) const {
   return offer != nullptr && stands(*offer) ? offer->node.get() : nullptr;
 }
 
-bool Offers::is_downloading(const Node& node) const {
-  return offers_.at(node.number).twin != nullptr;
-}
-
 bool Offers::withdraw(Place place) {
   Offer* offer = find(place);
   if (offer == nullptr) return false;
   const bool stood = stands(*offer);
   unlist(*offer);
-  if (offer->twin == nullptr) discard(*offer);
+  if (!is_downloading(*offer)) discard(*offer);
   return stood;
 }
 
 void Offers::review(const Node& node) {
   if (!node.remote || node.known) return;
-  if (Offer& offer = offers_.at(node.number); offer.twin == nullptr) discard(offer);
+  if (Offer& offer = offers_.at(node.number); !is_downloading(offer)) discard(offer);
 }
 
 void Offers::take_up(const Node& node, Need need, const Caller& caller, Done done) {
   Offer& offer = offers_.at(node.number);
-  offer.waiters.push_back({caller.thread, std::move(done)});
-  if (need == Need::kValueSoon)
-    offer.waiters.back().deadline = Loop::Clock::now() + kLongestLockedWait;
-  if (offer.twin != nullptr) return;
-  if (need == Need::kName) offer.node->attributes.size = 0;
-  if (!stands(offer) || !fits(offer.place(), node.bytes())) return discard(offer);
-  if (need == Need::kName) return adopt(offer);
-  download(offer);
+  // A reader that went ahead of the one who empties the file would take that for its value.
+  const auto turn = need == Need::kName ? offer.waiters.begin() : offer.waiters.end();
+  offer.waiters.insert(turn, {need, caller.thread, std::move(done)});
+  if (is_downloading(offer)) {
+    if (need == Need::kName) parts_.downloads.call_off(node);
+  } else if (need != Need::kName && stands(offer) && fits(offer.place(), node.bytes())) {
+    download(offer);
+  } else {
+    decide(offer, fail(ECANCELED));
+  }
 }
 
 void Offers::cancel_downloads() {
-  in_line_.clear();
-  while (!downloading_.empty()) {
-    Offer& offer = **downloading_.begin();
+  for (auto& [number, offer] : offers_) {
     for (const Waiter& waiter : std::exchange(offer.waiters, {})) waiter.done(fail(EIO));
-    unlist(offer);
-    close_twin(offer);
   }
+  parts_.downloads.cancel_all();
 }
 
 Offers::Offer* Offers::find(Place place) const {
@@ -113,85 +99,44 @@ bool Offers::stands(const Offer& offer) const {
          path_of(*offer.parent, offer.name) == offer.path;
 }
 
+bool Offers::is_downloading(const Offer& offer) const {
+  return parts_.downloads.has(*offer.node);
+}
+
 void Offers::download(Offer& offer) {
-  const NodeRef twin = Node::make(offer.node->number, {.mode = S_IFREG});
-  parts_.files.open(*twin, O_WRONLY | O_TRUNC, {},
-                    [&](const Result<Handle*>& handle) { offer.twin = handle.value(); });
-  downloading_.insert(&offer);
-  waiter_timer_.set(kWaiterCheck);
-  in_line_.push_back(&offer);
-  start_downloads();
+  parts_.downloads.add(*offer.node, offer.path,
+                       [this, &offer](const Result<>& outcome) { decide(offer, outcome); });
+  check_timer_.set(kDownloadsCheck);
 }
 
-// Uncounted bytes evict once they pass the entry limit. Downloads keep to half of that together, so
-// that they evict nothing before they are verified, and leave room for local writers.
-void Offers::start_downloads() {
-  while (!in_line_.empty()) {
-    Offer& offer = *in_line_.front();
-    const std::uint64_t allowed = parts_.ledger.budget().limits.entry_limit() / 2;
-    if (bytes_under_way_ > 0 && bytes_under_way_ + offer.node->bytes() > allowed) return;
-    in_line_.pop_front();
-    bytes_under_way_ += offer.node->bytes();
-    parts_.tier.download(
-        offer.path, offer.node->bytes(),
-        [this, &offer](std::string_view bytes) -> Result<> {
-          const auto written =
-              parts_.loop.await([&](const Done& done) { write_piece(offer, bytes, done); });
-          return written ? written : fail(ECANCELED);
-        },
-        [this, &offer](const Result<>& outcome) {
-          parts_.loop.post([this, &offer, outcome] { end_download(offer, outcome); });
-        });
+// The kernel reports only a waiter's first signal, and tools do not expect EINTR from open() for
+// one that they handle. So a signal ends the wait only if it kills.
+void Offers::check_downloads() {
+  const auto gives_up = [](const Waiter& waiter) {
+    const bool is_late =
+        waiter.need == Need::kValueSoon && Loop::Clock::now() - waiter.since > kLongestLockedWait;
+    if (!is_late && !is_being_killed(waiter.thread)) return false;
+    waiter.done(fail(is_late ? EXDEV : EINTR));
+    return true;
+  };
+  for (const InodeNumber number : parts_.downloads.numbers()) {
+    check_timer_.set(kDownloadsCheck);
+    Offer& offer = offers_.at(number);
+    std::erase_if(offer.waiters, gives_up);
+    if (!stands(offer)) parts_.downloads.call_off(*offer.node);
   }
 }
 
-void Offers::write_piece(Offer& offer, std::string_view bytes, const Done& done) {
-  if (!stands(offer)) return done(fail(ECANCELED));
-  parts_.contents.write(*offer.twin, {}, offer.twin->node->bytes(), bytes, done);
-}
-
-void Offers::end_download(Offer& offer, const Result<>& outcome) {
-  if (offer.twin == nullptr) return;  // it was cancelled
-  Node& twin = *offer.twin->node;
-  const bool is_whole = outcome && twin.open_file()->failure == 0;
-  if (is_whole) {
-    parts_.store.finish(twin.number);
-    twin.has_contents = false;
-    offer.node->has_contents = true;
-  }
-  close_twin(offer);
-  bytes_under_way_ -= offer.node->bytes();
-  start_downloads();
-
+void Offers::decide(Offer& offer, const Result<>& download) {
   if (!stands(offer)) return discard(offer);
-  if (is_whole && fits(offer.place(), offer.node->bytes())) {
-    ++downloads_;
+  const bool is_overwritten = !offer.waiters.empty() && offer.waiters.front().need == Need::kName;
+  if (is_overwritten) offer.node->attributes.size = 0;
+  if ((download || is_overwritten) && fits(offer.place(), offer.node->bytes())) {
+    if (download) ++hits_;
     return adopt(offer);
   }
-  note_failure(offer, outcome ? ENOSPC : outcome.error().code);
+  parts_.failures.add(offer.path, offer.version, download ? ENOSPC : download.error().code);
   discard(offer);
-}
-
-void Offers::note_failure(const Offer& offer, int code) {
-  if (code == EBADMSG) {
-    if (damaged_.size() >= kMostDamaged) damaged_.clear();
-    damaged_[offer.path] = offer.version;
-  } else if (code != ESTALE) {  // an object that was replaced is worth the second look
-    failed_[offer.path] = Loop::Clock::now();
-    forgive_timer_.set(kFailuresLast);
-  }
-}
-
-void Offers::close_twin(Offer& offer) {
-  offer.twin->node->open_file()->abandoned = true;  // so that its release is no put
-  parts_.files.release(*std::exchange(offer.twin, nullptr));
-  downloading_.erase(&offer);
-}
-
-void Offers::forgive_failures() {
-  const auto cutoff = Loop::Clock::now() - kFailuresLast;
-  absl::erase_if(failed_, [&](const auto& failure) { return failure.second <= cutoff; });
-  if (!failed_.empty()) forgive_timer_.set(kFailuresLast / 5);
 }
 
 void Offers::adopt(Offer& offer) {
@@ -220,20 +165,6 @@ void Offers::conclude(Offer& offer) {
 
 void Offers::unlist(Offer& offer) {
   if (!std::exchange(offer.withdrawn, true)) by_place_.erase({offer.parent.get(), offer.name});
-}
-
-// The kernel reports only a waiter's first signal, and tools do not expect EINTR from open() for
-// one that they handle. So a signal ends the wait only if it kills.
-void Offers::release_waiters() {
-  for (Offer* offer : downloading_) {
-    std::erase_if(offer->waiters, [](const Waiter& waiter) {
-      const bool is_late = Loop::Clock::now() > waiter.deadline;
-      if (!is_late && !is_being_killed(waiter.thread)) return false;
-      waiter.done(fail(is_late ? EXDEV : EINTR));
-      return true;
-    });
-  }
-  if (!downloading_.empty()) waiter_timer_.set(kWaiterCheck);
 }
 
 }  // namespace lrufs::cache

@@ -41,7 +41,9 @@ void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat* wanted, int fiel
   if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
   cache::Node& node = node_of(request, id);
   if (node.remote) {
-    return after_fetch(request, node, [=, kept = *wanted]() mutable {
+    const bool empties = (fields & FUSE_SET_ATTR_SIZE) != 0 && wanted->st_size == 0;
+    const Need need = empties ? Need::kName : Need::kValue;
+    return after_fetch(request, node, need, [=, kept = *wanted]() mutable {
       on_setattr(request, id, &kept, fields, nullptr);
     });
   }

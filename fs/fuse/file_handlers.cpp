@@ -42,10 +42,8 @@ void on_interrupt(fuse_req_t request, void* ticket) {
 void on_open(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
   if (StatusFiles::owns(id)) return context_of(request).status.open(request, id, *file);
   if (const cache::Node& node = node_of(request, id); node.remote) {
-    using enum cache::Offers::Need;
-    return after_fetch(
-        request, node, [=, kept = *file]() mutable { on_open(request, id, &kept); },
-        (file->flags & O_TRUNC) != 0 ? kName : kValue);
+    return after_fetch(request, node, (file->flags & O_TRUNC) != 0 ? Need::kName : Need::kValue,
+                       [=, kept = *file]() mutable { on_open(request, id, &kept); });
   }
   cache::Files& files = cache_of(request).files;
   const auto opened = [request, &files](const Result<cache::Handle*>& handle) {

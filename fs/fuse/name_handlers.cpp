@@ -80,10 +80,9 @@ void on_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t parent, const char* n
   if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
   cache::Node& node = node_of(request, id);
   if (node.remote) {
-    return after_fetch(
-        request, node,
-        [=, kept = std::string(name)] { on_link(request, id, parent, kept.c_str()); },
-        cache::Offers::Need::kValueSoon);
+    return after_fetch(request, node, Need::kValueSoon, [=, kept = std::string(name)] {
+      on_link(request, id, parent, kept.c_str());
+    });
   }
   const auto linked = place_of(request, parent, name).and_then([&](cache::Place place) {
     return cache_of(request).names.link(node, place, caller_of(request));
@@ -111,12 +110,10 @@ void on_rename(fuse_req_t request, fuse_ino_t parent, const char* name, fuse_ino
   if (flags == RENAME_EXCHANGE) how = cache::Rename::kExchange;
   cache::Sharing* sharing = cache_of(request).sharing.get();
   if (const cache::Node* remote = sharing ? sharing->needed_for(*from, *to, how) : nullptr) {
-    return after_fetch(
-        request, *remote,
-        [=, old = std::string(name), next = std::string(new_name)] {
-          on_rename(request, parent, old.c_str(), new_parent, next.c_str(), flags);
-        },
-        cache::Offers::Need::kValueSoon);
+    return after_fetch(request, *remote, Need::kValueSoon,
+                       [=, old = std::string(name), next = std::string(new_name)] {
+                         on_rename(request, parent, old.c_str(), new_parent, next.c_str(), flags);
+                       });
   }
   reply(request, cache_of(request).names.rename(*from, *to, how, caller_of(request)));
 }

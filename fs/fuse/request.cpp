@@ -66,8 +66,8 @@ void reply_entry(fuse_req_t request, cache::Node& node) {
   if (fuse_reply_entry(request, &entry) == 0) cache::Tree::looked_up(node);
 }
 
-void after_fetch(fuse_req_t request, const cache::Node& node, std::function<void()> retry,
-                 cache::Offers::Need need) {
+void after_fetch(fuse_req_t request, const cache::Node& node, Need need,
+                 std::function<void()> retry) {
   cache_of(request).sharing->offers().take_up(
       node, need, caller_of(request), [request, retry = std::move(retry)](const Result<>& waited) {
         if (!waited) return reply(request, waited);

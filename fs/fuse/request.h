@@ -55,9 +55,10 @@ cache::Done reply_later(fuse_req_t request);
 // Gives the kernel a reference to the node.
 void reply_entry(fuse_req_t request, cache::Node& node);
 
+using Need = cache::Offers::Need;
 // For a node that is only in the shared tier: calls `retry` once it is here, or has proved a miss.
-void after_fetch(fuse_req_t request, const cache::Node& node, std::function<void()> retry,
-                 cache::Offers::Need need = cache::Offers::Need::kValue);
+void after_fetch(fuse_req_t request, const cache::Node& node, Need need,
+                 std::function<void()> retry);
 
 // Each fills in one family of handlers.
 void add_name_handlers(fuse_lowlevel_ops& handlers);

@@ -20,7 +20,7 @@ constexpr auto kFirstRetry = 50ms;
 constexpr auto kKeysLast = 2s;
 constexpr std::size_t kLongestS3Key = 1024;
 constexpr Patience kSending{.slowest = 4 << 10};
-constexpr Patience kJoining{.answer = 5min, .stall = 5min};
+constexpr Patience kJoining{.slack = 10min};
 
 struct KnownRefusal {
   std::string_view code;
@@ -219,7 +219,7 @@ Result<Response> Bucket::call(const Request& request, const Patience& patience) 
     if (response || delivered || tries == kTries) return response;
     if (response.error().code != EBUSY && response.error().code != ECONNABORTED) return response;
     const auto resume = Clock::now() + retry_pause(tries);
-    if (resume >= patience.deadline) return response;
+    if (resume >= std::min(patience.deadline, patience.begin_by)) return response;
     std::this_thread::sleep_until(resume);
   }
 }

@@ -60,7 +60,9 @@ class Bucket {
 
   // The longest key that fits behind the prefix.
   [[nodiscard]] std::size_t longest_key() const;
+  // As for `Http`.
   void cancel() { http_.cancel(); }
+  [[nodiscard]] Clock::time_point last_traffic() const { return http_.last_traffic(); }
 
  private:
   [[nodiscard]] Request request_for(std::string method, const std::string& key) const;

@@ -85,9 +85,9 @@ void Health::rest() const {
   changed_.wait_for(lock, first_pause_, [this] { return given_up_ || on_last_chance_; });
 }
 
-void Health::await_first_probe() const {
+bool Health::await_first_probe(Clock::time_point deadline) const {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return probed_; });
+  return changed_.wait_until(lock, deadline, [this] { return probed_; });
 }
 
 bool Health::await_up() const {
@@ -109,6 +109,11 @@ void Health::give_up() {
   changed_.notify_all();
 }
 
+bool Health::has_given_up() const {
+  const std::scoped_lock lock(mutex_);
+  return given_up_;
+}
+
 std::uint64_t Health::errors() const {
   const std::scoped_lock lock(mutex_);
   return errors_;
@@ -123,7 +128,7 @@ std::string Health::warning() const {
 
 void Health::watch() {
   std::unique_lock lock(mutex_);
-  while (!given_up_ || !probed_) {
+  while (!given_up_) {
     if (probed_ && !outage_) {
       changed_.wait(lock);
     } else if (probed_ && Clock::now() < probe_at_) {

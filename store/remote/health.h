@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "store/error.h"
-#include "store/remote/http.h"
+#include "store/remote/patience.h"
 
 namespace lrufs::remote {
 
@@ -39,15 +39,17 @@ class Health {
   // Tells of a lookup that took requests. Some slow ones in a row are an outage.
   void timed(Clock::time_point start, Clock::duration slow);
 
-  // Waits for the first probe, whose time is bounded.
-  void await_first_probe() const;
+  // Gives whether the first probe has ended by the deadline.
+  [[nodiscard]] bool await_first_probe(Clock::time_point deadline) const;
   // Gives false if `give_up` was called first.
   [[nodiscard]] bool await_up() const;
   // Waits for one pause, or until the last chance.
   void rest() const;
   // Cuts the present pause short. If that probe fails, or there is a later outage, it gives up.
   void last_chance();
+  // For good: it probes no more, and nobody waits for the server.
   void give_up();
+  [[nodiscard]] bool has_given_up() const;
 
   [[nodiscard]] std::uint64_t errors() const;
   // One line; empty while all is well.

@@ -44,7 +44,8 @@ Error transport_error(CURLcode code) {
 // One request on its way: what has come back, and how fast.
 class Exchange {
  public:
-  Exchange(CURL* easy, const Request& request) : easy_(easy), request_(request) {}
+  Exchange(CURL* easy, const Request& request, const Patience& patience)
+      : easy_(easy), request_(request), pace_(patience, Clock::now()) {}
 
   static std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* self) {
     return static_cast<Exchange*>(self)->take_header({data, size}) ? size : 0;
@@ -53,18 +54,17 @@ class Exchange {
     return static_cast<Exchange*>(self)->take_body({data, size}) ? size : 0;
   }
 
-  bool is_overdue(const Patience& patience) {
-    const auto now = Clock::now();
+  // Gives whether any bytes have moved since the last call.
+  bool note_progress() {
     curl_off_t sent = 0;
     curl_easy_getinfo(easy_, CURLINFO_SIZE_UPLOAD_T, &sent);
     const std::uint64_t moved = received_ + static_cast<std::uint64_t>(sent);
-    if (std::exchange(moved_, moved) != moved) moved_at_ = now;
-
-    if (now >= patience.deadline) return true;
-    if (now - moved_at_ > (moved == 0 ? patience.answer : patience.stall)) return true;
-    const std::chrono::duration<double> late = now - started_at_ - patience.answer;
-    return late.count() * static_cast<double>(patience.slowest) > static_cast<double>(moved);
+    if (moved <= moved_) return false;
+    pace_.moved(moved - moved_, Clock::now());
+    moved_ = moved;
+    return true;
   }
+  [[nodiscard]] bool is_overdue() const { return pace_.is_overdue(Clock::now()); }
 
   Result<Response> outcome(CURLcode code) {
     if (refusal_) return fail(*refusal_);
@@ -99,7 +99,7 @@ class Exchange {
     }
     const auto before = Clock::now();
     if (auto taken = request_.sink(bytes); !taken) refusal_ = taken.error();
-    started_at_ += Clock::now() - before;
+    pace_.excuse(Clock::now() - before);
     return !refusal_;
   }
 
@@ -109,8 +109,7 @@ class Exchange {
   std::optional<Error> refusal_;  // of the sink
   std::uint64_t received_ = 0;
   std::uint64_t moved_ = 0;
-  Clock::time_point started_at_ = Clock::now();
-  Clock::time_point moved_at_ = started_at_;
+  Pace pace_;
 };
 
 using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
@@ -144,11 +143,11 @@ std::string encoded_query(const Request& request) {
 // while nothing moves, and cannot be cancelled.
 class Http::Connection {
  public:
-  explicit Connection(const Http& http) : http_(http) {}
+  explicit Connection(Http& http) : http_(http) {}
 
   Result<Response> send(const Request& request, const Patience& patience) {
     if (!easy_ || !multi_) return fail(transport_error(CURLE_FAILED_INIT));
-    Exchange exchange(easy_.get(), request);
+    Exchange exchange(easy_.get(), request, patience);
     const HeaderList headers = header_list(request);
     curl_easy_reset(easy_.get());
     confine();
@@ -160,7 +159,7 @@ class Http::Connection {
     set(CURLOPT_WRITEDATA, &exchange);
 
     curl_multi_add_handle(multi_.get(), easy_.get());
-    auto response = drive(exchange, patience);
+    auto response = drive(exchange);
     curl_multi_remove_handle(multi_.get(), easy_.get());
     return response;
   }
@@ -197,16 +196,17 @@ class Http::Connection {
     }
   }
 
-  Result<Response> drive(Exchange& exchange, const Patience& patience) {
+  Result<Response> drive(Exchange& exchange) {
     while (!http_.cancelled_) {
       int count = 0;
       if (curl_multi_perform(multi_.get(), &count) != CURLM_OK) {
         return exchange.outcome(CURLE_FAILED_INIT);
       }
+      if (exchange.note_progress()) http_.last_traffic_ = Clock::now();
       if (const CURLMsg* done = curl_multi_info_read(multi_.get(), &count)) {
         return exchange.outcome(done->data.result);
       }
-      if (exchange.is_overdue(patience)) {
+      if (exchange.is_overdue()) {
         return fail(ETIMEDOUT,
                     "the server answers too slowly, or not at all; check it and the network");
       }
@@ -215,7 +215,7 @@ class Http::Connection {
     return fail(ECANCELED);
   }
 
-  const Http& http_;
+  Http& http_;
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{curl_multi_init(),
                                                                curl_multi_cleanup};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(), curl_easy_cleanup};

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -13,24 +11,16 @@
 #include <vector>
 
 #include "store/error.h"
+#include "store/remote/patience.h"
 
 namespace lrufs::remote {
-
-using Clock = std::chrono::steady_clock;
 
 // Header names are in lower case.
 using Fields = std::map<std::string, std::string>;
 
-// Takes the next bytes of a stream, and may block. An error ends the stream.
+// Takes the next bytes of a stream, and may block, which is not held against the server. An error
+// ends the stream.
 using Sink = std::function<Result<>(std::string_view)>;
-
-// When to give up with ETIMEDOUT. Time spent in a sink counts only toward the deadline.
-struct Patience {
-  Clock::time_point deadline = Clock::time_point::max();
-  Clock::duration answer = std::chrono::seconds(30);  // until the first byte moves
-  Clock::duration stall = std::chrono::seconds(30);   // between later bytes
-  std::uint64_t slowest = 0;  // bytes a second on average, after a grace of `answer`
-};
 
 struct Request {
   std::string method;
@@ -64,6 +54,8 @@ class Http {
 
   // Ends all requests, present and future, within a moment.
   void cancel() { cancelled_ = true; }
+  // When a byte last went either way, on any connection.
+  [[nodiscard]] Clock::time_point last_traffic() const { return last_traffic_; }
 
  private:
   class Connection;
@@ -71,6 +63,7 @@ class Http {
   const std::string origin_;
   const std::filesystem::path ca_bundle_;
   std::atomic<bool> cancelled_ = false;
+  std::atomic<Clock::time_point> last_traffic_ = Clock::now();
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<Connection>> idle_;  // the warmest last

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "store/remote/http.h"
+#include "store/remote/patience.h"
 
 namespace lrufs::remote {
 

@@ -1,14 +1,17 @@
 #include "store/remote/tier.h"
 
+#include <algorithm>
+
 namespace lrufs::remote {
 namespace {
 
 constexpr std::size_t kLookupThreads = 16;
-constexpr std::size_t kDownloadThreads = 16;
 constexpr std::size_t kMostWaitingRequests = 4096;
 
 // A download that is slower than this is likely to take longer than making the value again.
 constexpr std::uint64_t kSlowestDownload = 64 << 10;
+
+constexpr std::chrono::milliseconds kUploadsCheck{50};
 
 }  // namespace
 
@@ -19,11 +22,10 @@ Tier::Tier(Settings settings, Tuning tuning)
       finder_(bucket_, health_, tuning.listings_last),
       uploader_(bucket_, health_, finder_, tuning.most_queued_uploads),
       lookups_(kLookupThreads, kMostWaitingRequests),
-      downloads_(kDownloadThreads, kMostWaitingRequests) {}
+      downloads_(kMostDownloads, kMostWaitingRequests) {}
 
 void Tier::stop() {
-  health_.give_up();
-  bucket_.cancel();
+  break_off();
   downloads_.stop();
   lookups_.stop();
   uploader_.stop();
@@ -48,11 +50,11 @@ void Tier::lookup(const std::string& path, Sought sought, const std::function<vo
   if (!queued) done({Answer::Kind::kError});
 }
 
-void Tier::download(const std::string& path, std::uint64_t size, Sink sink,
+void Tier::download(const std::string& path, Download download,
                     const std::function<void(Result<>)>& done) {
-  if (!downloads_.submit([=, this, sink = std::move(sink)] { done(fetch(path, size, sink)); })) {
-    done(fail(EAGAIN));
-  }
+  const bool queued =
+      downloads_.submit([=, this, wanted = std::move(download)] { done(fetch(path, wanted)); });
+  if (!queued) done(fail(EAGAIN));
 }
 
 void Tier::upload(const std::string& path, Upload upload) {
@@ -61,7 +63,13 @@ void Tier::upload(const std::string& path, Upload upload) {
 
 void Tier::finish_uploads(Clock::time_point deadline) {
   health_.last_chance();
-  uploader_.drain(deadline);
+  while (!uploader_.drain(Clock::now() + kUploadsCheck)) {
+    if (health_.has_given_up() || Clock::now() >= deadline || is_frozen()) {
+      break_off();
+      uploader_.drain(deadline);
+      return;
+    }
+  }
 }
 
 Status Tier::status() const {
@@ -76,17 +84,36 @@ Result<> Tier::probe() {
       .map([](const Page&) {});
 }
 
-Result<> Tier::fetch(const std::string& path, std::uint64_t size, const Sink& sink) {
+Result<> Tier::fetch(const std::string& path, const Download& download) {
   if (!health_.is_up()) return fail(EAGAIN);
-  const Patience patience{
-      .answer = tuning_.lookup, .stall = tuning_.lookup * 3, .slowest = kSlowestDownload};
-  auto fetched = read_object(bucket_, path, size, sink, patience);
+  const auto start = Clock::now();
+  const Patience patience{.begin_by = std::min(download.begin_by, start + tuning_.lookup),
+                          .slowest = kSlowestDownload,
+                          .slack = tuning_.lookup};
+  auto fetched = read_object(bucket_, path, download.size, download.sink, patience);
   if (fetched) {
     health_.succeeded(Action::kRead);
-  } else if (fetched.error().code != ENOENT && fetched.error().code != ESTALE) {
+    return fetched;
+  }
+  const int code = fetched.error().code;
+  const bool was_rushed = code == ETIMEDOUT && Clock::now() - start < tuning_.slow_lookup;
+  if (code != ENOENT && code != ESTALE && !was_rushed) {
     health_.failed(Action::kRead, object_key(path), fetched.error());
   }
   return fetched;
+}
+
+// Silence alone proves nothing: a server takes its time to join the parts of a large upload.
+bool Tier::is_frozen() {
+  const auto is_silent = [this] {
+    return Clock::now() - bucket_.last_traffic() > tuning_.last_silence;
+  };
+  return is_silent() && !probe() && is_silent();
+}
+
+void Tier::break_off() {
+  health_.give_up();
+  bucket_.cancel();
 }
 
 }  // namespace lrufs::remote

@@ -15,12 +15,25 @@
 
 namespace lrufs::remote {
 
+// For a server that is slow or down. It leaves time to tell the caller within a second.
+inline constexpr Clock::duration kLongestWait = std::chrono::milliseconds(800);
+
+// More than these wait for a thread, without a time limit.
+inline constexpr std::size_t kMostDownloads = 32;
+
 struct Tuning {
-  Clock::duration lookup = std::chrono::milliseconds(800);  // from the call to the answer
+  Clock::duration lookup = kLongestWait;  // to its answer; also a download's slack
   Clock::duration listings_last = std::chrono::seconds(4);
   Clock::duration first_pause = std::chrono::seconds(3);  // after an outage
   std::size_t most_queued_uploads = 65'536;
   Clock::duration slow_lookup = lookup * 5 / 8;
+  Clock::duration last_silence = lookup * 5 / 2;  // after which `finish_uploads` doubts the server
+};
+
+struct Download {
+  std::uint64_t size = 0;
+  Sink sink;  // one that wants no more fails with ECANCELED
+  Clock::time_point begin_by = Clock::time_point::max();  // for a caller who has waited already
 };
 
 struct Status {
@@ -45,21 +58,27 @@ class Tier {
   void lookup(const std::string& path, Sought sought, const std::function<void(Answer)>& done);
 
   // The sink's bytes are the verified value only if `done` gets no error. The error is ESTALE if
-  // the object is no longer of `size` bytes. A sink that wants no more fails with ECANCELED.
-  void download(const std::string& path, std::uint64_t size, Sink sink,
+  // the object is no longer of that size.
+  void download(const std::string& path, Download download,
                 const std::function<void(Result<>)>& done);
 
+  // Queues it, or drops it if the queue is full.
   void upload(const std::string& path, Upload upload);
 
-  // Waits, for at most one lookup's time, until `status` reflects the server's first answer.
-  void await_first_answer() const { health_.await_first_probe(); }
-  // Waits until the queued uploads are done, the server proves to be down, or the deadline.
+  // Waits until `status` reflects the server's first answer, or its lack. False at the deadline.
+  [[nodiscard]] bool await_first_answer(Clock::time_point deadline) const {
+    return health_.await_first_probe(deadline);
+  }
+  // Waits until the queued uploads are done. At the deadline, or once the server proves to be down,
+  // it drops the rest and breaks off all requests.
   void finish_uploads(Clock::time_point deadline);
   [[nodiscard]] Status status() const;
 
  private:
   Result<> probe();
-  Result<> fetch(const std::string& path, std::uint64_t size, const Sink& sink);
+  Result<> fetch(const std::string& path, const Download& download);
+  bool is_frozen();
+  void break_off();
 
   const Tuning tuning_;
   // Each uses only those above it, which outlive it.

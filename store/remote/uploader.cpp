@@ -28,9 +28,9 @@ void Uploader::add(const std::string& path, Upload upload) {
   }
 }
 
-void Uploader::drain(Clock::time_point deadline) const {
+bool Uploader::drain(Clock::time_point deadline) const {
   std::unique_lock lock(mutex_);
-  emptied_.wait_until(lock, deadline, [this] { return paths_.empty(); });
+  return emptied_.wait_until(lock, deadline, [this] { return paths_.empty(); });
 }
 
 UploadCounts Uploader::counts() const {

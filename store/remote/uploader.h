@@ -36,8 +36,8 @@ class Uploader {
   // Never blocks. An earlier upload of the same path is called off, unless it has read its whole
   // value by now.
   void add(const std::string& path, Upload upload);
-  // Waits until the queue is empty.
-  void drain(Clock::time_point deadline) const;
+  // Gives whether the queue is empty by the deadline.
+  bool drain(Clock::time_point deadline) const;
   // Works off the queue, which is quick once the server is given up, and takes no more.
   void stop() { workers_.stop(); }
   [[nodiscard]] UploadCounts counts() const;

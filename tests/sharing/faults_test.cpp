@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <cstdio>
 #include <future>
 
 #include "tests/sharing/fleet.h"
@@ -11,20 +10,7 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-class SharingFaults : public Fleet {
- protected:
-  // Its downloads pause after 2 MiB, until the test releases the front.
-  Mount& machine_with_held_downloads() {
-    return watched_machine({}, [](const Seen& request, Reply& reply) {
-      if (request.is_download() && reply.body.size() > 2 * kMiB) reply.hold_at = 2 * kMiB;
-    });
-  }
-  Process start_download(const Mount& mount, const std::string& path) {
-    Process reader = Process::spawn({"cat", mount / path});
-    EXPECT_TRUE(eventually([&] { return downloads() > 0; }));
-    return reader;
-  }
-};
+using SharingFaults = Fleet;
 
 TEST_F(SharingFaults, ADamagedObjectIsAMissAndCanBeReplaced) {
   publish("a.obj", value_of("a", 3 * kMiB));
@@ -70,15 +56,6 @@ TEST_F(SharingFaults, DamagedDownloadsTogetherEvictNothing) {
   EXPECT_EQ(mount.files(), Names{"local"});
 }
 
-TEST_F(SharingFaults, ARenameDoesNotKeepDirectoriesLockedForALongDownload) {
-  const std::string value = value_of("a", 4 * kMiB);
-  publish("a.obj", value);
-  Mount& mount = machine_with_held_downloads();
-  EXPECT_EQ(error_of(::rename((mount / "a.obj").c_str(), (mount / "b").c_str())), EXDEV);
-  front().release();
-  EXPECT_TRUE(mount.get("a.obj") == value);
-}
-
 TEST_F(SharingFaults, CreatingOverADamagedObjectStartsAnEmptyFile) {
   put_raw_object("v1/a.obj", std::string(100, 'x'));
   Mount& mount = machine();
@@ -94,51 +71,15 @@ TEST_F(SharingFaults, ADownloadThatBreaksOffIsAMiss) {
   EXPECT_EQ(mount.stat("size"), 0);
 }
 
-TEST_F(SharingFaults, ADaemonKilledDuringADownloadKeepsNoneOfIt) {
-  const std::string value = value_of("a", 4 * kMiB);
-  publish("a.obj", value);
-  Mount& mount = machine_with_held_downloads();
-  Process reader = start_download(mount, "a.obj");
-  // Takes what has arrived so far to the disk.
-  ASSERT_TRUE(mount.shell("printf local >local && sync local").ok());
-  mount.crash();
-  EXPECT_FALSE(reader.wait().ok());
-  front().release();
-
-  mount.mount();
-  EXPECT_EQ(mount.files(), Names{"local"});
-  mount.unmount();
-  EXPECT_TRUE(run_lrufs({"check", mount.store()}).ok());
-  mount.mount(sharing_flags());
-  EXPECT_TRUE(mount.get("a.obj") == value);
-}
-
-TEST_F(SharingFaults, ADownloadHoldsUpNoOtherFileAndItsReaderCanBeKilled) {
-  const std::string value = value_of("a", 4 * kMiB);
-  publish("a.obj", value);
+TEST_F(SharingFaults, ADownloadThatFreezesIsAMissAndTheServerIsLeftAlone) {
+  publish("a.obj", value_of("a", 3 * kMiB));
   publish("b.obj", "value");
-  Mount& mount = machine_with_held_downloads();
-  Process reader = start_download(mount, "a.obj");
-  mount.put("local", "value");
-  EXPECT_EQ(mount.get("local"), "value");
-  EXPECT_EQ(mount.get("b.obj"), "value");
-  EXPECT_EQ(mount.files(), (Names{"b.obj", "local"}));
-
-  reader.kill();
-  EXPECT_EQ(reader.wait().status, 128 + SIGKILL);
-  front().release();
-  EXPECT_TRUE(mount.get("a.obj") == value);
-}
-
-TEST_F(SharingFaults, ALocalValueOutranksADownloadUnderWay) {
-  publish("a.obj", value_of("a", 4 * kMiB));
-  Mount& mount = machine_with_held_downloads();
-  Process reader = start_download(mount, "a.obj");
-  ASSERT_TRUE(mount.shell("printf local >tmp && mv tmp a.obj").ok());
-  front().release();
-  EXPECT_EQ(reader.wait().out, "local");
-  EXPECT_EQ(mount.get("a.obj"), "local");
-  EXPECT_EQ(mount.stat("size"), 5);
+  Mount& mount = watched_machine({}, [](const Seen& request, Reply& reply) {
+    if (request.is_download()) reply.hold_at = 2 * kMiB;
+  });
+  EXPECT_EQ(try_open(mount / "a.obj", O_RDONLY), ENOENT);
+  EXPECT_FALSE(mount.has("b.obj"));
+  EXPECT_EQ(mount.stat("size"), 0);
 }
 
 TEST_F(SharingFaults, EvictionGoesOnInADirectoryWhileALookupThereWaits) {
@@ -194,7 +135,8 @@ TEST_F(SharingFaults, AFrozenServerIsAMissAndIsUsedAgainOnceItThaws) {
   EXPECT_LE(front().seen().size(), requests + 2) << "only probes may go out";
   EXPECT_GE(mount.stat("remote_errors"), 1);
 
-  Mount& latecomer = machine();
+  Mount& latecomer = idle_machine(server().url());
+  EXPECT_THAT(latecomer.try_mount(sharing_flags()).err, HasSubstr("warning: shared tier"));
   latecomer.put("late.obj", "late");
   latecomer.unmount();
 

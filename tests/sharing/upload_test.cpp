@@ -57,6 +57,15 @@ TEST_F(Uploading, TheLastValueWins) {
   EXPECT_EQ(published("cut.obj"), "val");
 }
 
+TEST_F(Uploading, ALaterChangeOfModeIsUploaded) {
+  Mount& first = machine();
+  first.put("run.obj", "#!/bin/sh\necho ran\n");
+  ASSERT_TRUE(eventually([&] { return first.stat("remote_uploads") == 1; }));
+  ASSERT_TRUE(first.shell("chmod +x run.obj").ok());
+  first.unmount();
+  EXPECT_EQ(machine().shell("./run.obj").out, "ran\n");
+}
+
 TEST_F(Uploading, AFileThatWasNeverFinishedIsNotUploaded) {
   Mount& mount = machine({"--max-entry-size", "10K"});
   EXPECT_EQ(mount.try_put("rejected.obj", value_of("rejected", 20 * kKiB)), EFBIG);
@@ -74,9 +83,9 @@ TEST_F(Uploading, AFileThatWasNeverFinishedIsNotUploaded) {
 TEST_F(Uploading, AFetchedFileIsNotSentBack) {
   publish("a.obj", "value");
   Mount& mount = watched_machine();
-  ASSERT_TRUE(mount.shell("cat a.obj && touch a.obj && : <>a.obj").ok());
+  ASSERT_TRUE(mount.shell("cat a.obj && touch a.obj && chmod 644 a.obj && : <>a.obj").ok());
   mount.unmount();
-  EXPECT_EQ(front().count([](const Seen& request) { return request.method == "PUT"; }), 0);
+  EXPECT_EQ(front().count(&Seen::is_upload), 0);
 }
 
 TEST_F(Uploading, AReadOnlyMachineFetchesButSendsNothing) {
@@ -90,7 +99,7 @@ TEST_F(Uploading, AReadOnlyMachineFetchesButSendsNothing) {
 
 TEST_F(Uploading, AStalledUploadHoldsUpNeitherWritersNorEviction) {
   Mount& mount = watched_machine({"--max-entries", "5"}, [this](const Seen& request, Reply&) {
-    if (request.method == "PUT") front().hold();
+    if (request.is_upload()) front().hold();
   });
   for (int i = 0; i < 50; ++i) mount.put(std::to_string(i) + ".obj", "value");
   EXPECT_EQ(mount.stat("entries"), 5);

@@ -105,6 +105,12 @@ TEST(MockBucket, GivesUpOnAServerThatStaysBusy) {
   EXPECT_EQ(server.seen().size(), 3);
 }
 
+TEST(MockBucket, DoesNotTryAgainOnceItIsTooLateToBegin) {
+  const MockServer server(always({503}));
+  EXPECT_FALSE(bucket_at(server).head("key", {.begin_by = Clock::now() + 20ms}));
+  EXPECT_LE(server.seen().size(), 1);
+}
+
 TEST(MockBucket, NeverSendsASinkTheSameBytesTwice) {
   const MockServer server(always({.body = "0123456789", .cut_at = 4}));
   std::string value;
@@ -121,8 +127,8 @@ TEST(MockBucket, SeesAnErrorInsideA200) {
 TEST(MockBucket, TimesOutOnASilentOrTricklingAnswer) {
   const MockServer server(always({.body = "0123456789", .hold_at = 4}));
   for (const Patience& patience :
-       {Patience{.deadline = Clock::now() + 50ms}, Patience{.stall = 50ms},
-        Patience{.answer = 50ms, .stall = 1h, .slowest = 1 << 20}}) {
+       {Patience{.deadline = Clock::now() + 50ms}, Patience{.slack = 50ms},
+        Patience{.begin_by = Clock::now() + 50ms, .slowest = 1 << 20}}) {
     std::string value;
     EXPECT_EQ(code_of(bucket_at(server).get("key", sink_into(value), patience)), ETIMEDOUT);
   }

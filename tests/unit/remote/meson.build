@@ -19,6 +19,7 @@ test(
     'bucket_test.cpp',
     'listings_test.cpp',
     'object_test.cpp',
+    'patience_test.cpp',
     'settings_test.cpp',
     'signature_test.cpp',
     'tier_test.cpp',

@@ -9,6 +9,8 @@
 #include <map>
 #include <sstream>
 
+#include "tests/unit/remote/values.h"
+
 namespace lrufs::test {
 namespace {
 
@@ -155,13 +157,28 @@ void MockServer::serve(const Descriptor& socket) {
   std::string head = fmt::format("HTTP/1.1 {} Mock\r\n", reply.status);
   for (const auto& [name, value] : reply.headers) head += fmt::format("{}: {}\r\n", name, value);
   send_bytes(socket, head + "\r\n");
-  if (request->method == "HEAD") return;
+  if (request->method != "HEAD") send_body(socket, reply);
+}
 
-  const std::string body = reply.body.substr(0, reply.cut_at.value_or(std::string::npos));
-  send_bytes(socket, body.substr(0, reply.hold_at.value_or(std::string::npos)));
-  if (!reply.hold_at) return;
-  hold();
-  send_bytes(socket, body.substr(*reply.hold_at));
+void MockServer::send_body(const Descriptor& socket, const Reply& reply) {
+  std::string_view rest = reply.body;
+  const auto send_next = [&](std::size_t size) {
+    send_bytes(socket, rest.substr(0, size));
+    rest.remove_prefix(std::min(size, rest.size()));
+  };
+  if (reply.hold_at) {
+    send_next(*reply.hold_at);
+    hold();
+  } else if (reply.slow_at) {
+    send_next(*reply.slow_at);
+    while (!rest.empty() && !is_released_within(std::chrono::milliseconds(50))) send_next(16 << 10);
+  }
+  send_next(reply.cut_at.value_or(rest.size()));
+}
+
+bool MockServer::is_released_within(std::chrono::milliseconds time) {
+  std::unique_lock lock(mutex_);
+  return changed_.wait_for(lock, time, [this] { return released_; });
 }
 
 Reply relay(const std::string& endpoint, const Seen& request) {
@@ -175,10 +192,7 @@ Reply relay(const std::string& endpoint, const Seen& request) {
     onward.query[pair.substr(0, pair.find('='))] = percent_decoded(pair.substr(pair.find('=') + 1));
   }
   std::string body;
-  onward.sink = [&](std::string_view bytes) {
-    body += bytes;
-    return Result<>();
-  };
+  onward.sink = sink_into(body);
   auto response = remote::Http(endpoint, {}).send(onward, {});
   if (!response) return {502};
   response->headers.erase("transfer-encoding");

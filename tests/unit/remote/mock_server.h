@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -33,6 +34,7 @@ struct Seen {
     return target.find(text) != std::string::npos;
   }
   [[nodiscard]] bool is_listing() const { return mentions("list-type=2"); }
+  [[nodiscard]] bool is_upload() const { return method == "PUT"; }
   [[nodiscard]] bool is_download() const { return method == "GET" && !is_listing(); }
 };
 
@@ -40,8 +42,10 @@ struct Reply {
   long status = 200;
   std::string body;
   remote::Fields headers;
-  std::optional<std::size_t> hold_at;  // pauses after so many bytes of the body, until `release`
-  std::optional<std::size_t> cut_at;   // hangs up after so many
+  // At most one of these: what happens after so many bytes of the body.
+  std::optional<std::size_t> hold_at;  // pauses until `release`
+  std::optional<std::size_t> slow_at;  // goes on at 320 KiB/s until `release`
+  std::optional<std::size_t> cut_at;   // hangs up
 };
 
 Reply error_reply(long status, const std::string& code);
@@ -67,6 +71,8 @@ class MockServer {
 
  private:
   void serve(const Descriptor& socket);
+  void send_body(const Descriptor& socket, const Reply& reply);
+  bool is_released_within(std::chrono::milliseconds time);
 
   const Handler handler_;
   const Descriptor listener_ = listen_on_loopback(0);

@@ -8,6 +8,7 @@
 
 #include "store/remote/signature.h"
 #include "tests/unit/remote/mock_server.h"
+#include "tests/unit/remote/values.h"
 
 namespace lrufs::test {
 namespace {
@@ -128,11 +129,7 @@ remote::Settings SeaweedTest::settings(const std::string& key) const {
 
 std::string SeaweedTest::raw_object(const std::string& key) {
   std::string object;
-  const auto append = [&](std::string_view bytes) {
-    object += bytes;
-    return Result<>();
-  };
-  EXPECT_TRUE(bucket_->get(key, append, {})) << key;
+  EXPECT_TRUE(bucket_->get(key, sink_into(object), {})) << key;
   return object;
 }
 

@@ -32,10 +32,11 @@ Kind look_up(Tier& tier, const std::string& path, Sought sought = Sought::kFileO
   return start_lookup(tier, path, sought).get().kind;
 }
 
-Result<std::string> download_from(Tier& tier, const std::string& path, std::uint64_t size) {
+Result<std::string> download_from(Tier& tier, const std::string& path, std::uint64_t size,
+                                  Clock::time_point begin_by = Clock::time_point::max()) {
   std::string value;
   const auto done = std::make_shared<std::promise<Result<>>>();
-  tier.download(path, size, sink_into(value),
+  tier.download(path, {size, sink_into(value), begin_by},
                 [done](const Result<>& end) { done->set_value(end); });
   return done->get_future().get().map([&] { return value; });
 }
@@ -44,32 +45,33 @@ void upload_to(Tier& tier, const std::string& path, const std::string& value) {
   tier.upload(path, {{value.size()}, source_of(value)});
 }
 
+void await_first_answer(const Tier& tier) {
+  EXPECT_TRUE(tier.await_first_answer(Clock::now() + kPatience));
+}
+
 void finish(Tier& tier) {
   tier.finish_uploads(Clock::now() + kPatience);
 }
 
-bool is_put(const Seen& request) {
-  return request.method == "PUT";
-}
-
 // A tier whose server is scripted. Its probes, which ask for one key of the top folder, succeed
-// unless the server is marked down.
+// unless the server is marked down or frozen.
 class MockTier : public testing::Test {
  protected:
   Tier& start(const MockServer::Handler& handler, Tuning tuning = kUnhurried) {
     server_.emplace([this, handler](const Seen& request) {
+      if (frozen_) server_->hold();
       if (down_) return Reply{503};
       return request.target.ends_with("max-keys=1&prefix=v1%2F") ? listing_reply({})
                                                                  : handler(request);
     });
     tier_.emplace(settings_for(server_->url(), "s3://cache"), tuning);
-    tier_->await_first_answer();
+    await_first_answer(*tier_);
     return *tier_;
   }
   // Answers as an empty bucket does, once the test releases the server.
   Reply held(const Seen& request) {
     server_->hold();
-    return request.is_listing() ? listing_reply({}) : Reply{is_put(request) ? 200 : 404};
+    return request.is_listing() ? listing_reply({}) : Reply{request.is_upload() ? 200 : 404};
   }
   Tier& start_held(Tuning tuning = kUnhurried) {
     return start([this](const Seen& request) { return held(request); }, tuning);
@@ -77,6 +79,7 @@ class MockTier : public testing::Test {
   std::size_t requests() const { return server_->seen().size() - 1; }
 
   std::atomic<bool> down_ = false;
+  std::atomic<bool> frozen_ = false;
   std::optional<MockServer> server_;
   std::optional<Tier> tier_;
 };
@@ -109,7 +112,7 @@ TEST_F(RealTier, SeesALaterUploadOnceItsListingIsOld) {
 
 TEST_F(RealTier, WarnsOfWrongKeysWithoutShowingThem) {
   Tier tier(settings("stranger"), kUnhurried);
-  tier.await_first_answer();
+  await_first_answer(tier);
   EXPECT_THAT(tier.status().warning, HasSubstr("refuses the credentials"));
   EXPECT_THAT(tier.status().warning, Not(HasSubstr("stranger")));
   EXPECT_EQ(look_up(tier, "a"), Kind::kError);
@@ -195,6 +198,12 @@ TEST_F(MockTier, ASlowServerIsLeftAlone) {
   EXPECT_THAT(tier.status().warning, HasSubstr("too slowly"));
 }
 
+TEST_F(MockTier, ADownloadThatHadLittleTimeLeftDoesNotBlameTheServer) {
+  Tier& tier = start_held();
+  EXPECT_EQ(code_of(download_from(tier, "a", 1, Clock::now() + 10ms)), ETIMEDOUT);
+  EXPECT_EQ(tier.status().warning, "");
+}
+
 TEST_F(MockTier, SlowAnswersInARowAreAnOutage) {
   Tier& tier = start([](const Seen&) { return Reply{200, std::string(50, 'x')}; },
                      {.lookup = 30s, .first_pause = 1h, .slow_lookup = 0s});
@@ -203,8 +212,9 @@ TEST_F(MockTier, SlowAnswersInARowAreAnOutage) {
 }
 
 TEST_F(MockTier, AFullServerIsStillRead) {
-  Tier& tier = start(
-      [](const Seen& request) { return Reply{is_put(request) ? 507 : 200, std::string(50, 'x')}; });
+  Tier& tier = start([](const Seen& request) {
+    return Reply{request.is_upload() ? 507 : 200, std::string(50, 'x')};
+  });
   upload_to(tier, "a", "value");
   ASSERT_TRUE(eventually([&] { return tier.status().errors == 1; }));
   EXPECT_EQ(look_up(tier, "b"), Kind::kFile);
@@ -240,13 +250,32 @@ TEST_F(MockTier, FinishingGivesADownServerOneMoreChance) {
   }
 }
 
+TEST_F(MockTier, FinishingGivesUpOnAFrozenServer) {
+  Tier& tier = start_held({.first_pause = 1h, .last_silence = 50ms});
+  frozen_ = true;
+  upload_to(tier, "a", "value");
+  finish(tier);
+  EXPECT_EQ(tier.status().uploads.dropped, 1);
+  EXPECT_EQ(tier.status().errors, 0) << "the upload was left to time out";
+}
+
+TEST_F(MockTier, FinishingWaitsForASilentUploadWhileTheServerAnswers) {
+  Tier& tier = start_held({.lookup = 30s, .last_silence = 0s});
+  upload_to(tier, "a", "value");
+  auto finishing = std::async(std::launch::async, [&] { finish(tier); });
+  EXPECT_TRUE(eventually([&] { return server_->count(&Seen::is_listing) > 2; }));
+  server_->release();
+  finishing.get();
+  EXPECT_EQ(tier.status().uploads.done, 1);
+}
+
 TEST_F(MockTier, AFullQueueDropsUploads) {
   Tier& tier = start_held({.lookup = 30s, .most_queued_uploads = 20});
   for (int i = 0; i < 50; ++i) upload_to(tier, std::to_string(i), "value");
   EXPECT_EQ(tier.status().uploads.dropped, 30);
   server_->release();
   finish(tier);
-  EXPECT_EQ(server_->count(is_put), 20);
+  EXPECT_EQ(server_->count(&Seen::is_upload), 20);
 }
 
 TEST_F(MockTier, TheNewestValueOfAPathLandsLast) {
