@@ -59,6 +59,9 @@ TEST(DefaultRules, KnowEachToolByItsLayoutWhereverTheMountLies) {
       {"cache.db-wal", "stem:cache.db keep"},
       {"b/9/" + digits(31) + "M", "share"},
       {"b/9/0/" + digits(30) + "R", "share"},
+      {"b/9/" + digits(38), "share"},
+      {"b/9/0/" + digits(37), "share"},
+      {"b/9/0/1/" + digits(36), "share"},
       {"2/0/" + digits(64), "share"},
       {"2d/" + digits(64) + "-a", "share"},
       {"2d/" + digits(64) + "-d/main", "group:" + digits(64) + "-d"},
@@ -87,8 +90,9 @@ TEST(DefaultRules, LeaveLocksTemporaryFilesAndOtherToolsAlone) {
   for (const std::string& path : std::vector<std::string>{
            "b/9/stats", "b/9/" + digits(31) + "R.tmp.AbCdEf", "b/9/" + digits(31) + "R.lock",
            "b/9/" + digits(31) + "0W", "preprocessor/1/1/c/" + digits(64), "2d/trim.txt",
-           "tmp/" + digits(64), "blobs/2d/" + digits(64), "build-cache/a", "project/src/lib/a/b.rs",
-           "archive/2024/a", "a--b/c", "mesa_shader_cache/index", "app/token", "app/yarn.lock"}) {
+           "b/9/" + digits(38) + ".lock", "objects/2d/" + digits(38), "tmp/" + digits(64),
+           "blobs/2d/" + digits(64), "build-cache/a", "project/src/lib/a/b.rs", "archive/2024/a",
+           "a--b/c", "mesa_shader_cache/index", "app/token", "app/yarn.lock"}) {
     EXPECT_EQ(verdict_on(path, "/home/user/.cache"), "") << path;
   }
   EXPECT_EQ(verdict_on("app/token-cache", "/home/user/.cache"), "stem:token");
