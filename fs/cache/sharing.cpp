@@ -27,13 +27,7 @@ Sharing::Sharing(Cache& cache, std::unique_ptr<remote::Tier> tier)
                cache.evictor, cache.names, downloads_, failures_}),
       uploads_({*tier, cache.loop, cache.tree, cache.contents, cache.grouper.rules()}),
       tier_(std::move(tier)) {
-  cache.events.leaving = [this](const Link& link) {
-    const Place place{*link.parent, link.name()};
-    const auto sought = sought_at(place);
-    if (sought == remote::Sought::kFileOrDirectory || (sought && link.node->is_directory())) {
-      removed_.add(hash_at(place));
-    }
-  };
+  cache.events.leaving = [this](const Link& link) { note_removal(link); };
   if (cache_.config().remote->read_only) return;
   cache.events.written = [this](const Node& node) { uploads_.send_file(node); };
   cache.events.mode_changed = cache.events.written;
@@ -116,6 +110,15 @@ std::string Sharing::first_warning() const {
     return tier_->status().warning;
   }
   return "the server has not answered yet; 'lrufs stats' will tell if anything is wrong";
+}
+
+// Most removed files are temporary ones, which could not be fetched anyway.
+void Sharing::note_removal(const Link& link) {
+  const Place place{*link.parent, link.name()};
+  const auto sought = sought_at(place);
+  if (sought == remote::Sought::kFileOrDirectory || (sought && link.node->is_directory())) {
+    removed_.add(hash_at(place));
+  }
 }
 
 std::optional<remote::Sought> Sharing::sought_at(Place place) const {

@@ -53,6 +53,8 @@ class Sharing {
     Found found;
   };
 
+  void note_removal(const Link& link);
+  // None if the bucket is not to be asked.
   [[nodiscard]] std::optional<remote::Sought> sought_at(Place place) const;
   void answer(const Lookup& lookup, const remote::Answer& answer);
   NodeRef node_for(Place place, const remote::Answer& answer);

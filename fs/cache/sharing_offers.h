@@ -80,7 +80,7 @@ class Offers {
     std::string path;  // in the bucket; the parent may have been renamed since
     std::size_t version = 0;
     bool withdrawn = false;       // but its download has yet to end
-    std::vector<Waiter> waiters;  // those who need only the name first
+    std::vector<Waiter> waiters;  // first come those who need only the name
   };
 
   [[nodiscard]] Offer* find(Place place) const;

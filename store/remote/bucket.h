@@ -44,6 +44,7 @@ class Bucket {
   Result<Fields> head(const std::string& key, const Patience& patience);
   // Does not try again once the sink has had bytes.
   Result<> get(const std::string& key, const Sink& sink, const Patience& patience);
+  // Gives one page of a folder, without what lies in the folders beneath it.
   Result<Page> list(const PageRequest& page, const Patience& patience);
   Result<> put(const std::string& key, const Fields& headers, std::string_view body);
 

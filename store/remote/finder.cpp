@@ -65,20 +65,27 @@ Result<bool> Finder::is_folder(const std::string& key, Clock::time_point deadlin
     if (known.folder != Knowledge::Folder::kList) return known.folder == Knowledge::Folder::kYes;
     // Whoever else lists the folder may have come later, and so have more time.
     if (Clock::now() >= deadline || !health_.is_up()) return fail(ECANCELED);
-    if (!being_listed_.insert(known.folder_to_list).second) {
+    if (being_listed_.contains(known.folder_to_list)) {
       listed_.wait_until(lock, deadline);
-      continue;
+    } else if (auto learnt = learn(known.folder_to_list, deadline, lock); !learnt) {
+      return fail(learnt.error());
     }
-    lock.unlock();
-    auto listing = list(known.folder_to_list, deadline);
-    lock.lock();
-    being_listed_.erase(known.folder_to_list);
-    listed_.notify_all();
-    if (!listing) return fail(listing.error());
-    listings_.remember(known.folder_to_list, std::move(*listing));
   }
   lock.unlock();
   return has_keys_beneath(key, deadline);
+}
+
+Result<> Finder::learn(const std::string& folder, Clock::time_point deadline,
+                       std::unique_lock<std::mutex>& lock) {
+  being_listed_.insert(folder);
+  lock.unlock();
+  auto listing = list(folder, deadline);
+  lock.lock();
+  being_listed_.erase(folder);
+  listed_.notify_all();
+  if (!listing) return fail(listing.error());
+  listings_.remember(folder, std::move(*listing));
+  return {};
 }
 
 Result<bool> Finder::has_keys_beneath(const std::string& key, Clock::time_point deadline) {

@@ -39,12 +39,17 @@ class Finder {
 
   // The answer, if that takes no request.
   std::optional<Answer> recall(std::string_view path, Sought sought);
+  // Asks the server for what the listings do not tell.
   Answer find(std::string_view path, Sought sought, Clock::time_point deadline);
+  // Makes an upload from this machine show at once.
   void note_upload(std::string_view path);
 
  private:
   Knowledge knowledge(const std::string& key);
   Result<bool> is_folder(const std::string& key, Clock::time_point deadline);
+  // Lists a folder and remembers that. It lets go of the lock meanwhile.
+  Result<> learn(const std::string& folder, Clock::time_point deadline,
+                 std::unique_lock<std::mutex>& lock);
   Result<bool> has_keys_beneath(const std::string& key, Clock::time_point deadline);
   Result<Listing> list(const std::string& folder, Clock::time_point deadline);
   Answer failure(Action action, const std::string& key, const Error& error);

@@ -135,15 +135,19 @@ void Health::watch() {
       changed_.wait_until(lock, probe_at_);
     } else {
       lock.unlock();
-      const Result<> outcome = probe_();
-      const bool denied = !outcome && outcome.error().code == EACCES;
-      if (denied) failed(Action::kList, "", outcome.error());
+      const Result<> outcome = reach_server();
       lock.lock();
-      note_probe(denied ? Result<>() : outcome);
-      probed_ = true;
-      changed_.notify_all();
+      note_probe(outcome);
     }
   }
+}
+
+// A server that denies the probe its listing is up.
+Result<> Health::reach_server() {
+  Result<> outcome = probe_();
+  if (outcome || outcome.error().code != EACCES) return outcome;
+  failed(Action::kList, "", outcome.error());
+  return {};
 }
 
 void Health::note_probe(const Result<>& outcome) {
@@ -155,6 +159,8 @@ void Health::note_probe(const Result<>& outcome) {
     note_outage(outcome.error());
     given_up_ |= on_last_chance_;
   }
+  probed_ = true;
+  changed_.notify_all();
 }
 
 void Health::note_outage(const Error& error) {

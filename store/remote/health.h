@@ -30,6 +30,7 @@ class Health {
   Health(Probe probe, Clock::duration first_pause);
   ~Health();
 
+  // False while the server is being left alone.
   [[nodiscard]] bool is_up() const;
   // Counts and logs a failure. `key` is what it concerned.
   void failed(Action action, std::string_view key, const Error& error);
@@ -41,7 +42,7 @@ class Health {
 
   // Gives whether the first probe has ended by the deadline.
   [[nodiscard]] bool await_first_probe(Clock::time_point deadline) const;
-  // Gives false if `give_up` was called first.
+  // Waits out an outage. Gives false if `give_up` was called first.
   [[nodiscard]] bool await_up() const;
   // Waits for one pause, or until the last chance.
   void rest() const;
@@ -57,6 +58,7 @@ class Health {
 
  private:
   void watch();
+  Result<> reach_server();
   // These two need the lock.
   void note_probe(const Result<>& outcome);
   void note_outage(const Error& error);

@@ -45,6 +45,7 @@ class Listings {
   void remember(const std::string& folder, Listing listing);
   // Brings the listings above `key` up to date with an upload.
   void add_object(std::string_view key);
+  // `key` is that of an object, or of a folder without its slash.
   [[nodiscard]] Knowledge about(std::string_view key, Clock::time_point now) const;
 
  private:

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <cstring>
 #include <future>
 
 #include "tests/sharing/fleet.h"
@@ -7,6 +8,7 @@
 namespace lrufs::test {
 namespace {
 
+using testing::AnyOf;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -114,12 +116,9 @@ TEST_F(SharingFaults, WrongKeysOrAMissingBucketWarnAndTheCacheWorks) {
 
     const std::string told = mounted.out + mounted.err + mount.shell("cat .lrufs/*").out;
     mount.unmount();
-    for (const std::string& secret : {key, server().url().substr(7)}) {
-      EXPECT_THAT(told, Not(HasSubstr(secret)));
-      EXPECT_EQ(
-          run({"grep", "-rF", secret + (secret == key ? "-secret" : ""), mount.store()}).status, 1);
-      EXPECT_THAT(mount.log(), Not(HasSubstr(secret)));
-    }
+    const std::string address = server().url().substr(std::strlen("http://"));
+    EXPECT_THAT(told + mount.log(), Not(AnyOf(HasSubstr(key), HasSubstr(address))));
+    EXPECT_EQ(run({"grep", "-rF", "-e", key + "-secret", "-e", address, mount.store()}).status, 1);
   }
 }
 
