@@ -14,6 +14,7 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdlib>
+#include <future>
 #include <memory>
 #include <thread>
 
