@@ -2,11 +2,9 @@
 
 #include <pthread.h>
 #include <spdlog/spdlog.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
-#include <tuple>
 
 namespace lrufs::store {
 namespace {
@@ -16,8 +14,6 @@ using namespace std::chrono_literals;
 // Bytes freed for each byte copied: what is taken when space is needed, and what when it is not.
 constexpr double kGainInNeed = 0.02;
 constexpr double kGainAtLeisure = 1.0;
-
-constexpr int kNiceness = 10;
 
 constexpr auto kMeasureInterval = 500ms;
 // Nothing tells of another program's taking or freeing space, so the disk is watched.
@@ -71,8 +67,6 @@ void Cleaner::notice(const Transaction& transaction) {
 
 void Cleaner::run() {
   ::pthread_setname_np(::pthread_self(), "lrufs-clean");
-  // Copying can wait a moment, and a hit cannot. On Linux this lowers only the calling thread.
-  std::ignore = ::nice(kNiceness);
   for (auto cause = Alarm::Cause::kRung; cause != Alarm::Cause::kStopped; cause = sleep()) {
     wake_at_.reset();
     const auto worked = clean();
