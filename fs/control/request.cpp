@@ -1,4 +1,5 @@
-// A request is "lrufs VERSION VERB STYLE [NAME NUMBER]...", a newline, and the path's bytes.
+// A request is "lrufs VERSION VERB STYLE [NAME NUMBER]...", a newline, and the path's bytes. Verbs
+// and styles go by name, so that a daemon of another release cannot take one for another.
 // ImportTerms are a line of four numbers, and three texts that each end in a NUL.
 
 #include "fs/control/request.h"
@@ -15,6 +16,44 @@ namespace lrufs::control {
 namespace {
 
 constexpr std::string_view kGreeting = "lrufs 1 ";
+
+constexpr auto kVerbNames = std::to_array<std::pair<Verb, std::string_view>>({
+    {Verb::kPing, "ping"},
+    {Verb::kWatch, "watch"},
+    {Verb::kStats, "stats"},
+    {Verb::kStatsJson, "stats-json"},
+    {Verb::kList, "list"},
+    {Verb::kListJson, "list-json"},
+    {Verb::kExplain, "explain"},
+    {Verb::kResize, "resize"},
+    {Verb::kClear, "clear"},
+    {Verb::kClearDryRun, "clear-dry-run"},
+    {Verb::kPin, "pin"},
+    {Verb::kUnpin, "unpin"},
+    {Verb::kImport, "import"},
+    {Verb::kReadLink, "read-link"},
+});
+
+constexpr auto kStyleNames = std::to_array<std::pair<report::Style, std::string_view>>({
+    {report::Style::kPlain, "plain"},
+    {report::Style::kBars, "bars"},
+    {report::Style::kColour, "colour"},
+});
+
+template <typename T, std::size_t N>
+std::string_view name_of(T value, const std::array<std::pair<T, std::string_view>, N>& names) {
+  const auto found = std::ranges::find(names, value, &std::pair<T, std::string_view>::first);
+  return found != names.end() ? found->second : "unnamed";
+}
+
+template <typename T, std::size_t N>
+std::optional<T> read_named(std::istream& words,
+                            const std::array<std::pair<T, std::string_view>, N>& names) {
+  std::string word;
+  words >> word;
+  const auto found = std::ranges::find(names, word, &std::pair<T, std::string_view>::second);
+  return found != names.end() ? std::optional(found->first) : std::nullopt;
+}
 
 // For a Request or a const one.
 auto numbers_of(auto& request) {
@@ -45,8 +84,8 @@ bool is_public(Verb verb) {
 }
 
 std::string encode(const Request& request) {
-  std::string text = fmt::format("{}{} {}", kGreeting, static_cast<std::uint64_t>(request.verb),
-                                 static_cast<std::uint64_t>(request.style));
+  std::string text = fmt::format("{}{} {}", kGreeting, name_of(request.verb, kVerbNames),
+                                 name_of(request.style, kStyleNames));
   for (const auto& [name, number] : numbers_of(request)) {
     if (*number) text += fmt::format(" {} {}", name, **number);
   }
@@ -57,14 +96,10 @@ Result<Request> decode_request(std::string_view text) {
   const std::size_t line_end = text.find('\n');
   if (!text.starts_with(kGreeting) || line_end == std::string_view::npos) return other_release();
   std::istringstream words(std::string(text.substr(0, line_end).substr(kGreeting.size())));
-  std::uint64_t verb = 0;
-  std::uint64_t style = 0;
-  if (!(words >> verb >> style) || Verb{verb} > Verb::kReadLink ||
-      style > static_cast<std::uint64_t>(report::Style::kColour)) {
-    return other_release();
-  }
-  Request request{Verb{verb}, static_cast<report::Style>(style),
-                  std::string(text.substr(line_end + 1))};
+  const auto verb = read_named(words, kVerbNames);
+  const auto style = read_named(words, kStyleNames);
+  if (!verb || !style) return other_release();
+  Request request{*verb, *style, std::string(text.substr(line_end + 1))};
 
   const auto numbers = numbers_of(request);
   for (std::string name; words >> name;) {

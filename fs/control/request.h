@@ -12,8 +12,7 @@
 
 namespace lrufs::control {
 
-// The numbers of verbs and styles go over the socket: add to the end.
-enum class Verb : std::uint64_t {
+enum class Verb {
   kPing,   // answered through the cache's thread, with a line on how full it is
   kWatch,  // ends when the store is closed; a further message asks the daemon to stop
   kStats,
@@ -27,7 +26,7 @@ enum class Verb : std::uint64_t {
   kPin,
   kUnpin,
   kImport,    // outputs encoded ImportTerms; the command itself copies
-  kReadLink,  // gives the target of a symlink without using it, and "" for any other path
+  kReadLink,  // as a ReadInnerLink does, which is no use of the symlink
 };
 
 // Whether the verb changes the cache, or is the first step of a change.

@@ -67,8 +67,9 @@ TEST_F(ControlSocket, TheNewerOfTwoDaemonsForADeviceIsAsked) {
 
 TEST_F(ControlSocket, RequestsOfAnotherReleaseAreRefused) {
   for (const char* text :
-       {"lrufs 2 0 0\n", "lrufs 1 99 0\n", "lrufs 1 0 3\n", "lrufs 1 6 0 larger_than 5\n",
-        "lrufs 1 6 0 older_than_ms\n", "lrufs 1 \n", "lrufs 1 0 0", ""}) {
+       {"lrufs 2 ping plain\n", "lrufs 1 6 0\n", "lrufs 1 shrink plain\n", "lrufs 1 ping loud\n",
+        "lrufs 1 clear plain larger_than 5\n", "lrufs 1 clear plain older_than_ms\n", "lrufs 1 \n",
+        "lrufs 1 ping plain", ""}) {
     const Channel channel = connect_to(mount_).value();
     ASSERT_TRUE(channel.send(Kind::kRequest, text));
     EXPECT_EQ(channel.follow({}).error().code, EPROTO) << text;
@@ -84,6 +85,13 @@ TEST(Request, SurvivesEncoding) {
   EXPECT_EQ(got.older_than_ms, 0U);
   EXPECT_EQ(got.verb, Verb::kClear);
   EXPECT_EQ(got.style, report::Style::kColour);
+}
+
+TEST(Request, NamesEachVerb) {
+  EXPECT_EQ(encode(Request{.verb = Verb::kClear, .path = "a"}), "lrufs 1 clear plain\na");
+  for (int number = 0; number <= static_cast<int>(Verb::kReadLink); ++number) {
+    EXPECT_EQ(decode_request(encode(Request{Verb{number}})).value().verb, Verb{number});
+  }
 }
 
 TEST(ImportTerms, CarryTheRulesAsTheDaemonHasThem) {
