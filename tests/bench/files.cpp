@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <random>
 #include <string_view>
 #include <utility>
 
@@ -77,6 +78,21 @@ Result<> Files::put_through_rename(Key key) const {
   const std::string temporary = path + ".tmp";
   if (auto written = write_file(temporary, key, Durability::kNone); !written) return written;
   if (std::rename(temporary.c_str(), path.c_str()) != 0) return cannot("rename", temporary);
+  return {};
+}
+
+Result<> Files::overwrite(Key key, std::uint64_t count) const {
+  const std::string path = path_of(key);
+  const Descriptor file(::open(path.c_str(), O_WRONLY));
+  if (!file) return cannot("open", path);
+  std::mt19937_64 random(key);
+  for (; count > 0; --count) {
+    const std::uint64_t offset = random() % (size_ / kBlockSize) * kBlockSize;
+    const std::string_view bytes = contents(key, offset, kBlockSize);
+    const ssize_t written =
+        ::pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (written != std::ssize(bytes)) return cannot("write", path);
+  }
   return {};
 }
 

@@ -23,6 +23,8 @@ class Files {
 
   Result<> put(Key key, Durability durability = Durability::kNone) const;
   Result<> put_through_rename(Key key) const;
+  // Writes `count` pieces of the file anew, at random places and with the bytes that they had.
+  Result<> overwrite(Key key, std::uint64_t count) const;
   Result<> remove(Key key) const;
 
   Result<> hit(Key key, Check check = Check::kAllBytes);

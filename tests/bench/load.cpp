@@ -76,10 +76,14 @@ Result<Operation> operation_for(std::string_view work, const Job& job, Files& fi
   return found->second;
 }
 
-// Times reads of the held files' first pages while another process puts `count` files.
-Result<std::string> hit_beside_puts(const Job& job, Files& files) {
+// `count` new files, or `count` pieces of one that exists.
+enum class Writes { kPuts, kEdits };
+
+// Times reads of the held files' first pages while another process writes.
+Result<std::string> hit_beside(Writes writes, const Job& job, Files& files) {
   const auto hit = [&](std::uint64_t i) { return files.read_page(i % job.held * job.stride, 0); };
-  const auto puts = [&]() -> Result<> {
+  const auto write = [&]() -> Result<> {
+    if (writes == Writes::kEdits) return files.overwrite(job.first, job.count);
     for (Key key = job.first; key < job.first + job.count; ++key) {
       if (auto done = files.put(key); !done) return done;
       // Keeps the held files from eviction, however far the timed reader has fallen behind.
@@ -89,7 +93,7 @@ Result<std::string> hit_beside_puts(const Job& job, Files& files) {
     }
     return {};
   };
-  return time_beside(puts, hit).map([](const std::vector<double>& times) {
+  return time_beside(write, hit).map([](const std::vector<double>& times) {
     return fmt::format(R"({{"p99": {}, "slowest": {}}})", times[times.size() * 99 / 100],
                        times.back());
   });
@@ -115,7 +119,8 @@ Result<std::string> run_job(const std::vector<std::string_view>& arguments) {
   }
   contents(0, 0, 0);  // makes the pool before any clock starts
 
-  if (work == "hit-beside-puts") return hit_beside_puts(job, files);
+  if (work == "hit-beside-puts") return hit_beside(Writes::kPuts, job, files);
+  if (work == "hit-beside-edits") return hit_beside(Writes::kEdits, job, files);
   return operation_for(work, job, files)
       .and_then([&](const Operation& each) { return time_clients(job.processes, job.count, each); })
       .map([](double seconds) { return fmt::format(R"({{"seconds": {}}})", seconds); });

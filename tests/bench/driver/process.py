@@ -107,6 +107,11 @@ class Daemon:
     def bytes_read_from_disk(self) -> int:
         return self._proc_number("io", "read_bytes")
 
+    def bytes_written_by(self, thread: str) -> int:
+        tasks = Path(f"/proc/{self._child.pid}/task").iterdir()
+        return sum(self._proc_number(f"task/{task.name}/io", "wchar") for task in tasks
+                   if (task / "comm").read_text().strip() == thread)
+
     def _proc_number(self, file: str, field: str) -> int:
         for line in Path(f"/proc/{self._child.pid}/{file}").read_text().splitlines():
             if line.startswith(f"{field}:"):

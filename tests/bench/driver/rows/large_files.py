@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import random
+from collections.abc import Callable
 
 from .. import machine
-from ..places import Place
+from ..places import Lrufs, Place
 from ..process import expect
 from ..row import LRUFS, PLAIN, Bound, Row, Samples, Target, within
 from ..scale import Scale
@@ -14,17 +15,20 @@ from ..units import KIB, MIB, Unit
 from .many_files import memory_target
 
 PAGE = 4 * KIB
+HOT_SIZE = 256 * KIB  # of the files that are hit beside large writes
 
 
 def rows(scale: Scale) -> list[Row]:
     large, huge = Unit.BYTES.show(scale.large), Unit.BYTES.show(scale.huge)
+    prompt = [Target(LRUFS, Bound.BELOW, 0.002)]
     return [
         Row("write", f"{large} written and fsynced", _write, [within(1.25, of=PLAIN)]),
         Row("read-cold", f"{large} read cold", _read_cold, [within(2, of=PLAIN)]),
         Row("read-page", f"Most read from disk for 4 KiB of a cold {large} file", _read_page,
             [Target(LRUFS, Bound.AT_MOST, 256 * KIB)], Unit.BYTES, sum_up=max),
-        Row("busy", "Hit beside large writes, 99th percentile", _hit_while_busy,
-            [Target(LRUFS, Bound.BELOW, 0.002)]),
+        Row("busy", "Hit beside large writes, 99th percentile", _hit_beside_puts, prompt),
+        Row("busy-edits", "Hit beside large overwrites, 99th percentile", _hit_beside_edits,
+            prompt),
         Row("memory-large", f"Peak memory, writing and reading {huge}", _memory,
             [memory_target(files=1)], Unit.BYTES),
     ]
@@ -77,25 +81,60 @@ def _read_page(trial: Trial) -> Samples:
     return trial.compare(_with_a_large_file(trial), turn, trial.scale.rounds)
 
 
-def _hit_while_busy(trial: Trial) -> Samples:
-    """Every fourth file of a full cache is in use, so the cleaner must copy to free the rest."""
-    limit, size, stride = trial.scale.large // 4, 256 * KIB, 4
-    files = limit // size
+def _hits_beside(trial: Trial, limit: int, turn: Callable[[Place], dict[str, float]]) -> Samples:
+    """Gives each turn an empty place, and shows lrufs's slowest hit beside the percentiles."""
+    slowest: list[float] = []
 
-    def turn(place: Place) -> float:
-        trial.load(place, "put", count=files, size=size)
-        trial.load(place, "hit", count=files // stride, held=files // stride, stride=stride,
-                   size=size)
-        machine.flush(place.home)
-        measured = trial.load(place, "hit-beside-puts", first=files, count=8, size=limit // 2,
-                              held=files // stride, stride=stride)
-        trial.load(place, "read", first=files + 7, size=limit // 2)
+    def turn_in(place: Place) -> float:
+        measured = turn(place)
         trial.discard(place)
+        if place.name == LRUFS:
+            slowest.append(measured["slowest"])
         return measured["p99"]
 
-    return trial.interleave({LRUFS: lambda _: turn(trial.lrufs("--max-size", limit)),
-                             PLAIN: lambda _: turn(trial.plain())},
-                            trial.scale.slow_rounds, warm_ups=0)
+    samples = trial.interleave({LRUFS: lambda _: turn_in(trial.lrufs("--max-size", limit)),
+                                PLAIN: lambda _: turn_in(trial.plain())},
+                               trial.scale.slow_rounds, warm_ups=0)
+    return {**samples, "lrufs's slowest": [max(slowest)]}
+
+
+def _hit_beside_puts(trial: Trial) -> Samples:
+    """Every fourth file of a full cache is in use, so the cleaner must copy to free the rest."""
+    limit, stride = trial.scale.large // 4, 4
+    files = limit // HOT_SIZE
+    hot = {"held": files // stride, "stride": stride}
+
+    def turn(place: Place) -> dict[str, float]:
+        trial.load(place, "put", count=files, size=HOT_SIZE)
+        trial.load(place, "hit", count=files // stride, size=HOT_SIZE, **hot)
+        machine.flush(place.home)
+        measured = trial.load(place, "hit-beside-puts", first=files, count=8, size=limit // 2,
+                              **hot)
+        trial.load(place, "read", first=files + 7, size=limit // 2)
+        return measured
+
+    return _hits_beside(trial, limit, turn)
+
+
+def _hit_beside_edits(trial: Trial) -> Samples:
+    """Random overwrites of a full cache leave all segments partly dead, so copying never ends."""
+    limit = trial.scale.large // 4
+    files = limit // 4 // HOT_SIZE
+    large = {"first": files, "size": limit // 4 * 3}
+
+    def turn(place: Place) -> dict[str, float]:
+        trial.load(place, "put", count=files, size=HOT_SIZE)
+        trial.load(place, "hit", count=files, size=HOT_SIZE, held=files)
+        trial.load(place, "put-fsync", **large)
+        machine.flush(place.home)
+        measured = trial.load(place, "hit-beside-edits", count=limit // MIB, held=files, **large)
+        if isinstance(place, Lrufs):
+            expect(place.daemon.bytes_written_by("lrufs-clean") >= limit // 2,
+                   "the cleaner was not kept busy")
+        trial.load(place, "read", **large)
+        return measured
+
+    return _hits_beside(trial, limit, turn)
 
 
 def _memory(trial: Trial) -> Samples:
