@@ -98,9 +98,12 @@ Result<policy::RuleSource> Admin::rules() {
 }
 
 Result<std::string> Admin::link_target(const std::string& path) {
-  return on_loop<std::string>(cache_, [&] {
+  return on_loop<std::string>(cache_, [&]() -> Result<std::string> {
     const Node* node = cache_.tree.find(path);
-    return node != nullptr && node->is_symlink() ? node->target() : std::string();
+    if (node == nullptr) return fail(ENOENT);
+    if (node->is_directory()) return std::string();
+    if (!node->is_symlink()) return fail(ENOTDIR);
+    return node->target();
   });
 }
 

@@ -43,7 +43,7 @@ class Admin {
 
   Result<Stats> stats();
   Result<policy::RuleSource> rules();
-  // Empty if `path` is absent or no symlink. Reading it this way is not a use.
+  // Empty for a directory, and ENOTDIR for a file. Reading a symlink this way is not a use.
   Result<std::string> link_target(const std::string& path);
   // The entries at or beneath `path`, next victim first and kept ones last.
   Listing list(std::string path);

@@ -11,14 +11,18 @@
 
 namespace lrufs::cli {
 
-Result<RunningCache> RunningCache::holding(const std::string& path) {
+Result<control::Location> RunningCache::locate(const std::filesystem::path& path) {
   const auto read_inner = [](const control::Location& step) -> Result<std::string> {
     Result<std::string> target = RunningCache(step).ask({control::Verb::kReadLink}, {});
     // Other users are told of no symlink, and get only totals, which any path in the cache names.
     if (!target && target.error().code == EACCES) return std::string();
     return target;
   };
-  const Result<control::Location> location = control::locate(path, read_inner);
+  return control::locate(path, read_inner);
+}
+
+Result<RunningCache> RunningCache::holding(const std::string& path) {
+  const Result<control::Location> location = locate(path);
   if (!location) return fail(location.error());
   if (!location->mount) {
     return fail(ENOENT, fmt::format("{} is not in an lrufs mount; mount it first, or list the "

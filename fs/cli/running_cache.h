@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "fs/control/channel.h"
@@ -13,7 +14,12 @@ namespace lrufs::cli {
 // A path in a mounted cache, and the way to that cache's daemon.
 class RunningCache {
  public:
-  // Has the daemons tell where the symlinks in their caches lead.
+  // Where any path leads. It has the daemons tell of the symlinks in their caches.
+  static Result<control::Location> locate(const std::filesystem::path& path);
+  // The same, and follows a symlink at its end.
+  static Result<control::Location> locate_folder(const std::filesystem::path& path) {
+    return locate(path / "");
+  }
   static Result<RunningCache> holding(const std::string& path);
 
   [[nodiscard]] const control::Location& location() const { return location_; }

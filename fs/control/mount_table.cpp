@@ -56,13 +56,17 @@ std::optional<Mount> parse_mount(const std::string& line) {
                .read_only = fields[5].starts_with("ro") || dash[3].starts_with("ro")};
 }
 
-// Empty if there is no symlink to follow.
+// A ReadInnerLink for any path. What cannot be seen counts as a directory.
 Result<std::string> target_at(const Location& location, const ReadInnerLink& read_inner) {
   if (location.mount) {
     return read_inner && !location.is_mount_point() ? read_inner(location) : std::string();
   }
+  using enum std::filesystem::file_type;
   std::error_code error;
-  return std::filesystem::read_symlink(location.path, error).string();
+  const auto type = std::filesystem::symlink_status(location.path, error).type();
+  if (type == symlink) return std::filesystem::read_symlink(location.path, error).string();
+  if (type == directory || type == none) return std::string();
+  return fail(type == not_found ? ENOENT : ENOTDIR);
 }
 
 }  // namespace
@@ -123,19 +127,23 @@ Result<Location> MountTable::locate(const std::filesystem::path& path,
   if (error) return fail_system(error.value(), "cannot find the current folder");
 
   Location location;
+  int dead_end = 0;  // why `location` is no folder
   std::deque<std::filesystem::path> ahead(absolute.begin(), absolute.end());
   for (int symlinks = 0; !ahead.empty();) {
     const std::filesystem::path name = std::move(ahead.front());
     ahead.pop_front();
     if (name.empty() || name == ".") continue;
+    if (name == ".." && dead_end != 0)
+      return fail_system(dead_end, "cannot follow " + path.string());
     Location next{name == ".." ? location.path.parent_path() : location.path / name};
     if (const Mount* holder = holder_of(next.path); holder != nullptr && holder->is_lrufs()) {
       next.mount = *holder;
       if (ahead.empty()) return next;
     }
     const Result<std::string> text = target_at(next, read_inner);
-    if (!text) return fail(text.error());
-    if (text->empty()) {
+    dead_end = text ? 0 : text.error().code;
+    if (!text && dead_end != ENOENT && dead_end != ENOTDIR) return fail(text.error());
+    if (!text || text->empty()) {
       location = std::move(next);
       continue;
     }

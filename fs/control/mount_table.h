@@ -39,7 +39,8 @@ struct Location {
   [[nodiscard]] std::string in_cache() const;
 };
 
-// Gives the target of a symlink in a cache, and "" for any other path there.
+// Gives the target of a symlink in a cache, and "" for a directory. Fails with ENOENT for an absent
+// path, and with ENOTDIR for any other.
 using ReadInnerLink = std::function<Result<std::string>(const Location&)>;
 
 // The mounts of this process at one moment. Nothing here sends a request to an lrufs mount, whose
@@ -52,8 +53,9 @@ class MountTable {
   // The lrufs mounts, live or dead.
   [[nodiscard]] std::vector<Mount> caches() const;
 
-  // The path need not exist. Symlinks inside a cache are followed only with `read_inner`, as the
-  // kernel's way would be a use. One that ends the path is an entry itself, and never is.
+  // The path need not exist, apart from a folder that ".." leads out of. Symlinks inside a cache
+  // are followed only with `read_inner`, as the kernel's way would be a use. One that ends the path
+  // is an entry itself, and never is.
   [[nodiscard]] Result<Location> locate(const std::filesystem::path& path,
                                         const ReadInnerLink& read_inner = {}) const;
 

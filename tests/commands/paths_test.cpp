@@ -42,6 +42,33 @@ TEST(Paths, MayLeadToAnotherCacheOutOfAllOrInACircle) {
   EXPECT_THAT(run_lrufs({"pin", cache / "loop/x"}), Refuses(1, "symbolic links"));
 }
 
+TEST(Paths, LeadBackOnlyOutOfAFolderThatExists) {
+  const Mount cache({"--memory"});
+  cache.put("real/x", "1");
+  std::filesystem::create_symlink("gone", cache / "dangling");
+  for (const Path& path : {cache / "typo/..", cache / "dangling/..", cache / "typo/a/../..",
+                           cache.scratch() / "typo/.." / cache.root().filename()}) {
+    EXPECT_THAT(run_lrufs({"clear", path}), Refuses(1, "No such file")) << path;
+  }
+  EXPECT_THAT(run_lrufs({"clear", cache / "real/x/.."}), Refuses(1, "Not a directory"));
+  EXPECT_THAT(run_lrufs({"clear", cache / "real/.."}), Prints("Evicted 2 entries"));
+}
+
+TEST(Paths, OfFoldersToImportOrUnmountLeadThroughSymlinksToo) {
+  const Mount cache({"--memory"});
+  Mount other({"--memory"});
+  const Scratch plain;
+  put(plain / "x", "1");
+  std::filesystem::create_symlink(other.root(), cache / "other");
+  std::filesystem::create_symlink(plain.path(), cache / "plain");
+  EXPECT_THAT(run_lrufs({"import", cache / "other", other / "loop"}), Refuses(1, "overlap"));
+  EXPECT_THAT(run_lrufs({"import", cache / "plain", cache / "in"}), Prints("Imported 1 entry"));
+  other.put("y", "1");
+  EXPECT_TRUE(run_lrufs({"unmount", cache / "other"}).ok());
+  EXPECT_FALSE(other.has("y"));
+  EXPECT_TRUE(cache.has("in/x"));
+}
+
 TEST(Paths, OfStatusFilesAreNotCalledAbsent) {
   const Mount cache({"--memory"});
   cache.put("a/.lrufs", "1");

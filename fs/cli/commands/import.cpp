@@ -35,7 +35,7 @@ Result<> require_apart(const control::Location& source, const control::Location&
 }
 
 Result<ImportJob> prepare_import(const Arguments& arguments, RunningCache& cache) {
-  const Result<control::Location> source = control::locate(arguments.operands.at(0));
+  const Result<control::Location> source = RunningCache::locate_folder(arguments.operands.at(0));
   if (!source) return fail(source.error());
   if (Result<> apart = require_apart(*source, cache.location()); !apart) return fail(apart.error());
   Result<control::ImportTerms> terms =

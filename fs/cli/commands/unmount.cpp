@@ -10,6 +10,7 @@
 #include "fs/cli/mount/health.h"
 #include "fs/cli/mount/removal.h"
 #include "fs/cli/process.h"
+#include "fs/cli/running_cache.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/client.h"
 
@@ -58,7 +59,7 @@ Result<> unmount_and_close(const control::Mount& mount) {
 }
 
 Result<> run_unmount(const Arguments& arguments) {
-  const Result<control::Location> location = control::locate(arguments.operands.at(0));
+  const Result<control::Location> location = RunningCache::locate_folder(arguments.operands.at(0));
   if (!location) return fail(location.error());
   if (!location->mount) {
     return fail(ENOENT, arguments.operands.at(0) +
