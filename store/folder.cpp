@@ -71,8 +71,8 @@ Result<Folder::Found> examine(const fs::path& folder, int directory) {
   for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
     const std::string name = at->path().filename();
     if (is_harmless(name) || (half_made && (name == kDraftName || name == kDatabaseName))) continue;
-    return fail(ENOTEMPTY, fmt::format("{} is not an lrufs store, and holds other files: choose "
-                                       "an empty folder or a store",
+    return fail(ENOTEMPTY, fmt::format("{} is not an lrufs store, and holds other files: name "
+                                       "a store, or an empty folder to mount a new one",
                                        folder.native()));
   }
   if (error) return fail_system(error.value(), "cannot list " + folder.native());

@@ -18,6 +18,11 @@ policy::Usage not_yet_counted(const Node& node) {
           .inodes = is_new_entry ? entry.inodes : 0U};
 }
 
+int errno_of(Cause rejection) {
+  if (rejection == Cause::kTooLarge) return EFBIG;
+  return rejection == Cause::kStoreFailed ? EIO : ENOSPC;
+}
+
 }  // namespace
 
 void Contents::read(Node& node, std::uint64_t offset, std::size_t length,
@@ -76,8 +81,10 @@ Result<> Contents::write_now(Handle& handle, const Caller& caller, std::uint64_t
   const OpenFile& file = *node.open_file();
   if (file.failure != 0) return fail(file.failure);
   const store::Room room = parts_.store.room();
-  if (room == store::Room::kFull) return reject(node, ENOSPC, "the store's disk is full");
-  if (room == store::Room::kFailed) return reject(node, EIO, "the store cannot be written");
+  if (room == store::Room::kFull) return reject(node, Cause::kDiskFull, "the store's disk is full");
+  if (room == store::Room::kFailed) {
+    return reject(node, Cause::kStoreFailed, "the store cannot be written");
+  }
   if (auto grown = grow(node, offset + bytes.size()); !grown) return grown;
 
   parts_.store.write(node.number, offset, bytes);
@@ -148,7 +155,7 @@ Result<> Contents::count(Node& node) {
   if (file.failure != 0) return fail(file.failure);
   if (node.unfinished) {
     const auto room = parts_.evictor.check_room(not_yet_counted(node));
-    if (!room) return reject(node, ENOSPC, room.error().message);
+    if (!room) return reject(node, Cause::kNoRoom, room.error().message);
   }
   parts_.ledger.update(node, [&] { file.counted_bytes = node.bytes(); });
   parts_.ledger.set_counted(*node.entry);
@@ -164,13 +171,13 @@ Result<> Contents::check_growth(Node& node, std::uint64_t size) {
   if (!budget.allows_entry(node.entry->bytes, growth)) {
     const bool has_own_limit = budget.limits.max_entry_size < budget.limits.max_size;
     return reject(
-        node, EFBIG,
+        node, Cause::kTooLarge,
         fmt::format("its entry would have {} bytes, and {} is {} bytes", node.entry->bytes + growth,
                     has_own_limit ? "--max-entry-size" : "--max-size",
                     budget.limits.entry_limit()));
   }
   if (!budget.allows_growth(not_yet_counted(node).bytes, growth)) {
-    return reject(node, ENOSPC,
+    return reject(node, Cause::kNoRoom,
                   fmt::format("open and kept entries leave no room for {} bytes", size));
   }
   return {};
@@ -206,7 +213,8 @@ void Contents::settle_for(Node& node) {
   if (parts_.remover.removals() != removals) node.open_file()->caused_removal = true;
 }
 
-tl::unexpected<Error> Contents::reject(Node& node, int code, const std::string& reason) {
+tl::unexpected<Error> Contents::reject(Node& node, Cause cause, const std::string& reason) {
+  const int code = errno_of(cause);
   OpenFile& file = *node.open_file();
   if (!std::exchange(file.rejected, true)) {
     spdlog::warn("rejected {}: {}", node.has_name() ? path_of(node) : "a removed file", reason);
@@ -215,7 +223,7 @@ tl::unexpected<Error> Contents::reject(Node& node, int code, const std::string& 
   if (node.unfinished) {
     file.failure = code;
     file.caused_removal = true;
-    parts_.evictor.lose(node, Cause::kRejected);
+    parts_.evictor.lose(node, cause);
     // Its bytes must not stand in the way of other writers for as long as it stays open.
     parts_.store.discard(node.number);
     parts_.ledger.update(node, [&] {

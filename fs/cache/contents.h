@@ -66,7 +66,7 @@ class Contents {
   void shrink(Node& node, std::uint64_t size);
   void modified(Node& node);
   void settle_for(Node& node);
-  tl::unexpected<Error> reject(Node& node, int code, const std::string& reason);
+  tl::unexpected<Error> reject(Node& node, Cause cause, const std::string& reason);
 
   Parts parts_;
   std::deque<Done> waiting_;

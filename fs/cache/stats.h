@@ -30,8 +30,25 @@ struct FolderStats {
   std::optional<Timestamp> next_victim_used_at;  // none if it is far down the line, or has none
 };
 
-// Why an entry left. Those up to kDisk are limits.
-enum class Cause { kSize, kEntries, kInodes, kAge, kDisk, kCleared, kRejected, kDamaged, kLost };
+// Why an entry left. Those up to kDisk are limits, and those from kTooLarge on reject a write.
+enum class Cause {
+  kSize,
+  kEntries,
+  kInodes,
+  kAge,
+  kDisk,
+  kCleared,
+  kDamaged,
+  kLost,
+  kTooLarge,
+  kNoRoom,
+  kDiskFull,
+  kStoreFailed,
+};
+
+inline bool is_rejection(Cause cause) {
+  return cause >= Cause::kTooLarge;
+}
 
 struct RemoteStats {
   std::string url;

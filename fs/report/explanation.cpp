@@ -33,7 +33,7 @@ std::string place_in_line(const cache::Explanation& explanation) {
 
 std::string departure_text(const cache::Departure& departure, cache::Timestamp now) {
   // A rejected file never reached its size.
-  const bool rejected = departure.cause == cache::Cause::kRejected;
+  const bool rejected = cache::is_rejection(departure.cause);
   return fact(rejected ? "rejected" : "evicted",
               fmt::format("{}{} {} ago, {}", cache::printable(departure.path),
                           rejected ? "" : " (" + size_text(departure.size) + ')',

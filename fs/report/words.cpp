@@ -31,8 +31,14 @@ CauseWords words_for(cache::Cause cause) {
       return {"min_free", "because the store's disk was short (--min-free)"};
     case kCleared:
       return {"cleared", "by lrufs clear"};
-    case kRejected:
-      return {"rejected", "because it was too large, or there was no room"};
+    case kTooLarge:
+      return {"rejected", "because it was too large for one entry (--max-entry-size)"};
+    case kNoRoom:
+      return {"rejected", "because open and kept entries left no room"};
+    case kDiskFull:
+      return {"rejected", "because the store's disk was full"};
+    case kStoreFailed:
+      return {"rejected", "because the store could not be written; see the log"};
     case kDamaged:
       return {"damaged", "because its stored bytes were damaged"};
     case kLost:

@@ -87,6 +87,7 @@ TEST(Explain, TellsOfEntriesRulesAndDepartures) {
   EXPECT_THAT(explain("new"), Prints("2 of 2, behind 1 entry (2 B)"));
   EXPECT_THAT(explain("old"), Prints("to meet --max-size"));
   EXPECT_THAT(explain("big"), Prints("rejected  big"));
+  EXPECT_THAT(explain("big"), Prints("too large for one entry"));
   EXPECT_THAT(explain("never"), Prints("not lately evicted"));
   EXPECT_THAT(explain("pkgs"), Prints("none"));
 }
