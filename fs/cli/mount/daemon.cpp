@@ -1,6 +1,7 @@
 #include "fs/cli/mount/daemon.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -60,6 +61,10 @@ void prepare_process() {
     files.rlim_cur = files.rlim_max;
     ::setrlimit(RLIMIT_NOFILE, &files);
   }
+  // It also frees and takes buffers of megabytes all the time. Given back to the kernel, each would
+  // have to be faulted in again.
+  ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
 // The protocol of sd_notify(3), which is too small to link libsystemd for.
