@@ -30,7 +30,7 @@ class Budget {
   }
 
   [[nodiscard]] std::uint64_t transaction() const { return segment() / 4; }
-  [[nodiscard]] std::uint64_t queue() const { return std::min(segment(), 8 * kMiB); }
+  [[nodiscard]] std::uint64_t queue() const { return std::min(segment(), 12 * kMiB); }
 
   // With two, one table is built while the disk syncs another. A small cache cannot spare the room.
   [[nodiscard]] int flushes_at_once() const {
