@@ -62,6 +62,7 @@ TEST(DefaultRules, KnowEachToolByItsLayoutWhereverTheMountLies) {
       {"b/9/" + digits(38), "share"},
       {"b/9/0/" + digits(37), "share"},
       {"b/9/0/1/" + digits(36), "share"},
+      {"b/9/0/1/b9012345-6789-4abc-8def-0123456789ab", ""},
       {"2/0/" + digits(64), "share"},
       {"2d/" + digits(64) + "-a", "share"},
       {"2d/" + digits(64) + "-d/main", "group:" + digits(64) + "-d"},
