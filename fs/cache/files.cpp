@@ -194,6 +194,7 @@ void Files::release_all(Ending ending) {
 Result<> Files::set_attributes(Node& node, Handle* handle, const AttributeChanges& changes,
                                const Caller& caller) {
   if (node.is_evicted() && node.open_file() == nullptr) return fail(ENOENT);
+  if (changes.size && node.remote) return fail(EBUSY);  // its value is still on the way
   if (changes.size) {
     auto resized = handle != nullptr ? parts_.contents.resize(node, *changes.size)
                                      : truncate_by_path(node, *changes.size, caller);

@@ -113,10 +113,16 @@ void Offers::download(Offer& offer) {
 // one that they handle. So a signal ends the wait only if it kills.
 void Offers::check_downloads() {
   const auto gives_up = [](const Waiter& waiter) {
-    const bool is_late =
-        waiter.need == Need::kValueSoon && Loop::Clock::now() - waiter.since > kLongestLockedWait;
-    if (!is_late && !is_being_killed(waiter.thread)) return false;
-    waiter.done(fail(is_late ? EXDEV : EINTR));
+    const bool is_late = Loop::Clock::now() - waiter.since > kLongestLockedWait;
+    if (is_late && waiter.need == Need::kValueSoon) {
+      waiter.done(fail(EXDEV));
+    } else if (is_late && waiter.need == Need::kValueIfSoon) {
+      waiter.done({});
+    } else if (is_being_killed(waiter.thread)) {
+      waiter.done(fail(EINTR));
+    } else {
+      return false;
+    }
     return true;
   };
   for (const InodeNumber number : parts_.downloads.numbers()) {
@@ -129,9 +135,8 @@ void Offers::check_downloads() {
 
 void Offers::decide(Offer& offer, const Result<>& download) {
   if (!stands(offer)) return discard(offer);
-  const bool is_overwritten = !offer.waiters.empty() && offer.waiters.front().need == Need::kName;
-  if (is_overwritten) offer.node->attributes.size = 0;
-  if ((download || is_overwritten) && fits(offer.place(), offer.node->bytes())) {
+  if (offer.is_overwritten()) offer.node->attributes.size = 0;
+  if ((download || offer.is_overwritten()) && fits(offer.place(), offer.node->bytes())) {
     if (download) ++hits_;
     return adopt(offer);
   }
@@ -142,12 +147,21 @@ void Offers::decide(Offer& offer, const Result<>& download) {
 void Offers::adopt(Offer& offer) {
   parts_.names.add(offer.place(), *offer.node, {});
   parts_.kernel.forget_attributes(*offer.parent);
+  if (offer.is_overwritten() && !offer.node->atomic) turn_readers_away(offer);
   {
     const Ledger::Hold hold(parts_.ledger, *offer.node);
     parts_.evictor.settle();
     conclude(offer);
   }
   parts_.evictor.settle();
+}
+
+// Nothing would make them wait for the new value, so they would take the empty file for it.
+void Offers::turn_readers_away(Offer& offer) {
+  std::erase_if(offer.waiters, [](const Waiter& waiter) {
+    if (waiter.need == Need::kValue) waiter.done(fail(ENOENT));
+    return waiter.need == Need::kValue;
+  });
 }
 
 void Offers::discard(Offer& offer) {

@@ -39,6 +39,9 @@ class Offers {
     kValue,
     // The kernel holds directories locked, so a long download gets EXDEV, on which tools copy.
     kValueSoon,
+    // The kernel holds the file locked, and so whoever removes it holds its directory. A long
+    // download goes on without the caller, who then finds the node still `remote`.
+    kValueIfSoon,
     kName,  // the file is about to be emptied
   };
 
@@ -54,8 +57,7 @@ class Offers {
   // Drops the offer if the kernel does not know its node.
   void review(const Node& node);
 
-  // Calls `done` once the node is `remote` no more, or with an error if the caller must stop
-  // waiting.
+  // Calls `done` once the node is `remote` no more, or earlier if the caller must stop waiting.
   void take_up(const Node& node, Need need, const Caller& caller, Done done);
   // Fails all who wait, and frees what has arrived. No write may be waiting for the store.
   void cancel_downloads();
@@ -73,6 +75,9 @@ class Offers {
 
   struct Offer {
     [[nodiscard]] Place place() const { return {*parent, name}; }
+    [[nodiscard]] bool is_overwritten() const {
+      return !waiters.empty() && waiters.front().need == Need::kName;
+    }
 
     NodeRef node;
     NodeRef parent;
@@ -97,6 +102,7 @@ class Offers {
   void discard(Offer& offer);
   void conclude(Offer& offer);
 
+  static void turn_readers_away(Offer& offer);
   void unlist(Offer& offer);
 
   Parts parts_;

@@ -36,27 +36,31 @@ cache::AttributeChanges changes_of(const struct stat& wanted, int fields) {
   return changes;
 }
 
-void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat* wanted, int fields,
-                fuse_file_info* file) {
-  if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
-  cache::Node& node = node_of(request, id);
-  if (node.remote) {
-    const bool empties = (fields & FUSE_SET_ATTR_SIZE) != 0 && wanted->st_size == 0;
-    const Need need = empties ? Need::kName : Need::kValue;
-    return after_fetch(request, node, need, [=, kept = *wanted]() mutable {
-      on_setattr(request, id, &kept, fields, nullptr);
-    });
-  }
-  auto* handle = file != nullptr && node.is_file() ? &at_address<cache::Handle>(file->fh) : nullptr;
-  const auto set = [=, &node, changes = changes_of(*wanted, fields)](const Result<>& turn) {
+void set_attributes(fuse_req_t request, fuse_ino_t id, cache::Handle* handle,
+                    const cache::AttributeChanges& changes) {
+  const auto set = [=](const Result<>& turn) {
     const auto result = turn.and_then([&] {
-      return cache_of(request).files.set_attributes(node, handle, changes, caller_of(request));
+      return cache_of(request).files.set_attributes(node_of(request, id), handle, changes,
+                                                    caller_of(request));
     });
     if (!result) return reply(request, result);
     on_getattr(request, id, nullptr);
   };
-  if ((fields & FUSE_SET_ATTR_SIZE) == 0) return set({});
+  if (!changes.size) return set({});
   cache_of(request).contents.in_turn(set);
+}
+
+void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat* wanted, int fields,
+                fuse_file_info* file) {
+  if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
+  const cache::Node& node = node_of(request, id);
+  const cache::AttributeChanges changes = changes_of(*wanted, fields);
+  if (node.remote) {
+    return after_fetch(request, node, changes.size == 0 ? Need::kName : Need::kValueIfSoon,
+                       [=] { set_attributes(request, id, nullptr, changes); });
+  }
+  auto* handle = file != nullptr && node.is_file() ? &at_address<cache::Handle>(file->fh) : nullptr;
+  set_attributes(request, id, handle, changes);
 }
 
 void on_statfs(fuse_req_t request, fuse_ino_t /*id*/) {

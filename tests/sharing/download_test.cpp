@@ -1,3 +1,5 @@
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -48,6 +50,27 @@ TEST_F(Downloading, ARenameDoesNotKeepDirectoriesLockedForALongDownload) {
   EXPECT_EQ(error_of(::rename((mount / "a.obj").c_str(), (mount / "b").c_str())), EXDEV);
   front().release();
   EXPECT_TRUE(mount.get("a.obj") == value);
+}
+
+TEST_F(Downloading, AChangeOfAttributesDoesNotKeepTheFileLockedForALongDownload) {
+  const std::string value = value_of("a", 4 * kMiB);
+  publish("a.obj", value);
+  Mount& mount = machine_with_slow_downloads();
+  EXPECT_EQ(error_of(::chmod((mount / "a.obj").c_str(), 0700)), 0);
+  EXPECT_EQ(error_of(::truncate((mount / "a.obj").c_str(), 1)), EBUSY);
+  EXPECT_EQ(mount.files(), Names{});
+  front().release();
+  EXPECT_TRUE(mount.get("a.obj") == value);
+  EXPECT_EQ(status_of(mount / "a.obj").st_mode & 0777, 0700);
+}
+
+TEST_F(Downloading, AReaderDoesNotTakeAnEmptiedFileForItsValue) {
+  publish("a.obj", value_of("a", 4 * kMiB));
+  Mount& mount = machine_with_slow_downloads();
+  Process reader = start_download(mount, "a.obj");
+  const Descriptor writer(::open((mount / "a.obj").c_str(), O_WRONLY | O_TRUNC));
+  ASSERT_TRUE(writer);
+  EXPECT_NE(reader.wait().err.find("No such file"), std::string::npos);
 }
 
 TEST_F(Downloading, ALocalValueOutranksADownloadUnderWay) {
