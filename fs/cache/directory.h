@@ -2,9 +2,11 @@
 
 #include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/functional/function_ref.h>
 
 #include <boost/intrusive/list.hpp>
 #include <string_view>
+#include <vector>
 
 #include "fs/cache/node.h"
 #include "policy/rules.h"
@@ -20,7 +22,7 @@ class Children {
   Children& operator=(const Children&) = delete;
   ~Children();
 
-  [[nodiscard]] bool empty() const { return by_name_.empty(); }
+  [[nodiscard]] bool empty() const { return by_cookie_.empty(); }
   [[nodiscard]] Link* find(std::string_view name) const;
 
   [[nodiscard]] auto begin() const { return by_cookie_.begin(); }
@@ -29,9 +31,17 @@ class Children {
   [[nodiscard]] Link& newest() const { return **by_cookie_.rbegin(); }
   [[nodiscard]] std::uint64_t last_cookie() const { return last_cookie_; }
 
-  // A name, as yet of no node, at the end of the listing. Null if it is taken.
-  Link* add(Node& parent, std::string_view name);
+  // Visits them in the order of listings, and is far quicker than a loop if there are very many.
+  void for_each(absl::FunctionRef<void(Link&)> visit) const;
+
+  // A name, as yet of no node, at the end of the listing. It must be free.
+  Link& add(Node& parent, std::string_view name);
   Link::Owner take(Link& link);
+
+  // Loading: `find` misses appended names until `index`, which gives those that repeat another.
+  // Filling one table at a time spares most misses in the processor's cache.
+  Link& append(Node& parent, std::string_view name);
+  std::vector<Link*> index();
 
   // Listings give "." and ".." the cookies up to this.
   static constexpr std::uint64_t kDotDotCookie = 2;

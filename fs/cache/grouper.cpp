@@ -182,22 +182,16 @@ void Grouper::place_beneath(Node& top) {
     const bool changed = place_directory(node);
     if (is_group(node)) groups.push_back(node.entry);
 
-    for (const Link* link : node.directory().children) {
-      Node& child = *link->node;
-      if (child.is_directory()) {
-        directories.push_back(&child);
-        continue;
-      }
+    node.directory().children.for_each([&](const Link& link) {
+      Node& child = *link.node;
+      if (child.is_directory()) return directories.push_back(&child);
       if (child.unread && former_hash != node.directory().path_hash) {
-        meter_.moved(hash_of(former_hash, link->name()), *link);
+        meter_.moved(hash_of(former_hash, link.name()), link);
       }
-      if (!changed && !child.tied) continue;
-      if (is_placed_last(child)) {
-        files.push_back(&child);
-      } else {
-        place_file(child);
-      }
-    }
+      if (!changed && !child.tied) return;
+      if (is_placed_last(child)) return files.push_back(&child);
+      place_file(child);
+    });
   }
 
   std::ranges::sort(files, {}, [](const Node* file) {

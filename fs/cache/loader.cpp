@@ -14,6 +14,7 @@ Result<> Loader::read() {
 }
 
 void Loader::recover() {
+  index_names();
   drop_unreachable();
   for (const NodeRef& node : nameless_) {
     parts_.journal.changed(*node);
@@ -78,6 +79,16 @@ void Loader::doom_entries_of_several() {
       if (entry->kind == EntryKind::kGroup || entry->kind == EntryKind::kStem) {
         parts_.ledger.doom(*entry, Cause::kDamaged);
       }
+    }
+  }
+}
+
+// Only a damaged store has a name twice. The first file keeps it.
+void Loader::index_names() {
+  for (const auto& [number, directory] : directories_) {
+    for (Link* repeated : directory->directory().children.index()) {
+      const NodeRef node = parts_.tree.remove(*repeated);
+      if (!node->has_name()) parts_.ledger.leave(*node);
     }
   }
 }

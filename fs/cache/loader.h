@@ -36,6 +36,7 @@ class Loader {
  private:
   void add(const store::InodeRecord& record);
   Node& directory(InodeNumber number);
+  void index_names();
   void drop_unreachable();
   void doom_entries_of_several();
 

@@ -75,25 +75,18 @@ void Tree::walk(const Node& directory, const std::function<void(Node&)>& visit) 
   }
 }
 
-Link* Tree::restore(Node& parent, std::string_view name, Node& node) {
-  Link* link = parent.directory().children.add(parent, name);
-  if (link == nullptr) return nullptr;
-  link->node = &node;
-  slot_of(node, nullptr) = link;
-  ++node.link_count;
-  count_subdirectory(*link, +1);
-  unmark_emptied(parent);
-  return link;
+void Tree::restore(Node& parent, std::string_view name, Node& node) {
+  attach(parent.directory().children.append(parent, name), node);
 }
 
 void Tree::add(Node& parent, std::string_view name, Node& node) {
-  restore(parent, name, node);
+  attach(parent.directory().children.add(parent, name), node);
   date(parent);
   journal_.changed(node);
 }
 
 void Tree::move(Link& link, Node& parent, std::string_view name) {
-  Link& moved = *parent.directory().children.add(parent, name);
+  Link& moved = parent.directory().children.add(parent, name);
   moved.node = link.node;
   moved.next = link.next;
   slot_of(*link.node, &link) = &moved;
@@ -187,6 +180,14 @@ void Tree::unmark_emptied(Node& directory) {
   if (!detail.is_linked()) return;
   emptied_.erase(emptied_.iterator_to(detail));
   detail.emptied_at = 0;
+}
+
+void Tree::attach(Link& link, Node& node) {
+  link.node = &node;
+  slot_of(node, nullptr) = &link;
+  ++node.link_count;
+  count_subdirectory(link, +1);
+  unmark_emptied(*link.parent);
 }
 
 void Tree::date(Node& directory) {

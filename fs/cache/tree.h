@@ -28,8 +28,8 @@ class Tree {
   // Visits all beneath a directory; a node with several names, once for each.
   static void walk(const Node& directory, const std::function<void(Node&)>& visit);
 
-  // Gives the node a name as the store recorded it. Null if the name is taken.
-  Link* restore(Node& parent, std::string_view name, Node& node);
+  // Gives the node a name as the store recorded it. The directory must be indexed afterwards.
+  void restore(Node& parent, std::string_view name, Node& node);
 
   // These date the directories that they change, and tell the journal. A new name must be free.
   void add(Node& parent, std::string_view name, Node& node);
@@ -58,6 +58,7 @@ class Tree {
     bool lingers = false;  // it had contents at the last sweep
   };
 
+  void attach(Link& link, Node& node);
   void date(Node& directory);
   void sweep_nameless();
 

@@ -192,6 +192,21 @@ TEST_F(Eviction, RenameMayNotMakeAnOversizedGroupFurtherDown) {
   EXPECT_TRUE(rename("draft", "other"));
 }
 
+TEST_F(Eviction, OfTwoStoredFilesWithOneNameOnlyTheFirstIsLoaded) {
+  open({});
+  ASSERT_TRUE(put("a", 1) && put("b", 2) && put("d/c", 3));
+  cache->journal.commit_all();
+  for (const char* path : {"b", "d"}) {
+    cache->store.put({node(path).number, node(path).attributes, {{store::kRootInode, "a"}}});
+  }
+  for (int mounts = 0; mounts < 2; ++mounts) {
+    reopen();
+    EXPECT_EQ(line(), Paths({"a"}));
+    EXPECT_EQ(node("a").bytes(), 1U);
+    expect_books_to_balance();
+  }
+}
+
 TEST_F(Eviction, UnlinkedFileThatTheKernelNeverForgetsLosesItsContents) {
   open({});
   const std::string path = "x";
