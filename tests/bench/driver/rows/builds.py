@@ -78,4 +78,5 @@ def _rebuild(trial: Trial) -> Samples:
     places = [trial.lrufs(), trial.plain(), *trial.bindfs()]
     for place in places:
         run(["cp", "-r", first.root / "ccache", place.root])
-    return trial.compare(places, lambda place, _: project.rebuild(place), trial.scale.rounds)
+    return trial.compare(places, lambda place, _: project.rebuild(place),
+                         3 * trial.scale.rounds)  # the target is close to the noise

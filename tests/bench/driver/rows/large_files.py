@@ -42,7 +42,7 @@ def _write(trial: Trial) -> Samples:
         machine.flush(place.home)
         return seconds
 
-    return trial.compare([trial.lrufs(), trial.plain()], turn, trial.scale.slow_rounds + 2,
+    return trial.compare([trial.lrufs(), trial.plain()], turn, 3 * trial.scale.slow_rounds,
                          warm_ups=0)
 
 

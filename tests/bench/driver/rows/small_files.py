@@ -108,7 +108,7 @@ def _list(trial: Trial) -> Samples:
 
 
 def _clients(trial: Trial) -> Samples:
-    count = 3 * trial.scale.reads
+    count = 8 * trial.scale.reads  # long turns, as each new process begins with page faults
     processes: dict[Place, int] = {trial.lrufs(name=f"{each} processes"): each for each in (64, 4)}
     for each in (64, 4):
         processes |= dict.fromkeys(trial.bindfs(f"bindfs with {each}"), each)
