@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from .. import machine
 from ..places import Lrufs, Place
-from ..process import expect
+from ..process import expect, wait_until
 from ..row import LRUFS, PLAIN, Bound, Row, Samples, Target, within
 from ..scale import Scale
 from ..trial import Trial
@@ -39,6 +39,8 @@ def _write(trial: Trial) -> Samples:
         seconds = trial.time_each(place, "put-fsync", 1, first=round_, size=trial.scale.large)
         trial.load(place, "read", first=round_, size=trial.scale.large)
         trial.load(place, "unlink", first=round_)
+        if isinstance(place, Lrufs):  # ext4 has freed the space by now, and lrufs only begins to
+            wait_until(lambda: place.count("disk_size") < trial.scale.large // 8, "the cleaner")
         machine.flush(place.home)
         return seconds
 
