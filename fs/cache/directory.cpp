@@ -24,7 +24,7 @@ void Children::for_each(absl::FunctionRef<void(Link&)> visit) const {
     if (step >= kLead && node_ahead != end()) {
       const Node* node = (*node_ahead++)->node.get();
       __builtin_prefetch(node);
-      __builtin_prefetch(&node->folder);
+      __builtin_prefetch(static_cast<const void*>(&node->folder));
     }
     if (step >= 2 * kLead || node_ahead == end()) visit(**current++);
   }

@@ -56,7 +56,8 @@ def _panel(row: Row, results: Results, left: int, top: int) -> Iterator[str]:
         length = max(1, round(_BAR_WIDTH * min(figure, longest) / (longest or 1)))
         point = 8 if figure > longest else 0
         # A row without a contender of that name compares lrufs with itself.
-        colour = _OURS if name == LRUFS or LRUFS not in figures else _THEIRS
+        ours = name.startswith(LRUFS) or (LRUFS not in figures and "bindfs" not in name)
+        colour = _OURS if ours else _THEIRS
         yield _text(x - 6, y, name, 'text-anchor="end"')
         yield f'<path d="M{x} {y - 11}h{length}l{point} 7l{-point} 7H{x}z" fill="{colour}"/>'
         yield _text(x + length + point + 5, y, row.unit.show(figure), "")
