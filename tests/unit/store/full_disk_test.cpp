@@ -20,14 +20,17 @@ class StoreOnAFullDisk : public test::OnASmallDisk {
 TEST_F(StoreOnAFullDisk, RefusesContentsBeforeTheDiskIsFullAndTakesThemAfterADiscard) {
   Driver store({.folder = folder, .min_free = 16 * kMiB});
   std::vector<InodeNumber> files;
-  while (store.make_room()) {
-    files.push_back(store->new_inode());
-    store->write(files.back(), 0, contents_of(files.back(), 200'000));
-    store->put(file_record(files.back(), 200'000));
-    if (store->wants_commit()) store->commit();
-  }
+  // A flush that ends after a refusal retires a log, and so makes room for more.
+  EXPECT_TRUE(test::eventually([&] {
+    while (store.make_room()) {
+      files.push_back(store->new_inode());
+      store->write(files.back(), 0, contents_of(files.back(), 200'000));
+      store->put(file_record(files.back(), 200'000));
+      if (store->wants_commit()) store->commit();
+    }
+    return store->disk_use().available == 0;
+  }));
   EXPECT_GT(files.size() * 200'000, 16 * kMiB);
-  EXPECT_EQ(store->disk_use().available, 0U);
   EXPECT_TRUE(store.sync());
   for (const InodeNumber inode : files) {
     EXPECT_TRUE(store.holds(inode, 200'000));
