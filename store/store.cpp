@@ -7,21 +7,21 @@
 #include <atomic>
 #include <limits>
 
-#include "store/alarm.h"
-#include "store/budget.h"
-#include "store/cleaner.h"
-#include "store/commit_queue.h"
-#include "store/contents.h"
-#include "store/database.h"
-#include "store/disk.h"
-#include "store/folder.h"
-#include "store/gate.h"
-#include "store/ledger.h"
-#include "store/loader.h"
-#include "store/log_writer.h"
-#include "store/patient_files.h"
-#include "store/readers.h"
-#include "store/transaction.h"
+#include "store/gc/cleaner.h"
+#include "store/gc/disk_space.h"
+#include "store/gc/live_chunks.h"
+#include "store/gc/space_budget.h"
+#include "store/open/folder.h"
+#include "store/open/loader.h"
+#include "store/read/extent_index.h"
+#include "store/read/readers.h"
+#include "store/rocks/database.h"
+#include "store/rocks/retrying_file_system.h"
+#include "store/util/wakeup.h"
+#include "store/write/backpressure.h"
+#include "store/write/commit_queue.h"
+#include "store/write/log_writer.h"
+#include "store/write/transaction.h"
 
 namespace lrufs::store {
 namespace {

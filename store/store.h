@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "store/error.h"
 #include "store/records.h"
+#include "store/util/error.h"
 
 namespace rocksdb {
 class FileSystem;

@@ -9,7 +9,7 @@
 #include "fs/cache/stats.h"
 #include "policy/limits.h"
 #include "policy/rules.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cache {
 

@@ -8,7 +8,7 @@
 #include "fs/cache/remover.h"
 #include "fs/cache/tree.h"
 #include "policy/budget.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cache {
 

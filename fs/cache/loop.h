@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "store/descriptor.h"
-#include "store/error.h"
+#include "store/util/descriptor.h"
+#include "store/util/error.h"
 
 namespace lrufs::cache {
 

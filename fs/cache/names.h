@@ -9,7 +9,7 @@
 #include "fs/cache/node_events.h"
 #include "fs/cache/processes.h"
 #include "fs/cache/tree.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cache {
 

@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-#include "store/descriptor.h"
+#include "store/util/descriptor.h"
 
 namespace lrufs::cache {
 

@@ -2,8 +2,8 @@
 
 #include "fs/cache/config.h"
 #include "policy/limits.h"
-#include "store/error.h"
 #include "store/records.h"
+#include "store/util/error.h"
 
 namespace lrufs::cache {
 

@@ -9,7 +9,7 @@
 
 #include "fs/cache/loop.h"
 #include "fs/cache/node.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cache {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "fs/control/channel.h"
-#include "store/descriptor.h"
-#include "store/error.h"
+#include "store/util/descriptor.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

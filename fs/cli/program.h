@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fs/cli/command.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

@@ -7,7 +7,7 @@
 
 #include "fs/cli/command.h"
 #include "policy/limits.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

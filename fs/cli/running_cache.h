@@ -7,7 +7,7 @@
 #include "fs/control/client.h"
 #include "fs/control/mount_table.h"
 #include "fs/control/request.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

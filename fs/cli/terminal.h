@@ -5,7 +5,7 @@
 
 #include "fs/control/channel.h"
 #include "fs/report/report.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

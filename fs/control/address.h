@@ -2,8 +2,8 @@
 
 #include "fs/control/channel.h"
 #include "fs/control/mount_table.h"
-#include "store/descriptor.h"
-#include "store/error.h"
+#include "store/util/descriptor.h"
+#include "store/util/error.h"
 
 // A daemon listens at "lrufs/DEVICE/TIME-RANDOM" in the abstract socket namespace. That needs no
 // folder, leaves nothing behind after a crash, and follows from any bind mount. As anyone may take

@@ -5,7 +5,7 @@
 #include "fs/cache/admin.h"
 #include "fs/control/channel.h"
 #include "fs/control/request.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::control {
 

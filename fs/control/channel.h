@@ -8,8 +8,8 @@
 #include <string_view>
 #include <utility>
 
-#include "store/descriptor.h"
-#include "store/error.h"
+#include "store/util/descriptor.h"
+#include "store/util/error.h"
 
 namespace lrufs::control {
 

@@ -8,7 +8,7 @@
 #include "fs/control/channel.h"
 #include "fs/control/mount_table.h"
 #include "fs/control/request.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::control {
 

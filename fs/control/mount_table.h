@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::control {
 

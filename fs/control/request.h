@@ -8,7 +8,7 @@
 #include "fs/report/report.h"
 #include "policy/limits.h"
 #include "policy/rules.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::control {
 

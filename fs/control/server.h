@@ -10,8 +10,8 @@
 
 #include "fs/control/channel.h"
 #include "fs/control/request.h"
-#include "store/descriptor.h"
-#include "store/error.h"
+#include "store/util/descriptor.h"
+#include "store/util/error.h"
 
 namespace lrufs::control {
 

@@ -6,7 +6,7 @@
 
 #include "fs/cache/admin.h"
 #include "fs/cache/config.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::fuse {
 

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "store/descriptor.h"
+#include "store/util/descriptor.h"
 
 // How the request thread gets to a request soon.
 namespace lrufs::fuse {

@@ -10,7 +10,7 @@
 #include <cstdio>
 
 #include "fs/fuse/request.h"
-#include "store/descriptor.h"
+#include "store/util/descriptor.h"
 
 namespace lrufs::fuse {
 namespace {

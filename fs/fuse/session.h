@@ -8,7 +8,7 @@
 
 #include "fs/fuse/filesystem.h"
 #include "fs/fuse/libfuse.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::fuse {
 

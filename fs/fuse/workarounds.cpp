@@ -9,7 +9,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "store/descriptor.h"
+#include "store/util/descriptor.h"
 
 namespace lrufs::fuse {
 

@@ -7,7 +7,7 @@ from pathlib import Path
 # What each folder may include besides itself. The longest matching folder decides.
 BELOW_CACHE = ["policy/", "store/"]
 ALLOWED: dict[str, list[str]] = {
-    "policy/": ["store/error.h"],
+    "policy/": ["store/util/error.h"],
     "store/": [],
     "store/remote/": ["store/"],
     "fs/cache/": BELOW_CACHE,
@@ -17,8 +17,8 @@ ALLOWED: dict[str, list[str]] = {
     "fs/cli/": ["fs/", *BELOW_CACHE],
     "tests/": ["tests/", "fs/", *BELOW_CACHE],
     # These see lrufs only from outside.
-    "tests/mount/": ["tests/support/", "store/descriptor.h"],
-    "tests/support/": ["store/descriptor.h"],
+    "tests/mount/": ["tests/support/", "store/util/descriptor.h"],
+    "tests/support/": ["store/util/descriptor.h"],
 }
 # The libraries that one layer hides from the rest. Tests may use them.
 HIDDEN_BY = {"rocksdb/": "store/", "curl/": "store/remote/", "fuse": "fs/fuse/"}

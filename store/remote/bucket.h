@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "store/error.h"
 #include "store/remote/http.h"
 #include "store/remote/settings.h"
+#include "store/util/error.h"
 
 namespace lrufs::remote {
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <thread>
 
-#include "store/error.h"
 #include "store/remote/patience.h"
+#include "store/util/error.h"
 
 namespace lrufs::remote {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "store/error.h"
 #include "store/remote/bucket.h"
+#include "store/util/error.h"
 
 // How a file is laid out in the bucket. This is a lasting format, set out in docs/sharing.md:
 //

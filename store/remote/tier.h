@@ -6,12 +6,12 @@
 #include <optional>
 #include <string>
 
-#include "store/error.h"
 #include "store/remote/bucket.h"
 #include "store/remote/finder.h"
 #include "store/remote/health.h"
 #include "store/remote/uploader.h"
 #include "store/remote/workers.h"
+#include "store/util/error.h"
 
 namespace lrufs::remote {
 

@@ -12,7 +12,7 @@
 #include <cstdio>
 #include <thread>
 
-#include "store/descriptor.h"
+#include "store/util/descriptor.h"
 
 namespace lrufs::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "store/error.h"
+#include "store/util/error.h"
 
 // Runs operations in client processes, and times them.
 namespace lrufs::bench {

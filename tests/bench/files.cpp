@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-#include "store/descriptor.h"
+#include "store/util/descriptor.h"
 
 namespace lrufs::bench {
 namespace {

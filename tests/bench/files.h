@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "store/error.h"
+#include "store/util/error.h"
 #include "tests/bench/workload.h"
 
 namespace lrufs::bench {

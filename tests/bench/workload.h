@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "store/error.h"
+#include "store/util/error.h"
 
 // Names and contents that follow from a file's key, so that any process can verify any file.
 namespace lrufs::bench {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "store/format.h"
+#include "store/format/format.h"
 
 namespace lrufs::store {
 namespace {

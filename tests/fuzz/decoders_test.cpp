@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "store/format.h"
+#include "store/format/format.h"
 #include "tests/support/files.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "store/descriptor.h"
+#include "store/util/descriptor.h"
 #include "tests/support/scratch.h"
 
 // Ordinary file calls in the form that suits a test. Those that return an int give 0 or an errno.

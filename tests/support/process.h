@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "store/descriptor.h"
+#include "store/util/descriptor.h"
 #include "tests/support/scratch.h"
 #include "tests/support/waiting.h"
 

@@ -8,7 +8,7 @@
 #include "fs/cli/terminal.h"
 #include "fs/control/mount_table.h"
 #include "fs/report/words.h"
-#include "store/check.h"
+#include "store/open/check.h"
 
 namespace lrufs::cli {
 namespace {

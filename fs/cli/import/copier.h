@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "fs/cli/import/plan.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

@@ -4,7 +4,7 @@
 
 #include "fs/cli/import/plan.h"
 #include "fs/control/request.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

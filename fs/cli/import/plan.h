@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "policy/rules.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

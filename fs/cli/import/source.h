@@ -6,8 +6,8 @@
 #include <map>
 #include <string>
 
-#include "store/descriptor.h"
-#include "store/error.h"
+#include "store/util/descriptor.h"
+#include "store/util/error.h"
 
 // Reading the folder that is imported. Access times stay as they are, if this user may ask that.
 namespace lrufs::cli {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "fs/cli/mount/settings.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

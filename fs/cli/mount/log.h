@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

@@ -14,7 +14,7 @@
 #include "fs/cli/mount/removal.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/mount_table.h"
-#include "store/descriptor.h"
+#include "store/util/descriptor.h"
 
 namespace lrufs::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "fs/cli/mount/settings.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

@@ -2,7 +2,7 @@
 
 #include "fs/cli/mount/health.h"
 #include "fs/control/mount_table.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 // Removing a mount, within a time limit.
 namespace lrufs::cli {

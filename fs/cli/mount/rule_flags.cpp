@@ -10,7 +10,7 @@
 #include <string>
 
 #include "policy/rules.h"
-#include "store/descriptor.h"
+#include "store/util/descriptor.h"
 
 namespace lrufs::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "fs/cli/mount/log.h"
 #include "fs/control/server.h"
 #include "fs/fuse/filesystem.h"
-#include "store/error.h"
+#include "store/util/error.h"
 
 namespace lrufs::cli {
 

@@ -9,9 +9,9 @@
 #include <thread>
 #include <vector>
 
-#include "store/descriptor.h"
 #include "store/remote/http.h"
 #include "store/remote/settings.h"
+#include "store/util/descriptor.h"
 
 namespace lrufs::test {
 

@@ -4,8 +4,8 @@
 #include <deque>
 #include <random>
 
-#include "store/budget.h"
-#include "store/cleaning_plan.h"
+#include "store/gc/cleaning_plan.h"
+#include "store/gc/space_budget.h"
 #include "tests/unit/store/driver.h"
 
 namespace lrufs::store {

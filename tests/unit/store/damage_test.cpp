@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <random>
 
-#include "store/check.h"
-#include "store/format.h"
+#include "store/format/format.h"
+#include "store/open/check.h"
 #include "tests/unit/store/driver.h"
 
 namespace lrufs::store {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "store/check.h"
+#include "store/open/check.h"
 #include "tests/unit/store/driver.h"
 
 namespace lrufs::store {

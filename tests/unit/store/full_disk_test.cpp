@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "store/format.h"
+#include "store/format/format.h"
 #include "tests/faults/small_disk.h"
 #include "tests/unit/store/driver.h"
 

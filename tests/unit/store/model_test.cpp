@@ -9,8 +9,8 @@
 #include <random>
 #include <thread>
 
-#include "store/check.h"
-#include "store/format.h"
+#include "store/format/format.h"
+#include "store/open/check.h"
 #include "tests/unit/store/driver.h"
 
 namespace lrufs::store {

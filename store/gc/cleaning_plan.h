@@ -1,0 +1,27 @@
+#pragma once
+
+// Which segments to clean. All take them measured, and in order of sequence.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "store/rocks/database.h"
+
+namespace lrufs::store {
+
+using Segments = std::span<const Segment>;
+
+// The ranges in which nothing is live.
+std::vector<SequenceRange> dead_ranges(Segments segments);
+
+// The neighbours that free the most for the least copying, of those whose survivors fit `size` and
+// that free at least `least_gain` bytes for each byte copied. Empty if there are none.
+Segments best_to_rewrite(Segments segments, std::uint64_t size, double least_gain);
+
+// Small neighbours that together fit `size`. Empty until there are enough to be worth joining.
+Segments small_neighbours(Segments segments, std::uint64_t size);
+
+std::uint64_t live_bytes(Segments segments);
+
+}  // namespace lrufs::store

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "store/format/format.h"
+
+namespace lrufs::store {
+
+inline constexpr int kMostFlushesAtOnce = 2;
+
+// Shares out what the store may take beyond its live bytes: a quarter of the size limit, and
+// 32 MiB. Any thread may call it.
+class Budget {
+ public:
+  explicit Budget(std::uint64_t disk_capacity) : capacity_(disk_capacity) {}
+
+  void set_limit(std::optional<std::uint64_t> bytes) { limit_ = bytes.value_or(kUnlimited); }
+
+  // Chunks are flushed, and the write-ahead log is retired, at this size.
+  [[nodiscard]] std::uint64_t segment() const {
+    return std::clamp(reach() / 64, 2 * kMiB, 16 * kMiB);
+  }
+
+  // The most that the cleaner joins into one. It grows with the store, to keep the files few.
+  [[nodiscard]] std::uint64_t joined_segment(std::uint64_t live) const {
+    return std::clamp(live / 2048, segment(), 256 * kMiB);
+  }
+
+  [[nodiscard]] std::uint64_t transaction() const { return segment() / 4; }
+  [[nodiscard]] std::uint64_t queue() const { return std::min(segment(), 12 * kMiB); }
+
+  // With two, one table is built while the disk syncs another. A small cache cannot spare the room.
+  [[nodiscard]] int flushes_at_once() const {
+    return reach() >= 2048 * kMiB ? kMostFlushesAtOnce : 1;
+  }
+
+  // What can still reach the disk after writers are stopped: the queue and the write buffers.
+  [[nodiscard]] std::uint64_t in_flight() const {
+    return queue() + (flushes_at_once() + 1) * (segment() + transaction());
+  }
+
+  // Enough to replay the write-ahead log after a crash. Beyond that it grows with what the store
+  // could free.
+  [[nodiscard]] std::uint64_t ballast(std::uint64_t live) const {
+    const std::uint64_t log = std::min(live, segment() + transaction());
+    return std::min(in_flight(), 3 * kMiB + std::max(log, live / 32)) / kMiB * kMiB;
+  }
+
+  // Writers wait while there is more garbage than this.
+  [[nodiscard]] std::uint64_t garbage(std::uint64_t live) const {
+    if (limit_ == kUnlimited) return live / 5 + 4 * segment();
+    const std::uint64_t limit = reach();
+    const std::uint64_t log = 2 * segment();
+    const std::uint64_t others =
+        in_flight() + log + joined_segment(limit) + ballast(limit) + kSmallFiles;
+    const std::uint64_t spare = limit / 4 + 32 * kMiB;
+    return std::min(spare - std::min(spare, others), limit / 5 + 4 * kMiB);
+  }
+
+ private:
+  static constexpr std::uint64_t kUnlimited = ~std::uint64_t{0};
+  // The manifest and its successor (4 MiB), stale metadata (4) and the daemon's logs (2).
+  static constexpr std::uint64_t kSmallFiles = 10 * kMiB;
+
+  [[nodiscard]] std::uint64_t reach() const { return std::min(limit_.load(), capacity_); }
+
+  const std::uint64_t capacity_;
+  std::atomic<std::uint64_t> limit_ = kUnlimited;
+};
+
+}  // namespace lrufs::store

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "store/util/descriptor.h"
+#include "store/util/error.h"
+
+namespace lrufs::store {
+
+// A store's folder, locked against other processes for as long as this lives.
+//
+// The format file says what the folder is. While a store is being made, that file has a temporary
+// name, so a folder is always either empty, half made by us, a store, or somebody else's.
+class Folder {
+ public:
+  enum class Found {
+    kNothing,  // empty, or half made
+    kStore,
+    kGarbledFormat,  // or none, in what is plainly a store
+  };
+
+  // Changes nothing. Refuses a folder that is in use, newer or not an lrufs store.
+  static Result<Folder> lock(const std::filesystem::path& path);
+  // The same, but makes the folder first if it is absent.
+  static Result<Folder> make_and_lock(const std::filesystem::path& path);
+
+  void unlock() { lock_.reset(); }
+
+  // The database is made between these two. They also mend a garbled format file.
+  [[nodiscard]] Result<> begin_format() const;
+  [[nodiscard]] Result<> finish_format() const;
+
+  [[nodiscard]] Found found() const { return found_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] std::filesystem::path database_path() const;
+  [[nodiscard]] std::filesystem::path ballast_path() const;
+  [[nodiscard]] std::filesystem::path witness_path() const;
+
+  // What all its files take on the disk.
+  [[nodiscard]] std::uint64_t size_on_disk() const;
+
+  // The error for damage to this store, which names the command that repairs it.
+  [[nodiscard]] Error damaged(std::string_view cause) const;
+
+ private:
+  Folder(std::filesystem::path path, Descriptor lock, Found found)
+      : path_(std::move(path)), lock_(std::move(lock)), found_(found) {}
+
+  std::filesystem::path path_;
+  Descriptor lock_;
+  Found found_;
+};
+
+}  // namespace lrufs::store

@@ -1,0 +1,98 @@
+#include "store/read/extent_index.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace lrufs::store {
+
+static_assert(sizeof(Head) == sizeof(std::uint64_t));
+
+Result<std::string_view> read_block(const Database& database, BlockId block, Extent extent,
+                                    ChunkBuffer& buffer) {
+  if (extent.is_hole()) return std::string_view();
+  const auto damaged = [&](int code, std::string_view cause) {
+    return fail(code, fmt::format("block {} of inode {} {}", block.index,
+                                  static_cast<std::uint64_t>(block.inode), cause));
+  };
+  if (!extent.has_chunk()) return damaged(kCorrupt, "was lost to damage");
+  const auto present = database.get_chunk(extent.sequence, buffer.stored);
+  if (!present) return damaged(present.error().code, "is unreadable: " + present.error().message);
+  if (!*present) return damaged(kCorrupt, "is missing");
+  const auto chunk = decode_chunk(buffer.stored, buffer.unpacked);
+  if (!chunk || buffer.stored.size() != extent.size) return damaged(kCorrupt, "is malformed");
+  if (chunk->block != block) return damaged(kCorrupt, "leads to another block's chunk");
+  return chunk->bytes;
+}
+
+Result<Page> parse_page(InodeNumber inode, std::string_view bytes) {
+  if (const auto page = decode_page(bytes)) return *page;
+  return fail(kCorrupt, fmt::format("the extents of inode {} are malformed",
+                                    static_cast<std::uint64_t>(inode)));
+}
+
+Head Contents::head(InodeNumber inode) const {
+  const std::lock_guard lock(mutex_);
+  const auto at = heads_.find(inode);
+  return at != heads_.end() ? at->second : Head{};
+}
+
+void Contents::publish(std::span<const HeadChange> changes) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [inode, head] : changes) {
+    if (head.is_empty()) {
+      heads_.erase(inode);
+    } else {
+      heads_.insert_or_assign(heads_.end(), inode, head);
+    }
+  }
+}
+
+Result<Page> Contents::page(InodeNumber inode, std::uint64_t number) const {
+  std::string bytes;
+  return database_.get({inode, number}, bytes).and_then([&](bool present) {
+    return present ? parse_page(inode, bytes) : Page{};
+  });
+}
+
+Result<> Contents::locate(BlockId first, std::span<Extent> extents) const {
+  const Head found = head(first.inode);
+  std::optional<Page> current;
+  std::uint64_t index = first.index;
+  for (Extent& extent : extents) {
+    if (index == 0 || !found.may_have_pages()) {
+      extent = index == 0 ? found.first_block() : Extent{};
+    } else {
+      if (!current || index % kBlocksPerPage == 0) {
+        const auto loaded = page(first.inode, index / kBlocksPerPage);
+        if (!loaded) return fail(loaded.error());
+        current = *loaded;
+      }
+      extent = (*current)[index % kBlocksPerPage];
+    }
+    ++index;
+  }
+  return {};
+}
+
+Result<std::vector<BlockId>> Contents::blocks_stored_in(SequenceRange range) const {
+  std::vector<BlockId> blocks;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [inode, found] : heads_) {
+      if (range.contains(found.first_block().sequence)) blocks.push_back({inode, 0});
+    }
+  }
+  const auto search = [&](const Key& key, std::string_view value) -> Result<> {
+    if (!key.page) return {};
+    return parse_page(key.inode, value).map([&](const Page& extents) {
+      for (std::uint64_t slot = 0; slot < kBlocksPerPage; ++slot) {
+        if (!range.contains(extents[slot].sequence)) continue;
+        blocks.push_back({key.inode, *key.page * kBlocksPerPage + slot});
+      }
+    });
+  };
+  return database_.scan({kRootInode}, std::nullopt, search).map([&] { return std::move(blocks); });
+}
+
+}  // namespace lrufs::store

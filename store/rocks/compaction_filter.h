@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "store/rocks/database.h"
+
+namespace rocksdb {
+class CompactionFilterFactory;
+}
+
+namespace lrufs::store {
+
+// While one lives, a compaction that runs on its thread drops the dead chunks of a range.
+// CompactFiles works on its caller's thread, so RocksDB's own compactions are left as they are.
+class Sifting {
+ public:
+  // `keep` is sorted.
+  Sifting(SequenceRange range, std::vector<Sequence> keep);
+  Sifting(const Sifting&) = delete;
+  Sifting& operator=(const Sifting&) = delete;
+  ~Sifting();
+
+  // On this thread.
+  static bool is_under_way();
+
+  // The first chunk from this one on that is to stay.
+  [[nodiscard]] Sequence next_kept(Sequence sequence) const;
+
+ private:
+  SequenceRange range_;
+  std::vector<Sequence> keep_;
+};
+
+// What the family of chunks needs for a Sifting to have an effect.
+std::shared_ptr<rocksdb::CompactionFilterFactory> make_sieve_factory();
+
+}  // namespace lrufs::store

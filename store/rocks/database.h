@@ -1,0 +1,141 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/format/format.h"
+#include "store/util/error.h"
+
+namespace rocksdb {
+class FileSystem;
+class WriteBatch;
+}  // namespace rocksdb
+
+namespace lrufs::store {
+
+// The code of an error that says that stored bytes are wrong or missing.
+inline constexpr int kCorrupt = EBADMSG;
+
+enum class Family { kMetadata, kChunks };
+
+// Both ends are included.
+struct SequenceRange {
+  Sequence first = 0;
+  Sequence last = 0;
+
+  [[nodiscard]] bool contains(Sequence sequence) const {
+    return first <= sequence && sequence <= last;
+  }
+};
+
+// A table file of chunks. Sequences only grow, so no two overlap.
+struct Segment {
+  std::string name;
+  SequenceRange range;
+  std::uint64_t size = 0;
+  bool settled = false;    // RocksDB has moved it to the last level, where it can be cleaned
+  std::uint64_t live = 0;  // what its live chunks take, as the ledger has it
+
+  [[nodiscard]] std::uint64_t garbage() const { return size - std::min(size, live); }
+};
+
+// RocksDB, set up as a chunk log beside a table of metadata. Any thread may call it.
+class Database {
+ public:
+  enum class Mode {
+    kCreate,
+    kOpen,
+    kRead,
+    kReadDamaged,  // opens in spite of missing or damaged tables
+  };
+
+  struct Setup {
+    std::optional<std::filesystem::path> path;  // none keeps it in memory
+    Mode mode = Mode::kOpen;
+    std::shared_ptr<rocksdb::FileSystem> files;  // none for RocksDB's own
+    std::function<void()> tables_changed;        // called on RocksDB's threads
+  };
+
+  // Changes that are written together.
+  class Batch {
+   public:
+    explicit Batch(Database& database);
+    ~Batch();
+
+    void put(const Key& key, std::string_view value);
+    void erase(const Key& key);
+    void put_chunk(Sequence sequence, const EncodedChunk& chunk);
+    [[nodiscard]] std::size_t size() const;
+
+   private:
+    friend class Database;
+    Database& database_;
+    std::unique_ptr<rocksdb::WriteBatch> changes_;
+  };
+
+  enum class Logging { kLogged, kUnlogged };
+  enum class Flush { kStart, kAwait };
+  enum class Rebuilt { kFromAllTables, kWithoutSome };
+  using Visit = absl::FunctionRef<Result<>(const Key& key, std::string_view value)>;
+
+  static Result<std::unique_ptr<Database>> open(const Setup& setup);
+  // Makes a new list of a closed database's tables, from the tables themselves.
+  static Result<Rebuilt> rebuild_manifest(const std::filesystem::path& path);
+  // Whether a closed database has changes that are only in its write-ahead log.
+  static bool has_unflushed_log(const std::filesystem::path& path);
+  ~Database();
+
+  // Empties the batch. What is unlogged is lost in a crash, until it is flushed.
+  Result<> write(Batch& batch, Logging logging);
+  Result<> sync_log();
+  // Writes a family's memory out as a table. Either way it first waits for a free buffer.
+  Result<> flush(Family family, Flush how);
+
+  // How many buffers of chunks are on their way from memory into a table.
+  [[nodiscard]] int running_flushes() const;
+
+  // False if there is no such key.
+  Result<bool> get(const Key& key, std::string& value) const;
+  Result<bool> get_chunk(Sequence sequence, std::string& value) const;
+  // Visits the metadata from `from` up to `end`, until `visit` fails.
+  Result<> scan(const Key& from, const std::optional<Key>& end, Visit visit) const;
+
+  // The highest number that a table of metadata names, whether or not that table is readable.
+  [[nodiscard]] InodeNumber last_inode_in_tables() const;
+
+  // In order of sequence.
+  [[nodiscard]] std::vector<Segment> segments() const;
+  // Deletes the settled segments that lie within the range.
+  Result<> drop(SequenceRange range);
+  // Replaces neighbouring segments with one that has only the chunks in `keep`, which is sorted.
+  Result<> rewrite(std::span<const Segment> segments, std::vector<Sequence> keep);
+  // Frees the space of those of these segments that were dropped or rewritten. RocksDB itself keeps
+  // them until a running flush ends, and that flush may be waiting for their space.
+  void free_departed(std::span<const Segment> before);
+  // Gives back the space of erased metadata.
+  Result<> compact_metadata();
+  // Throws all metadata away, tables and all.
+  Result<> reset_metadata();
+  // Makes a `rewrite` or `compact_metadata` end soon, now and from now on.
+  void cancel_compactions();
+
+  // The memory that the tables and write buffers of a database in memory take.
+  [[nodiscard]] std::uint64_t size_in_memory() const;
+
+ private:
+  struct Parts;
+  explicit Database(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace lrufs::store

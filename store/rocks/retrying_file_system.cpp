@@ -1,0 +1,112 @@
+#include "store/rocks/retrying_file_system.h"
+
+#include <fcntl.h>
+#include <rocksdb/file_system.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <string>
+
+#include "store/gc/disk_space.h"
+#include "store/rocks/compaction_filter.h"
+#include "store/util/descriptor.h"
+#include "store/util/error.h"
+
+namespace lrufs::store {
+namespace {
+
+using rocksdb::IODebugContext;
+using rocksdb::IOOptions;
+using rocksdb::IOStatus;
+
+IOStatus io_error(int code, const std::string& path) {
+  const std::string cause = std::generic_category().message(code);
+  return is_disk_full(code) ? IOStatus::NoSpace(path, cause) : IOStatus::IOError(path, cause);
+}
+
+// RocksDB's own file cannot tell how much of a failed append was written.
+class PatientFile final : public rocksdb::FSWritableFile {
+ public:
+  PatientFile(std::string path, Descriptor file, Disk& disk, Disk::Need need)
+      : path_(std::move(path)), file_(std::move(file)), disk_(disk), need_(need) {}
+
+  using FSWritableFile::Append;
+  IOStatus Append(const rocksdb::Slice& data, const IOOptions&, IODebugContext*) override {
+    std::string_view rest = data.ToStringView();
+    const int code = disk_.persist(need_, [&] {
+      while (!rest.empty()) {
+        const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
+        if (written < 0 && errno != EINTR) return errno;
+        if (written > 0) rest.remove_prefix(written);
+      }
+      return 0;
+    });
+    size_ += data.size() - rest.size();
+    return code == 0 ? IOStatus::OK() : io_error(code, path_);
+  }
+
+  IOStatus Flush(const IOOptions&, IODebugContext*) override { return IOStatus::OK(); }
+
+  // Never tried twice: after a failure the kernel may have dropped the pages.
+  IOStatus Sync(const IOOptions&, IODebugContext*) override {
+    return ::fdatasync(file_.get()) == 0 ? IOStatus::OK() : io_error(errno, path_);
+  }
+
+  // Only a hint. Sync reports what went wrong.
+  IOStatus RangeSync(std::uint64_t offset, std::uint64_t length, const IOOptions&,
+                     IODebugContext*) override {
+    ::sync_file_range(file_.get(), static_cast<off_t>(offset), static_cast<off_t>(length),
+                      SYNC_FILE_RANGE_WRITE);
+    return IOStatus::OK();
+  }
+
+  IOStatus Close(const IOOptions&, IODebugContext*) override {
+    if (file_ && ::close(file_.release()) != 0) return io_error(errno, path_);
+    return IOStatus::OK();
+  }
+
+  [[nodiscard]] bool IsSyncThreadSafe() const override { return true; }
+  std::uint64_t GetFileSize(const IOOptions&, IODebugContext*) override { return size_; }
+
+ private:
+  std::string path_;
+  Descriptor file_;
+  Disk& disk_;
+  Disk::Need need_;
+  std::atomic<std::uint64_t> size_ = 0;
+};
+
+class PatientFiles final : public rocksdb::FileSystemWrapper {
+ public:
+  explicit PatientFiles(Disk& disk) : FileSystemWrapper(FileSystem::Default()), disk_(disk) {}
+
+  [[nodiscard]] const char* Name() const override { return "lrufs.PatientFiles"; }
+
+  IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions&,
+                           std::unique_ptr<rocksdb::FSWritableFile>* result,
+                           IODebugContext*) override {
+    using enum Disk::Need;
+    const Disk::Need table = Sifting::is_under_way() ? kRewrite : kTable;
+    const Disk::Need need = path.ends_with(".sst") ? table : kLog;
+    Descriptor file;
+    const int code = disk_.persist(need, [&] {
+      file = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+      return file ? 0 : errno;
+    });
+    if (code != 0) return io_error(code, path);
+    *result = std::make_unique<PatientFile>(path, std::move(file), disk_, need);
+    return IOStatus::OK();
+  }
+
+ private:
+  Disk& disk_;
+};
+
+}  // namespace
+
+std::shared_ptr<rocksdb::FileSystem> make_patient_files(Disk& disk) {
+  return std::make_shared<PatientFiles>(disk);
+}
+
+}  // namespace lrufs::store

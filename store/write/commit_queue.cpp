@@ -1,0 +1,170 @@
+#include "store/write/commit_queue.h"
+
+#include <pthread.h>
+#include <spdlog/spdlog.h>
+
+#include <vector>
+
+#include "store/gc/disk_space.h"
+
+namespace lrufs::store {
+
+CommitQueue::CommitQueue(LogWriter& writer, Readers& readers, Gate& gate,
+                         std::function<void(const Transaction&)> written)
+    : writer_(writer),
+      readers_(readers),
+      gate_(gate),
+      on_written_(std::move(written)),
+      thread_([this] { run(); }) {}
+
+CommitQueue::~CommitQueue() {
+  if (thread_.joinable()) std::ignore = close();
+}
+
+void CommitQueue::push(std::unique_ptr<const Transaction> transaction) {
+  weight_ += transaction->weight();
+  {
+    const std::lock_guard lock(mutex_);
+    transactions_.push_back(std::move(transaction));
+  }
+  work_came_.notify_one();
+}
+
+void CommitQueue::sync(Store::SyncDone done) {
+  std::unique_lock lock(mutex_);
+  if (const auto failure = failure_) {
+    lock.unlock();
+    return done(fail(*failure));
+  }
+  syncs_.push_back({written_ + transactions_.size(), std::move(done)});
+  lock.unlock();
+  work_came_.notify_one();
+}
+
+void CommitQueue::fail_syncs(const Error& error) {
+  std::unique_lock lock(mutex_);
+  const std::deque<Sync> failed = std::exchange(syncs_, {});
+  lock.unlock();
+  for (const Sync& sync : failed) sync.done(fail(error));
+}
+
+void CommitQueue::rescue(SequenceRange range) {
+  {
+    const std::lock_guard lock(mutex_);
+    to_rescue_ = range;
+  }
+  work_came_.notify_one();
+}
+
+Result<> CommitQueue::close() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  work_came_.notify_one();
+  thread_.join();
+  return failure_ ? fail(*failure_) : writer_.close();
+}
+
+void CommitQueue::lay_over(BlockId first, std::span<BlockChange> blocks) const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& transaction : recent_) transaction->lay_over(first, blocks);
+  for (const auto& transaction : transactions_) transaction->lay_over(first, blocks);
+}
+
+void CommitQueue::run() {
+  ::pthread_setname_np(::pthread_self(), "lrufs-commit");
+  std::unique_lock lock(mutex_);
+  Result<> outcome;
+  while (outcome && !(closing_ && transactions_.empty() && syncs_.empty())) outcome = step(lock);
+  if (outcome) return;
+
+  const Error failure{
+      is_disk_full(outcome.error().code) ? ENOSPC : EIO,
+      "cannot write to the store: " + outcome.error().message +
+          (outcome.error().code == kCorrupt ? "; unmount it and run `lrufs check --repair`" : "")};
+  failure_ = failure;
+  lock.unlock();
+  spdlog::critical("{}; nothing more is saved until the cache is mounted again", failure.message);
+  gate_.set(Gate::kFailed, true);
+  fail_syncs(failure);
+}
+
+Result<> CommitQueue::step(std::unique_lock<std::mutex>& lock) {
+  if (!sync_after_ && !syncs_.empty()) sync_after_ = syncs_.back().after;
+  if (sync_after_ && *sync_after_ <= written_) return answer_syncs(lock);
+
+  Result<> outcome;
+  const auto deadline = writer_.flush_deadline();
+  if (const auto range = std::exchange(to_rescue_, std::nullopt)) {
+    lock.unlock();
+    outcome = writer_.rescue(*range);
+    on_written_({});
+    lock.lock();
+  } else if (!transactions_.empty()) {
+    outcome = write_next(lock);
+  } else if (!deadline) {
+    work_came_.wait(lock);
+  } else if (work_came_.wait_until(lock, *deadline) == std::cv_status::timeout) {
+    lock.unlock();
+    outcome = writer_.flush();
+    lock.lock();
+  }
+  return outcome;
+}
+
+Result<> CommitQueue::write_next(std::unique_lock<std::mutex>& lock) {
+  const Transaction& next = *transactions_.front();
+  lock.unlock();
+  readers_.wait_for_reads_before(next);
+  auto outcome = writer_.write(next);
+  lock.lock();
+  if (!outcome) return outcome;
+
+  Transactions old = retire_first();
+  ++written_;
+  lock.unlock();
+  on_written_(next);
+  const std::uint64_t weight = next.weight();
+  old.clear();
+  weight_ -= weight;
+  gate_.announce();
+  lock.lock();
+  return {};
+}
+
+CommitQueue::Transactions CommitQueue::retire_first() {
+  constexpr std::size_t kMostRecent = 32;  // every read looks in each
+  constexpr std::uint64_t kMostRecentWeight = 4 * kMiB;
+  recent_weight_ += transactions_.front()->weight();
+  recent_.push_back(std::move(transactions_.front()));
+  transactions_.pop_front();
+
+  Transactions old;
+  while (recent_.size() > kMostRecent || recent_weight_ > kMostRecentWeight) {
+    recent_weight_ -= recent_.front()->weight();
+    old.push_back(std::move(recent_.front()));
+    recent_.pop_front();
+  }
+  return old;
+}
+
+Result<> CommitQueue::answer_syncs(std::unique_lock<std::mutex>& lock) {
+  sync_after_.reset();
+  lock.unlock();
+  const auto synced = writer_.sync();
+  if (synced == false) fail_syncs();
+  lock.lock();
+  if (synced != true) return synced.map([](bool) {});
+
+  std::vector<Store::SyncDone> safe;
+  for (; !syncs_.empty() && syncs_.front().after <= written_; syncs_.pop_front()) {
+    safe.push_back(std::move(syncs_.front().done));
+  }
+  lock.unlock();
+  for (const auto& done : safe) done({});
+  lock.lock();
+  return {};
+}
+
+}  // namespace lrufs::store
