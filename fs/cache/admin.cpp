@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "fs/cache/cache.h"
-#include "fs/cache/clock.h"
-#include "fs/cache/survey.h"
+#include "fs/cache/stats/inspect.h"
+#include "fs/util/clock.h"
 
 namespace lrufs::cache {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fs/cache/stats.h"
+#include "fs/cache/stats/stats.h"
 #include "policy/limits.h"
 #include "policy/rules.h"
 #include "store/util/error.h"

@@ -1,8 +1,8 @@
 #include "fs/cache/cache.h"
 
-#include "fs/cache/clock.h"
-#include "fs/cache/loader.h"
-#include "fs/cache/sharing.h"
+#include "fs/cache/persist/loader.h"
+#include "fs/cache/remote/remote_cache.h"
+#include "fs/util/clock.h"
 
 namespace lrufs::cache {
 

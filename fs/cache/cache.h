@@ -3,13 +3,13 @@
 #include <memory>
 
 #include "fs/cache/config.h"
-#include "fs/cache/contents.h"
-#include "fs/cache/evictor.h"
-#include "fs/cache/files.h"
-#include "fs/cache/kernel.h"
-#include "fs/cache/loop.h"
-#include "fs/cache/names.h"
-#include "fs/cache/settings.h"
+#include "fs/cache/evict/evictor.h"
+#include "fs/cache/file/file_io.h"
+#include "fs/cache/file/file_ops.h"
+#include "fs/cache/names/name_ops.h"
+#include "fs/cache/persist/settings.h"
+#include "fs/cache/tree/kernel_cache.h"
+#include "fs/util/event_loop.h"
 #include "store/store.h"
 
 namespace lrufs::cache {

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "fs/cache/printable.h"
 #include "fs/report/words.h"
+#include "fs/util/printable.h"
 
 namespace lrufs::cli {
 namespace {

@@ -7,11 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "fs/cache/clock.h"
 #include "fs/control/mount_table.h"
 #include "fs/report/changes.h"
 #include "fs/report/report.h"
 #include "fs/report/words.h"
+#include "fs/util/clock.h"
 
 namespace lrufs::control {
 namespace {

@@ -1,9 +1,9 @@
 #include <climits>
 #include <numeric>
 
-#include "fs/cache/clock.h"
-#include "fs/cache/survey.h"
+#include "fs/cache/stats/inspect.h"
 #include "fs/fuse/request.h"
+#include "fs/util/clock.h"
 
 namespace lrufs::fuse {
 namespace {

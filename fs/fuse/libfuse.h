@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "fs/cache/node.h"
+#include "fs/cache/tree/node.h"
 
 namespace lrufs::fuse {
 

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "fs/cache/kernel.h"
+#include "fs/cache/tree/kernel_cache.h"
 #include "fs/fuse/libfuse.h"
 
 namespace lrufs::fuse {

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "fs/cache/clock.h"
+#include "fs/util/clock.h"
 
 namespace lrufs::fuse {
 namespace {

@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "fs/cache/cache.h"
-#include "fs/cache/sharing.h"
+#include "fs/cache/remote/remote_cache.h"
 #include "fs/fuse/libfuse.h"
 #include "fs/fuse/status_files.h"
 

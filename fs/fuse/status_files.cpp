@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
-#include "fs/cache/clock.h"
 #include "fs/fuse/listing.h"
 #include "fs/fuse/request.h"
+#include "fs/util/clock.h"
 
 namespace lrufs::fuse {
 namespace {

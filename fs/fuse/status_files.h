@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "fs/cache/survey.h"
+#include "fs/cache/stats/inspect.h"
 #include "fs/fuse/libfuse.h"
 #include "fs/fuse/request_counts.h"
 #include "fs/report/report.h"

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "fs/cache/printable.h"
 #include "fs/report/words.h"
+#include "fs/util/printable.h"
 
 namespace lrufs::report {
 namespace {

@@ -3,9 +3,9 @@
 #include <sstream>
 #include <string>
 
-#include "fs/cache/printable.h"
 #include "fs/report/report.h"
 #include "fs/report/words.h"
+#include "fs/util/printable.h"
 
 namespace lrufs::report {
 namespace {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "fs/cache/printable.h"
 #include "fs/report/report.h"
 #include "fs/report/words.h"
+#include "fs/util/printable.h"
 
 namespace lrufs::report {
 namespace {

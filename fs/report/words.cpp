@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "fs/cache/printable.h"
+#include "fs/util/printable.h"
 
 namespace lrufs::report {
 namespace {

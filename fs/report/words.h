@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "fs/cache/stats.h"
+#include "fs/cache/stats/stats.h"
 
 // How numbers and states are spelled, so that all output agrees.
 namespace lrufs::report {

@@ -3,11 +3,11 @@
 #include <cerrno>
 #include <string>
 
-#include "fs/cache/printable.h"
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/mount_table.h"
 #include "fs/report/words.h"
+#include "fs/util/printable.h"
 #include "store/open/check.h"
 
 namespace lrufs::cli {

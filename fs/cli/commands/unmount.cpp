@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 
-#include "fs/cache/printable.h"
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/mount/health.h"
 #include "fs/cli/mount/removal.h"
@@ -13,6 +12,7 @@
 #include "fs/cli/running_cache.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/client.h"
+#include "fs/util/printable.h"
 
 namespace lrufs::cli {
 namespace {

@@ -19,10 +19,10 @@
 #include <memory>
 #include <thread>
 
-#include "fs/cache/printable.h"
 #include "fs/control/address.h"
 #include "fs/control/answers.h"
 #include "fs/control/mount_table.h"
+#include "fs/util/printable.h"
 
 namespace lrufs::cli {
 namespace {

@@ -18,8 +18,8 @@
 #include <utility>
 #include <vector>
 
-#include "fs/cache/printable.h"
 #include "fs/cli/command.h"
+#include "fs/util/printable.h"
 
 namespace lrufs::cli {
 namespace {

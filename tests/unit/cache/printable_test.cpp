@@ -1,4 +1,4 @@
-#include "fs/cache/printable.h"
+#include "fs/util/printable.h"
 
 #include <gtest/gtest.h>
 

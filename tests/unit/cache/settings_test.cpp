@@ -1,4 +1,4 @@
-#include "fs/cache/settings.h"
+#include "fs/cache/persist/settings.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+
+#include "fs/cache/tree/node.h"
+
+namespace lrufs::cache {
+
+// Knows who is filling each group. Such a process has not noticed if the group left under it, and
+// by making the directory again it would publish the second half of a value as the whole.
+//
+// Nothing says when a process is done with a group. It counts as filling for a minute after it last
+// added to it, unless it works from its main thread alone and has gone on to several other groups.
+class Fillers {
+ public:
+  // That thread of the process made something in the group.
+  void note(const Entry& group, pid_t process, pid_t thread);
+  // The directory was renamed into place or removed by its user, so nobody is filling it.
+  void forget(const Node& directory) { by_group_.erase(directory.number); }
+  void group_left(const Entry& group);
+
+  [[nodiscard]] bool bans_anyone() const { return !bans_.empty(); }
+  bool is_banned(pid_t process, const Node& parent, std::string_view name);
+
+ private:
+  struct Filler {
+    pid_t process = 0;
+    Timestamp when = 0;
+    std::uint64_t groups_begun = 0;  // by that process, at that time
+  };
+  using List = absl::InlinedVector<Filler, 1>;
+
+  struct Worker {
+    Timestamp when = 0;
+    std::uint64_t groups_begun = 0;
+    bool has_threads = false;
+  };
+
+  [[nodiscard]] bool is_still_filling(const Filler& filler) const;
+  void expire();
+
+  absl::flat_hash_map<InodeNumber, List> by_group_;
+  absl::flat_hash_map<pid_t, Worker> workers_;
+  absl::flat_hash_map<std::string, List> bans_;  // by path
+  Timestamp expired_at_ = 0;
+};
+
+}  // namespace lrufs::cache

@@ -1,0 +1,59 @@
+#include "fs/cache/persist/settings.h"
+
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+
+#include <array>
+#include <charconv>
+
+namespace lrufs::cache {
+namespace {
+
+// The keys are part of the store's format.
+constexpr std::array kLimitKeys{
+    std::pair{"max_size", &policy::Limits::max_size},
+    std::pair{"max_entries", &policy::Limits::max_entries},
+    std::pair{"max_inodes", &policy::Limits::max_inodes},
+    std::pair{"max_entry_size", &policy::Limits::max_entry_size},
+    std::pair{"max_age_ms", &policy::Limits::max_age_ms},
+};
+constexpr const char* kRulesKey = "rules";
+constexpr const char* kDefaultRulesKey = "default_rules";
+
+}  // namespace
+
+Settings Settings::decode(const store::Settings& saved) {
+  Settings settings{.unknown = saved};
+  settings.unknown.erase(store::kRecordsLostSetting);
+  for (const auto& [key, limit] : kLimitKeys) {
+    const auto found = saved.find(key);
+    if (found == saved.end()) continue;
+    const char* end = found->second.data() + found->second.size();
+    if (std::from_chars(found->second.data(), end, settings.limits.*limit).ec != std::errc()) {
+      spdlog::warn("the store's {} is not a number; using the default", key);
+    }
+  }
+  if (saved.contains(kRulesKey)) settings.rules.user_rules = saved.at(kRulesKey);
+  if (saved.contains(kDefaultRulesKey) && saved.at(kDefaultRulesKey) == "off") {
+    settings.rules.defaults = policy::DefaultRules::kOff;
+  }
+  return settings;
+}
+
+store::Settings Settings::encode() const {
+  store::Settings saved = unknown;
+  for (const auto& [key, limit] : kLimitKeys) saved[key] = std::to_string(limits.*limit);
+  saved[kRulesKey] = rules.user_rules;
+  saved[kDefaultRulesKey] = rules.defaults == policy::DefaultRules::kOn ? "on" : "off";
+  return saved;
+}
+
+Result<> check_unit(const policy::LimitChanges& changes, std::uint64_t bytes) {
+  constexpr std::uint64_t kWorthProtecting = 1U << 20U;
+  if (!changes.small_bare_size || bytes <= kWorthProtecting) return {};
+  return fail(EINVAL, fmt::format("a size of {0} means {0} bytes, and would empty a cache that "
+                                  "holds {1}; add a unit, as in {0}G, or write {0}B",
+                                  *changes.small_bare_size, bytes));
+}
+
+}  // namespace lrufs::cache

@@ -1,0 +1,147 @@
+#include "fs/cache/remote/downloads.h"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+namespace lrufs::cache {
+namespace {
+
+constexpr std::chrono::milliseconds kLineCheck{50};
+
+// A server that is slow or down empties the line by failing those ahead. This bounds the wait
+// behind downloads that go well, of which a larger value is worth more.
+Loop::Clock::duration longest_wait_for(std::uint64_t size) {
+  constexpr std::chrono::milliseconds kPerMiB{100};
+  return remote::kLongestWait + kPerMiB * static_cast<std::int64_t>(size >> 20U);
+}
+
+}  // namespace
+
+Downloads::Downloads(const Parts& parts)
+    : parts_(parts), line_timer_(parts.loop, [this] { end_those_out_of_time(); }) {}
+
+void Downloads::add(Node& node, std::string path, Done ended) {
+  downloads_[node.number] = {&node, std::move(path), std::move(ended),
+                             Loop::Clock::now() + longest_wait_for(node.bytes())};
+  line_.push_back(node.number);
+  start_those_with_room();
+  if (!line_.empty()) line_timer_.set(kLineCheck);
+}
+
+std::vector<InodeNumber> Downloads::numbers() const {
+  std::vector<InodeNumber> all;
+  all.reserve(downloads_.size());
+  for (const auto& [number, download] : downloads_) all.push_back(number);
+  return all;
+}
+
+void Downloads::call_off(const Node& node) {
+  if (std::exchange(downloads_.at(node.number).called_off, true)) return;
+  // A piece that waits for the store needs the twin until then.
+  parts_.contents.in_turn(
+      [this, number = node.number](const Result<>& /*turn*/) { end(number, fail(ECANCELED)); });
+}
+
+void Downloads::cancel_all() {
+  for (const InodeNumber number : numbers()) end(number, fail(ECANCELED));
+}
+
+void Downloads::start_those_with_room() {
+  for (auto next = line_.begin(); next != line_.end();) {
+    Download& download = downloads_.at(*next);
+    if (has_room_for(download.node->bytes())) {
+      next = line_.erase(next);
+      start(download);
+    } else {
+      ++next;
+    }
+  }
+}
+
+// Uncounted bytes evict once they pass the entry limit. Downloads keep to half of what the largest
+// leaves of that, so that they evict nothing before they are verified, and local writers have room.
+bool Downloads::has_room_for(std::uint64_t size) const {
+  if (under_way_.empty()) return true;
+  if (under_way_.size() >= remote::kMostDownloads) return false;
+  const std::uint64_t limit = parts_.ledger.budget().limits.entry_limit();
+  const std::uint64_t largest = std::max(size, *under_way_.rbegin());
+  const std::uint64_t others = std::reduce(under_way_.begin(), under_way_.end(), size) - largest;
+  return largest <= limit && others <= (limit - largest) / 2;
+}
+
+void Downloads::start(Download& download) {
+  const InodeNumber number = download.node->number;
+  const NodeRef twin = Node::make(number, {.mode = S_IFREG});
+  parts_.files.open(*twin, O_WRONLY | O_TRUNC, {},
+                    [&](const Result<Handle*>& handle) { download.twin = handle.value(); });
+  const auto size = under_way_.insert(download.node->bytes());
+
+  // These two run on the tier's threads, and may outlast the download.
+  const auto sink = [this, number](std::string_view bytes) -> Result<> {
+    const auto written =
+        parts_.loop.await([&](const Done& done) { write_piece(number, bytes, done); });
+    return written ? written : fail(ECANCELED);
+  };
+  const auto done = [this, number, size](const Result<>& outcome) {
+    parts_.loop.post([this, number, size, outcome] {
+      under_way_.erase(size);
+      end(number, outcome);
+      start_those_with_room();
+    });
+  };
+  parts_.tier.download(download.path, {*size, sink, download.begin_by}, done);
+}
+
+void Downloads::end_those_out_of_time() {
+  std::vector<InodeNumber> late;
+  for (const InodeNumber number : line_) {
+    const Download& download = downloads_.at(number);
+    if (Loop::Clock::now() < download.begin_by) continue;
+    spdlog::info("shared tier: {} is a miss: it waited too long for other downloads",
+                 download.path);
+    late.push_back(number);
+  }
+  for (const InodeNumber number : late) end(number, fail(ETIMEDOUT));
+  if (!line_.empty()) line_timer_.set(kLineCheck);
+}
+
+void Downloads::write_piece(InodeNumber number, std::string_view bytes, const Done& done) {
+  const auto found = downloads_.find(number);
+  if (found == downloads_.end() || found->second.called_off) return done(fail(ECANCELED));
+  Handle& twin = *found->second.twin;
+  parts_.contents.write(twin, {}, twin.node->bytes(), bytes, done);
+}
+
+// The first verdict counts: the tier's may follow a cancellation.
+void Downloads::end(InodeNumber number, Result<> outcome) {
+  const auto ended = downloads_.extract(number);
+  if (!ended) return;
+  const Download& download = ended.mapped();
+  if (download.called_off) outcome = fail(ECANCELED);
+  if (download.twin == nullptr) {
+    line_.remove(number);
+  } else {
+    outcome = close_twin(download, std::move(outcome));
+  }
+  download.ended(outcome);
+}
+
+Result<> Downloads::close_twin(const Download& download, Result<> outcome) {
+  Node& twin = *download.twin->node;
+  OpenFile& file = *twin.open_file();
+  if (outcome && file.failure != 0) outcome = fail(file.failure);
+  if (outcome) {
+    parts_.store.finish(twin.number);
+    twin.has_contents = false;
+    download.node->has_contents = true;
+  }
+  file.abandoned = true;  // so that its release is no put
+  parts_.files.release(*download.twin);
+  return outcome;
+}
+
+}  // namespace lrufs::cache

@@ -1,0 +1,159 @@
+#include "fs/cache/remote/remote_cache.h"
+
+#include <poll.h>
+#include <spdlog/spdlog.h>
+
+#include <atomic>
+#include <thread>
+
+namespace lrufs::cache {
+namespace {
+
+constexpr std::chrono::seconds kUploadsAtUnmount{20};
+
+// Time for a nearby server to refuse the keys, and too little to notice if it is silent.
+constexpr std::chrono::milliseconds kAnswerAtMount{250};
+
+policy::PathHash hash_at(Place place) {
+  return hash_of(place.parent.directory().path_hash, place.name);
+}
+
+}  // namespace
+
+Sharing::Sharing(Cache& cache, std::unique_ptr<remote::Tier> tier)
+    : cache_(cache),
+      downloads_({*tier, cache.loop, cache.store, cache.ledger, cache.contents, cache.files}),
+      offers_({cache.loop, cache.kernel, cache.store, cache.tree, cache.ledger, cache.grouper,
+               cache.evictor, cache.names, downloads_, failures_}),
+      uploads_({*tier, cache.loop, cache.tree, cache.contents, cache.grouper.rules()}),
+      tier_(std::move(tier)) {
+  cache.events.leaving = [this](const Link& link) { note_removal(link); };
+  if (cache_.config().remote->read_only) return;
+  cache.events.written = [this](const Node& node) { uploads_.send_file(node); };
+  cache.events.mode_changed = cache.events.written;
+  cache.events.named = [this](const Link& link) { uploads_.send_beneath(link); };
+}
+
+Sharing::~Sharing() = default;
+
+void Sharing::lookup(Place place, Found found) {
+  const auto sought = sought_at(place);
+  if (!sought) return found(nullptr);
+  if (Node* offered = offers_.at(place); offered != nullptr && downloads_.has(*offered)) {
+    return found(offered);
+  }
+  Lookup lookup{&place.parent, std::string(place.name), path_of(place.parent, place.name),
+                std::move(found)};
+  if (failures_.is_recent(lookup.path)) return answer(lookup, {});
+  if (const auto known = tier_->recall(lookup.path, *sought)) return answer(lookup, *known);
+
+  const auto waiting = lookups_.insert(lookups_.end(), std::move(lookup));
+  tier_->lookup(waiting->path, *sought, [this, waiting](const remote::Answer& result) {
+    cache_.loop.post([this, waiting, result] {
+      answer(*waiting, result);
+      lookups_.erase(waiting);
+    });
+  });
+}
+
+bool Sharing::remove(Place place) {
+  if (!offers_.withdraw(place)) return false;
+  removed_.add(hash_at(place));
+  return true;
+}
+
+const Node* Sharing::needed_for(Place from, Place to, Rename how) const {
+  if (const Node* source = offers_.at(from)) return source;
+  return how == Rename::kExchange ? offers_.at(to) : nullptr;
+}
+
+void Sharing::finish_uploads() {
+  const std::uint64_t dropped = tier_->status().uploads.dropped;
+  std::atomic<bool> finished = false;
+  const std::jthread waiter([&] {
+    tier_->finish_uploads(remote::Clock::now() + kUploadsAtUnmount);
+    finished = true;
+    cache_.loop.wake();
+  });
+  while (!finished) {
+    pollfd source{cache_.loop.wake_fd(), POLLIN, 0};
+    ::poll(&source, 1, -1);
+    cache_.loop.woken();
+    cache_.loop.run_ready();
+  }
+  const remote::UploadCounts left = tier_->status().uploads;
+  if (const std::uint64_t lost = left.queued + left.dropped - dropped; lost > 0) {
+    spdlog::warn("shared tier: unmounted without uploading {} files", lost);
+  }
+}
+
+void Sharing::close() {
+  finish_uploads();
+  cache_.loop.close();
+  tier_->stop();
+  for (const Lookup& lookup : std::exchange(lookups_, {})) lookup.found(nullptr);
+}
+
+RemoteStats Sharing::stats() const {
+  remote::Status status = tier_->status();
+  return {.url = cache_.config().remote->url,
+          .hits = offers_.hits(),
+          .uploads = status.uploads.done,
+          .errors = status.errors,
+          .dropped = status.uploads.dropped,
+          .queued = status.uploads.queued,
+          .warning = std::move(status.warning)};
+}
+
+std::string Sharing::first_warning() const {
+  if (tier_->await_first_answer(remote::Clock::now() + kAnswerAtMount)) {
+    return tier_->status().warning;
+  }
+  return "the server has not answered yet; 'lrufs stats' will tell if anything is wrong";
+}
+
+// Most removed files are temporary ones, which could not be fetched anyway.
+void Sharing::note_removal(const Link& link) {
+  const Place place{*link.parent, link.name()};
+  const auto sought = sought_at(place);
+  if (sought == remote::Sought::kFileOrDirectory || (sought && link.node->is_directory())) {
+    removed_.add(hash_at(place));
+  }
+}
+
+std::optional<remote::Sought> Sharing::sought_at(Place place) const {
+  if (place.parent.entry != nullptr || place.parent.kept || removed_.has(hash_at(place))) {
+    return std::nullopt;
+  }
+  policy::Rules& rules = cache_.grouper.rules();
+  if (is_shared_name(rules, place)) return remote::Sought::kFileOrDirectory;
+  const auto inside = rules.directory(place.parent.directory().scope, place.name);
+  // The default rules match at any depth, so any other directory may lead to a shared file.
+  if (inside.group || inside.keep) return std::nullopt;
+  return remote::Sought::kDirectory;
+}
+
+// The cache has gone on meanwhile, so the name may be here by now, or its directory gone.
+void Sharing::answer(const Lookup& lookup, const remote::Answer& answer) {
+  const Place place{*lookup.parent, lookup.name};
+  const auto link = Names::lookup(place);
+  if (link && *link != nullptr) return lookup.found((*link)->node.get());
+  const bool is_current = link && path_of(place.parent, place.name) == lookup.path;
+  const NodeRef node = node_for(place, is_current ? answer : remote::Answer{});
+  lookup.found(node.get());
+  if (node) offers_.review(*node);
+}
+
+NodeRef Sharing::node_for(Place place, const remote::Answer& answer) {
+  using Kind = remote::Answer::Kind;
+  if (answer.kind == Kind::kFile) return offers_.offer(place, answer.file);
+  offers_.withdraw(place);
+  if (answer.kind != Kind::kDirectory) return nullptr;
+
+  const store::Attributes& parent = place.parent.attributes;
+  const auto made = cache_.names.make(place, {.mode = parent.mode}, {parent.uid, parent.gid});
+  cache_.kernel.forget_attributes(place.parent);
+  return made.value_or(nullptr);
+}
+
+}  // namespace lrufs::cache

@@ -1,0 +1,83 @@
+#include "fs/util/event_loop.h"
+
+#include <sys/eventfd.h>
+
+#include <future>
+#include <memory>
+
+namespace lrufs::cache {
+
+Loop::Loop() : wake_fd_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
+
+void Loop::post(Task task) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) return;
+  tasks_.push_back(std::move(task));
+  if (!has_tasks_.exchange(true)) wake();
+}
+
+Result<> Loop::await(const std::function<void(const Done&)>& start) {
+  auto promise = std::make_shared<std::promise<Result<>>>();
+  auto answer = promise->get_future();
+  post([&start, promise = std::move(promise)] {
+    start([promise](Result<> result) { promise->set_value(std::move(result)); });
+  });
+  try {
+    return answer.get();
+  } catch (const std::future_error&) {  // the loop has closed, and dropped the task
+    return fail(ESHUTDOWN, "the cache is being unmounted");
+  }
+}
+
+void Loop::wake() {
+  ::eventfd_write(wake_fd_.get(), 1);
+}
+
+void Loop::woken() {
+  eventfd_t count = 0;
+  ::eventfd_read(wake_fd_.get(), &count);
+}
+
+void Loop::run_ready() {
+  if (has_tasks()) {
+    std::vector<Task> tasks;
+    {
+      const std::lock_guard lock(mutex_);
+      tasks.swap(tasks_);
+      has_tasks_ = false;
+    }
+    for (const Task& task : tasks) task();
+  }
+  if (timers_.empty()) return;
+  // A timer that sets itself again waits for the next call, so requests get their turn.
+  const Clock::time_point start = Clock::now();
+  while (!timers_.empty() && timers_.begin()->first < start) {
+    Timer& timer = *timers_.begin()->second;
+    timer.cancel();
+    const Task action = timer.action_;
+    action();
+  }
+}
+
+std::optional<Loop::Clock::time_point> Loop::deadline() const {
+  if (timers_.empty()) return std::nullopt;
+  return timers_.begin()->first;
+}
+
+void Loop::close() {
+  std::vector<Task> dropped;
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  dropped.swap(tasks_);
+}
+
+void Loop::Timer::set(Clock::duration delay) {
+  if (!place_) place_ = loop_.timers_.emplace(Clock::now() + delay, this);
+}
+
+void Loop::Timer::cancel() {
+  if (place_) loop_.timers_.erase(*place_);
+  place_.reset();
+}
+
+}  // namespace lrufs::cache
