@@ -5,11 +5,12 @@ import sys
 from pathlib import Path
 
 # What each folder may include besides itself. The longest matching folder decides.
-BELOW_CACHE = ["policy/", "store/"]
+BELOW_CACHE = ["policy/", "store/", "fs/util/"]
 ALLOWED: dict[str, list[str]] = {
     "policy/": ["store/util/error.h"],
     "store/": [],
     "store/remote/": ["store/"],
+    "fs/util/": ["store/util/", "store/records.h"],
     "fs/cache/": BELOW_CACHE,
     "fs/report/": ["fs/cache/", *BELOW_CACHE],
     "fs/control/": ["fs/report/", "fs/cache/", *BELOW_CACHE],
