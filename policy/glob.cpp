@@ -2,25 +2,29 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <climits>
 #include <utility>
 
 namespace lrufs::policy {
 namespace {
 
 // Each class as pairs of first and last character, so that no locale has a say.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kNamedClasses{{
-    {"[:alnum:]", "09AZaz"},
-    {"[:alpha:]", "AZaz"},
-    {"[:blank:]", "\t\t  "},
-    {"[:cntrl:]", "\x01\x1f\x7f\x7f"},
-    {"[:digit:]", "09"},
-    {"[:graph:]", "!~"},
-    {"[:lower:]", "az"},
-    {"[:print:]", " ~"},
-    {"[:punct:]", "!/:@[`{~"},
-    {"[:space:]", "\t\r  "},
-    {"[:upper:]", "AZ"},
-    {"[:xdigit:]", "09AFaf"},
+constexpr std::array<std::pair<std::string_view, std::string_view>, 14> kNamedClasses{{
+    {"alnum", "09AZaz"},
+    {"alpha", "AZaz"},
+    {"base32hex", "09av"},
+    {"blank", "\t\t  "},
+    {"cntrl", "\x01\x1f\x7f\x7f"},
+    {"digit", "09"},
+    {"graph", "!~"},
+    {"hex", "09af"},
+    {"lower", "az"},
+    {"print", " ~"},
+    {"punct", "!/:@[`{~"},
+    {"space", "\t\r  "},
+    {"upper", "AZ"},
+    {"xdigit", "09AFaf"},
 }};
 
 unsigned byte_of(char c) {
@@ -48,13 +52,32 @@ tl::expected<char, std::string> take_literal(std::string_view& text) {
   return literal;
 }
 
-bool take_named_class(std::string_view& text, ByteSet& set) {
+// Takes `[:NAME` and then `ending` off `text`, if NAME is that of a class.
+bool take_named_class(std::string_view& text, std::string_view ending, ByteSet& set) {
   for (const auto& [name, ranges] : kNamedClasses) {
-    if (!take_prefix(text, name)) continue;
+    std::string_view rest = text;
+    if (!take_prefix(rest, "[:") || !take_prefix(rest, name) || !take_prefix(rest, ending))
+      continue;
     for (std::size_t i = 0; i < ranges.size(); i += 2) add_range(set, ranges[i], ranges[i + 1]);
+    text = rest;
     return true;
   }
   return false;
+}
+
+// Takes `[[:NAME{COUNT}:]]` off `text`, and gives COUNT. In gitignore's syntax that is an error, so
+// unlike `[0-9a-f]{64}` it has no other meaning.
+std::optional<std::size_t> take_counted_class(std::string_view& text, ByteSet& set) {
+  std::string_view rest = text;
+  ByteSet members;
+  if (!take_prefix(rest, "[") || !take_named_class(rest, "{", members)) return std::nullopt;
+  std::size_t count = 0;
+  const char* const end = std::from_chars(rest.begin(), rest.end(), count).ptr;
+  rest = {end, rest.end()};
+  if (count == 0 || count > NAME_MAX || !take_prefix(rest, "}:]]")) return std::nullopt;
+  text = rest;
+  set = members;
+  return count;
 }
 
 // Takes what follows a `[` off `text`, up to and with the `]`.
@@ -65,10 +88,11 @@ tl::expected<ByteSet, std::string> take_class(std::string_view& text) {
     if (text.empty()) {
       return tl::unexpected<std::string>(R"(has a [ without a ]; write \[ for a bracket)");
     }
-    if (take_named_class(text, set)) continue;
+    if (take_named_class(text, ":]", set)) continue;
     if (text.starts_with("[:") && text.find(":]", 2) == text.find(']') - 1) {
       return tl::unexpected<std::string>(
-          "names an unknown class; use one such as [:digit:] or [:alpha:]");
+          "names an unknown class; use one such as [:digit:] or [:alpha:], or [[:hex{64}:]] for a "
+          "run of 1 to 255");
     }
     const auto first = take_literal(text);
     if (!first) return tl::unexpected(first.error());
@@ -94,11 +118,13 @@ tl::expected<NamePattern, std::string> NamePattern::parse(std::string_view text)
   pattern.pieces_.emplace_back();
   while (!text.empty()) {
     if (take_prefix(text, "*")) {
-      if (!pattern.has_star() || !pattern.pieces_.back().empty()) pattern.pieces_.emplace_back();
+      if (!pattern.has_star() || pattern.pieces_.back().length > 0) pattern.pieces_.emplace_back();
       continue;
     }
     Place place;
-    if (take_prefix(text, "?")) {
+    if (const auto count = take_counted_class(text, place.allowed)) {
+      place.count = static_cast<std::uint8_t>(*count);
+    } else if (take_prefix(text, "?")) {
       place.allowed.set();
     } else if (take_prefix(text, "[")) {
       const auto members = take_class(text);
@@ -110,24 +136,28 @@ tl::expected<NamePattern, std::string> NamePattern::parse(std::string_view text)
       place.allowed.set(byte_of(*literal));
       place.literal = *literal;
     }
-    pattern.pieces_.back().push_back(place);
-    ++pattern.min_length_;
+    pattern.pieces_.back().places.push_back(place);
+    pattern.pieces_.back().length += place.count;
+    pattern.min_length_ += place.count;
   }
   return pattern;
 }
 
 bool NamePattern::begins(const Piece& piece, std::string_view text) {
-  for (std::size_t i = 0; i < piece.size(); ++i) {
-    if (!piece[i].allowed[byte_of(text[i])]) return false;
+  std::size_t at = 0;
+  for (const Place& place : piece.places) {
+    for (const std::size_t end = at + place.count; at < end; ++at) {
+      if (!place.allowed[byte_of(text[at])]) return false;
+    }
   }
   return true;
 }
 
 std::size_t NamePattern::find(const Piece& piece, std::string_view text) {
-  for (std::size_t at = 0; at + piece.size() <= text.size(); ++at) {
-    if (const auto& lead = piece.front().literal) {
+  for (std::size_t at = 0; at + piece.length <= text.size(); ++at) {
+    if (const auto& lead = piece.places.front().literal) {
       at = text.find(*lead, at);
-      if (at > text.size() - piece.size()) break;
+      if (at > text.size() - piece.length) break;
     }
     if (begins(piece, text.substr(at))) return at;
   }
@@ -139,28 +169,29 @@ std::optional<std::string_view> NamePattern::match(std::string_view name) const 
   if (!begins(pieces_.front(), name)) return std::nullopt;
   if (!has_star()) return std::string_view{};
 
-  const std::size_t tail = name.size() - pieces_.back().size();
+  const std::size_t tail = name.size() - pieces_.back().length;
   if (!begins(pieces_.back(), name.substr(tail))) return std::nullopt;
-  std::string_view rest = name.substr(0, tail).substr(pieces_.front().size());
+  std::string_view rest = name.substr(0, tail).substr(pieces_.front().length);
   std::string_view starred = rest;
   for (std::size_t i = 1; i + 1 < pieces_.size(); ++i) {
     const std::size_t at = find(pieces_[i], rest);
     if (at == std::string_view::npos) return std::nullopt;
     if (i == 1) starred = rest.substr(0, at);
-    rest.remove_prefix(at + pieces_[i].size());
+    rest.remove_prefix(at + pieces_[i].length);
   }
   return starred;
 }
 
 std::optional<char> NamePattern::last_byte() const {
-  return pieces_.back().empty() ? std::nullopt : pieces_.back().back().literal;
+  const std::vector<Place>& places = pieces_.back().places;
+  return places.empty() ? std::nullopt : places.back().literal;
 }
 
 std::optional<std::string> NamePattern::fill(std::string_view text) const {
   if (pieces_.size() != 2) return std::nullopt;
   std::string name;
   for (const Piece& piece : pieces_) {
-    for (const Place& place : piece) {
+    for (const Place& place : piece.places) {
       if (!place.literal) return std::nullopt;
       name += *place.literal;
     }

@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,8 +36,12 @@ class NamePattern {
   struct Place {
     ByteSet allowed;
     std::optional<char> literal;
+    std::uint8_t count = 1;  // of such bytes in a row
   };
-  using Piece = std::vector<Place>;
+  struct Piece {
+    std::vector<Place> places;
+    std::size_t length = 0;
+  };
 
   static bool begins(const Piece& piece, std::string_view text);
   static std::size_t find(const Piece& piece, std::string_view text);

@@ -48,9 +48,11 @@ struct Rules::Matcher {
     const Rule& rule = rules[index];
     const Glob& glob = rule.globs[glob_index];
     const bool is_target = rule.kind == RuleKind::kPointer && glob_index == 1;
+    // A directory that is named like a tool's result holds something else, which must not be sent.
+    const bool files_only =
+        joins_by_name(rule.kind) || (rule.kind == RuleKind::kShare && index < default_count);
     clauses.push_back({static_cast<RuleId>(index), is_target ? kPointee : question_of(rule.kind),
-                       rule.exempts, index < default_count,
-                       rule.exempts || !joins_by_name(rule.kind)});
+                       rule.exempts, index < default_count, rule.exempts || !files_only});
     globs.add(glob);
     if (!rule.exempts && rule.kind == RuleKind::kSeries) {
       markers.push_back(glob.parts.back().pattern);

@@ -76,6 +76,47 @@ TEST(DefaultRules, KnowEachToolByItsLayoutWhereverTheMountLies) {
   }
 }
 
+// Each has its hash, or the end of it, where the % is.
+std::vector<std::pair<std::string, std::size_t>> shared_layouts() {
+  return {{"jit_f-%-cache", 64}, {"b/9/%M", 31},  {"b/9/0/%R", 30},  {"b/9/0/1/%M", 29},
+          {"b/9/%", 38},         {"b/9/0/%", 37}, {"b/9/0/1/%", 36}, {"notes/a/b/%", 64},
+          {"2d/%-a", 64},        {"2d/%-d", 64},  {"ac/2d/%", 64},   {"cas/2d/%", 64}};
+}
+
+std::string filled(std::string layout, const std::string& hash) {
+  return layout.replace(layout.find('%'), 1, hash);
+}
+
+TEST(DefaultRules, ShareOnlyNamesThatAreHashesThroughout) {
+  PathRules rules("", DefaultRules::kOn);
+  for (const auto& [layout, length] : shared_layouts()) {
+    EXPECT_TRUE(rules.file(filled(layout, digits(length))).share) << layout;
+    for (std::size_t at = 0; at < length; ++at) {
+      for (const char* other : {"w", "-", ".", "E"}) {
+        const std::string path = filled(layout, digits(length).replace(at, 1, other));
+        EXPECT_FALSE(rules.file(path).share) << path;
+      }
+    }
+  }
+  // Before ccache 4.13, only the first four digits are hex.
+  EXPECT_TRUE(rules.file("7/3/4d" + std::string(29, 'v') + "M").share);
+  EXPECT_FALSE(rules.file("7/3/4" + std::string(30, 'v') + "M").share);
+}
+
+TEST(DefaultRules, ShareNothingBeneathADirectoryThatIsNamedLikeAResult) {
+  PathRules rules("", DefaultRules::kOn);
+  for (const auto& [layout, length] : shared_layouts()) {
+    EXPECT_FALSE(rules.file(filled(layout, digits(length)) + "/secret").share) << layout;
+  }
+}
+
+TEST(DefaultRules, LeaveAUsersShareRuleItsDirectories) {
+  PathRules rules("share out/\nshare results\nshare !private/", DefaultRules::kOn);
+  EXPECT_TRUE(rules.file("out/a/b").share);
+  EXPECT_TRUE(rules.file("results/a").share);
+  EXPECT_FALSE(rules.file("private/2/0/" + digits(64)).share);
+}
+
 TEST(DefaultRules, SeeTheMountPointsOwnPath) {
   EXPECT_EQ(verdict_on("token", "/home/user/.cache/huggingface"), "keep");
   EXPECT_EQ(verdict_on("token", "/home/user/.cache/other"), "");

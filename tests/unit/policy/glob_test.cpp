@@ -32,6 +32,34 @@ TEST(NamePattern, AgreesWithFnmatchOnRandomPatterns) {
   EXPECT_GT(matches, 1000);
 }
 
+TEST(NamePattern, CountedClassMatchesThatManyOfItsBytes) {
+  const std::string hash = std::string(32, '0') + std::string(32, 'f');
+  EXPECT_EQ(starred("*-[[:hex{64}:]]-*", "a-b-" + hash + "-c"), "a-b");
+  EXPECT_TRUE(starred("[[:hex{64}:]]", hash));
+  for (const std::string& other :
+       {hash + "0", hash.substr(1), hash.substr(1) + "g", "F" + hash.substr(1)}) {
+    EXPECT_FALSE(starred("[[:hex{64}:]]", other)) << other;
+  }
+  EXPECT_TRUE(starred("[[:digit{2}:]][[:base32hex{2}:]][[:hex:]x]", "09avx"));
+  EXPECT_FALSE(starred("[[:base32hex{2}:]]", "aw"));
+}
+
+TEST(NamePattern, CountMustFitANameAndStandAlone) {
+  EXPECT_TRUE(NamePattern::parse("[[:hex{255}:]]"));
+  for (const char* bad :
+       {"[[:hex{0}:]]", "[[:hex{256}:]]", "[[:hex{}:]]", "[[:hex{-1}:]]", "[[:hex{2,4}:]]",
+        "[[:hex{2}:]x]", "[![:hex{2}:]]", "[[:hax{2}:]]", "[[:hex{99999999999999999999999}:]]"}) {
+    EXPECT_FALSE(NamePattern::parse(bad)) << bad;
+  }
+}
+
+TEST(NamePattern, BracesElsewhereStandForThemselves) {
+  EXPECT_TRUE(starred("[0-9a-f]{2}", "a{2}"));
+  EXPECT_TRUE(starred("[[:digit:]]{2}", "1{2}"));
+  EXPECT_TRUE(starred("[:hex{2}:]", "{"));
+  EXPECT_FALSE(starred("[0-9a-f]{2}", "aa"));
+}
+
 TEST(NamePattern, FirstStarStandsForTheShortestTextThatFits) {
   EXPECT_EQ(starred("*.index", "a.index.index"), "a.index");
   EXPECT_EQ(starred("lib*.so", "libz.so"), "z");
