@@ -7,12 +7,12 @@
 #include <thread>
 
 #include "store/gc/cleaning_plan.h"
-#include "store/gc/disk_space.h"
+#include "store/disk/disk_space.h"
 #include "store/gc/live_chunks.h"
-#include "store/gc/space_budget.h"
+#include "store/disk/space_budget.h"
 #include "store/rocks/database.h"
 #include "store/util/wakeup.h"
-#include "store/write/backpressure.h"
+#include "store/disk/backpressure.h"
 #include "store/write/transaction.h"
 
 namespace lrufs::store {

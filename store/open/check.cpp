@@ -5,10 +5,10 @@
 
 #include <memory>
 
-#include "store/open/folder.h"
+#include "store/disk/folder.h"
 #include "store/open/loader.h"
 #include "store/open/salvage.h"
-#include "store/open/sync_marker.h"
+#include "store/disk/sync_marker.h"
 #include "store/read/extent_index.h"
 #include "store/rocks/database.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "store/open/sync_marker.h"
+#include "store/disk/sync_marker.h"
 
 namespace lrufs::store {
 namespace {

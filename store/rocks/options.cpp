@@ -10,7 +10,7 @@
 #include <cstdio>
 
 #include "store/format/format.h"
-#include "store/gc/space_budget.h"
+#include "store/disk/space_budget.h"
 
 namespace lrufs::store {
 namespace {

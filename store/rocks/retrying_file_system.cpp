@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <string>
 
-#include "store/gc/disk_space.h"
+#include "store/disk/disk_space.h"
 #include "store/rocks/compaction_filter.h"
 #include "store/util/descriptor.h"
 #include "store/util/error.h"

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "store/gc/disk_space.h"
+#include "store/disk/disk_space.h"
 
 namespace lrufs::store {
 

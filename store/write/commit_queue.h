@@ -14,7 +14,7 @@
 
 #include "store/read/readers.h"
 #include "store/store.h"
-#include "store/write/backpressure.h"
+#include "store/disk/backpressure.h"
 #include "store/write/log_writer.h"
 #include "store/write/transaction.h"
 

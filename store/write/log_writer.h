@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "store/gc/live_chunks.h"
-#include "store/gc/space_budget.h"
-#include "store/open/sync_marker.h"
+#include "store/disk/space_budget.h"
+#include "store/disk/sync_marker.h"
 #include "store/read/extent_index.h"
 #include "store/rocks/database.h"
-#include "store/write/backpressure.h"
+#include "store/disk/backpressure.h"
 #include "store/write/transaction.h"
 
 namespace lrufs::store {

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "store/gc/cleaning_plan.h"
-#include "store/gc/space_budget.h"
+#include "store/disk/space_budget.h"
 #include "tests/unit/store/driver.h"
 
 namespace lrufs::store {

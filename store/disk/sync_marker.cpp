@@ -1,4 +1,4 @@
-#include "store/open/sync_marker.h"
+#include "store/disk/sync_marker.h"
 
 #include <endian.h>
 #include <fcntl.h>

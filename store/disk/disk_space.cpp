@@ -1,4 +1,4 @@
-#include "store/gc/disk_space.h"
+#include "store/disk/disk_space.h"
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>

@@ -1,4 +1,4 @@
-#include "store/open/folder.h"
+#include "store/disk/folder.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -9,8 +9,8 @@
 #include <mutex>
 #include <optional>
 
-#include "store/open/folder.h"
-#include "store/write/backpressure.h"
+#include "store/disk/folder.h"
+#include "store/disk/backpressure.h"
 
 namespace lrufs::store {
 
