@@ -44,9 +44,13 @@ struct InodeRecord {
   Timestamp used_at = 0;
   bool unfinished = false;  // its contents cannot be trusted after a restart
   bool pinned = false;
+  bool has_attachment = false;
+  bool damaged = false;  // it is unfinished because stored bytes were lost, and not by a crash
 
   bool operator==(const InodeRecord&) const = default;
 };
+
+inline constexpr std::size_t kLargestAttachment = 8192;
 
 // What the cache wants back at the next mount. The store does not look inside.
 using Settings = std::map<std::string, std::string>;

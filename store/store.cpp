@@ -7,24 +7,32 @@
 #include <atomic>
 #include <limits>
 
-#include "store/gc/cleaner.h"
+#include "store/disk/backpressure.h"
 #include "store/disk/disk_space.h"
-#include "store/gc/live_chunks.h"
-#include "store/disk/space_budget.h"
 #include "store/disk/folder.h"
+#include "store/disk/space_budget.h"
+#include "store/disk/watchdog.h"
+#include "store/gc/cleaner.h"
+#include "store/gc/live_chunks.h"
 #include "store/open/loader.h"
 #include "store/read/extent_index.h"
 #include "store/read/readers.h"
 #include "store/rocks/database.h"
 #include "store/rocks/retrying_file_system.h"
 #include "store/util/wakeup.h"
-#include "store/disk/backpressure.h"
 #include "store/write/commit_queue.h"
 #include "store/write/log_writer.h"
 #include "store/write/transaction.h"
 
 namespace lrufs::store {
 namespace {
+
+Cleaner::Written summarize(const Transaction& transaction) {
+  const auto erased = std::ranges::count_if(transaction.files(), [](const auto& file) {
+    return file.second.record_change == FileChange::Record::kErased;
+  });
+  return {transaction.new_inodes, erased, transaction.evicted};
+}
 
 // Joins the parts. A change goes from the open transaction through the commit queue and the log
 // writer into the database; the readers look in all of them; the cleaner follows behind.
@@ -34,8 +42,9 @@ class ChunkLog final : public Store {
       : folder_(std::move(folder)),
         events_(std::move(events)),
         codec_(options.compress ? Codec::kLz4 : Codec::kPlain),
-        gate_(events_.room_changed),
-        disk_(folder_ ? &*folder_ : nullptr, options.min_free, gate_),
+        backpressure_(events_.room_changed),
+        watchdog_(backpressure_),
+        disk_(folder_ ? &*folder_ : nullptr, options.min_free, backpressure_, watchdog_),
         budget_(disk_.capacity()) {}
 
   ~ChunkLog() override { std::ignore = close(); }
@@ -48,16 +57,16 @@ class ChunkLog final : public Store {
               "--min-free leaves nothing of the store's disk, which has {} MiB: give a smaller one",
               disk_.capacity() / kMiB));
     }
-    Database::Setup setup{.tables_changed = [this] { alarm_.ring(); }};
+    Database::Setup setup{.tables_changed = [this] { wakeup_.notify(); }};
     if (folder_) {
       setup.path = folder_->database_path();
-      setup.files = make_patient_files(disk_);
+      setup.files = make_retrying_file_system(disk_);
       if (options.wrap_files) setup.files = options.wrap_files(setup.files);
     }
     const bool is_new = !folder_ || folder_->found() == Folder::Found::kNothing;
     return (is_new ? create(setup) : reopen(setup)).map([&] {
-      contents_.emplace(*database_);
-      readers_.emplace(*database_, *contents_);
+      extent_index_.emplace(*database_);
+      readers_.emplace(*database_, *extent_index_);
       measure();
     });
   }
@@ -66,7 +75,7 @@ class ChunkLog final : public Store {
     Result<> outcome;
     if (queue_) {
       commit();
-      disk_.lose_patience();
+      disk_.stop_retrying();
       cleaner_->stop();
       outcome = queue_->close();
     }
@@ -80,23 +89,29 @@ class ChunkLog final : public Store {
   }
 
   Result<> load(const std::function<void(InodeRecord&)>& visit) override {
-    const auto records = load_files(*database_, state_, *contents_, ledger_, *open_, visit);
+    const auto records =
+        load_files(*database_, state_, *extent_index_, live_chunks_, *open_, visit);
     if (!records) return fail(explain(records.error()));
 
-    writer_.emplace(*database_, *contents_, ledger_, budget_, gate_,
-                    folder_ ? Witness(folder_->witness_path()) : Witness(), state_, codec_,
-                    events_.damaged);
-    cleaner_.emplace(*database_, ledger_, disk_, budget_, gate_, alarm_,
+    writer_.emplace(*database_, *extent_index_, live_chunks_, budget_, disk_, backpressure_,
+                    folder_ ? SyncMarker(folder_->sync_marker_path()) : SyncMarker(), state_,
+                    codec_, events_.damaged);
+    cleaner_.emplace(*database_, live_chunks_, disk_, budget_, backpressure_, wakeup_,
                      Cleaner::Hooks{events_.short_of_disk,
                                     [this](SequenceRange range) { queue_->rescue(range); },
                                     [this] { measure(); }},
                      *records);
-    queue_.emplace(*writer_, *readers_, gate_,
-                   [this](const Transaction& written) { cleaner_->notice(written); });
-    disk_.be_patient([this] { queue_->fail_syncs(); });
-    commit();
-    cleaner_->start();
+    queue_.emplace(*writer_, *readers_, backpressure_, watchdog_,
+                   [this](const Transaction& written) { cleaner_->record(summarize(written)); });
     return {};
+  }
+
+  void start() override {
+    const Result<> ready = update_folder();
+    disk_.start_retrying([this] { queue_->fail_syncs(); });
+    commit();
+    queue_->start(ready);
+    if (ready) cleaner_->start();
   }
 
   [[nodiscard]] const Settings& settings() const override { return settings_; }
@@ -119,6 +134,19 @@ class ChunkLog final : public Store {
 
   void put(const InodeRecord& record) override { open_->put(record); }
   void erase(InodeNumber inode) override { open_->erase(inode); }
+
+  void put_attachment(InodeNumber inode, std::string_view bytes) override {
+    open_->put_attachment(inode, bytes);
+  }
+
+  void read_attachment(InodeNumber inode, ReadDone done) override {
+    std::optional<std::string> latest;
+    visit_changes(inode, [&](const FileChange& change) {
+      if (change.attachment) latest = *change.attachment;
+    });
+    if (latest) return done(*latest);
+    readers_->start({inode, commits_, AttachmentRead{std::move(done)}});
+  }
 
   void begin(InodeNumber inode) override {
     unfinished_.insert(inode);
@@ -145,15 +173,25 @@ class ChunkLog final : public Store {
   }
 
   void read(InodeNumber inode, std::uint64_t offset, std::size_t length, ReadDone done) override {
-    Read request{inode, offset, length, {}, commits_, std::move(done)};
+    ContentsRead request{offset, length, {}, std::move(done)};
     if (length > 0) request.changes.resize((offset % kBlockSize + length - 1) / kBlockSize + 1);
-    queue_->lay_over(request.first_block(), request.changes);
-    open_->lay_over(request.first_block(), request.changes);
-    readers_->start(std::move(request));
+    visit_changes(inode, [&](const FileChange& change) {
+      change.overlay(offset / kBlockSize, request.changes);
+    });
+    readers_->start({inode, commits_, std::move(request)});
+  }
+
+  void seek(InodeNumber inode, std::uint64_t offset, std::uint64_t size, Seek what,
+            SeekDone done) override {
+    if (offset >= size) return done(size);
+    HoleMap holes({offset / kBlockSize, blocks_up_to(size)});
+    visit_changes(inode, [&](const FileChange& change) { change.overlay(holes); });
+    readers_->start(
+        {inode, commits_, SeekRead{offset, size, what, std::move(holes), std::move(done)}});
   }
 
   [[nodiscard]] bool wants_commit() const override {
-    return open_->weight() >= budget_.transaction();
+    return open_->size_estimate() >= budget_.transaction();
   }
 
   void commit() override {
@@ -169,10 +207,29 @@ class ChunkLog final : public Store {
     queue_->sync(std::move(done));
   }
 
-  [[nodiscard]] Room room() override {
-    if (look_for_room() == Room::kReady) return Room::kReady;
-    gate_.await();
-    return look_for_room();
+  [[nodiscard]] Room room(Change change) override {
+    if (look_for_room(change) == Room::kReady) return Room::kReady;
+    backpressure_.await();
+    return look_for_room(change);
+  }
+
+  [[nodiscard]] std::optional<std::string> fault() override {
+    if (const auto failure = queue_ ? queue_->failure() : std::nullopt) {
+      return failure->message +
+             "; nothing is saved until the cause is mended and the cache is mounted again";
+    }
+    if (backpressure_.holds(Backpressure::kStalled)) {
+      return "cannot write to the store, as its disk is full: free some space there";
+    }
+    if (!backpressure_.holds(Backpressure::kHung)) return std::nullopt;
+    if (const int code = disk_.transient_error(); code != 0) {
+      return fmt::format(
+          "cannot write to the store: {}; check the daemon's limits and the store's permissions, "
+          "and it goes on by itself",
+          std::generic_category().message(code));
+    }
+    return "the store's disk hangs, and no write has ended for over 5 s: check that disk, and the "
+           "cache goes on by itself";
   }
 
   void evicted(std::uint64_t bytes) override {
@@ -183,7 +240,7 @@ class ChunkLog final : public Store {
   }
 
   [[nodiscard]] DiskUse disk_use() override {
-    const std::uint64_t free = disk_.free_bytes();
+    const std::uint64_t free = disk_.known_free_bytes();
     return {size_, disk_.capacity(), free - std::min(free, disk_.min_free())};
   }
 
@@ -213,7 +270,7 @@ class ChunkLog final : public Store {
     return Database::open({setup.path, Database::Mode::kRead})
         .and_then([](const auto& database) { return load_state(*database); })
         .and_then([&](const State& state) {
-          return verify_not_rolled_back(state, folder_->witness_path());
+          return verify_not_rolled_back(state, folder_->sync_marker_path());
         })
         .and_then([&] { return Database::open(setup); })
         .and_then([&](std::unique_ptr<Database> database) {
@@ -236,10 +293,30 @@ class ChunkLog final : public Store {
     return {error.code, "cannot open the store: " + error.message};
   }
 
-  [[nodiscard]] Room look_for_room() const {
-    const Room room = gate_.room();
-    const bool queue_full = queue_ && queue_->weight() + open_->weight() >= budget_.queue();
-    return room == Room::kReady && queue_full ? Room::kWait : room;
+  // The format comes first, since an older release would misread the first transaction.
+  Result<> update_folder() {
+    Result<> outcome;
+    if (!folder_) return outcome;
+    if (folder_->found() == Folder::Found::kOlderStore) {
+      disk_.retry(DiskSpace::Need::kLog, [&] {
+        outcome = folder_->write_format();
+        return outcome ? 0 : outcome.error().code;
+      });
+    }
+    folder_->tag_as_cache();
+    return outcome;
+  }
+
+  // Visits the changes to a file that the database may not have yet, oldest first.
+  void visit_changes(InodeNumber inode, absl::FunctionRef<void(const FileChange&)> visit) const {
+    queue_->visit_changes(inode, visit);
+    if (const FileChange* change = open_->change_of(inode)) visit(*change);
+  }
+
+  [[nodiscard]] Room look_for_room(Change change) const {
+    const bool queue_full =
+        queue_ && queue_->size_estimate() + open_->size_estimate() >= budget_.queue(change);
+    return backpressure_.room(change, queue_full);
   }
 
   void measure() { size_ = folder_ ? folder_->size_on_disk() : database_->size_in_memory(); }
@@ -247,16 +324,17 @@ class ChunkLog final : public Store {
   std::optional<Folder> folder_;
   const Events events_;
   const Codec codec_;
-  Gate gate_;
-  Disk disk_;
-  Budget budget_;
-  Alarm alarm_;
-  Ledger ledger_;
+  Backpressure backpressure_;
+  Watchdog watchdog_;
+  DiskSpace disk_;
+  SpaceBudget budget_;
+  Wakeup wakeup_;
+  LiveChunks live_chunks_;
   std::atomic<std::uint64_t> size_ = 0;
 
   // From `open` on.
   std::unique_ptr<Database> database_;
-  std::optional<Contents> contents_;
+  std::optional<ExtentIndex> extent_index_;
   std::optional<Readers> readers_;
   // From `load` on.
   std::optional<LogWriter> writer_;

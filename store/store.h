@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,13 +29,24 @@ struct Options {
   std::function<Files(Files)> wrap_files;
 };
 
-// Whether the store takes more contents.
+// The code of an error that says that stored bytes are wrong or missing.
+inline constexpr int kCorrupt = EBADMSG;
+
+enum class Change {
+  kContents,
+  kMetadata,  // goes on in spite of garbage and a short disk, since it may be what frees space
+};
+
+// Whether the store takes a change. `room_changed` follows when kWait or kHung ends.
 enum class Room {
   kReady,
-  kWait,    // the queue is full, or the cleaner is behind; `room_changed` follows
+  kWait,    // the queue is full, or the cleaner is behind
   kFull,    // the disk is full and nothing more can be freed
+  kHung,    // for 5 s no write has made progress; it ends by itself when one does
   kFailed,  // a write failed, and nothing more is saved during this mount
 };
+
+enum class Seek { kData, kHole };
 
 struct DiskUse {
   std::uint64_t store = 0;      // what the store's files take
@@ -53,13 +66,14 @@ struct Events {
 
 // Records and contents of files, by inode number.
 //
-// One thread calls it, and apart from `open`, `load` and `close` no call waits for the disk.
-// Changes gather in a transaction until `commit`. After a crash or a loss of power the store holds
-// the transactions up to some point, each whole. A killed process loses none that was committed a
-// second earlier, and a loss of power none that `sync` confirmed.
+// One thread calls it, and apart from `open`, `load`, `start` and `close` no call waits for the
+// disk. Changes gather in a transaction until `commit`. After a crash or a loss of power the store
+// holds the transactions up to some point, each whole. A killed process loses none that was
+// committed a second earlier, and a loss of power none that `sync` confirmed.
 class Store {
  public:
   using ReadDone = std::function<void(Result<std::string_view>)>;
+  using SeekDone = std::function<void(Result<std::uint64_t>)>;
   using SyncDone = std::function<void(Result<>)>;
 
   // Makes the folder, with mode 0700, if it is absent or empty. Refuses, changing nothing, one
@@ -71,12 +85,16 @@ class Store {
   Store& operator=(const Store&) = delete;
   virtual ~Store() = default;
 
-  // Commits, answers all reads and syncs, syncs, and stops the threads.
+  // Commits, answers all reads and syncs, syncs, and stops the threads. Without `start`, it drops
+  // all changes.
   virtual Result<> close() = 0;
 
   // Visits each record, in order of number. Call it once, before any change. A file that lost
   // contents arrives marked unfinished, and contents without a record are freed.
   virtual Result<> load(const std::function<void(InodeRecord&)>& visit) = 0;
+  // Call it once, after `load`. Until then changes only gather in memory, and a store that existed
+  // stays as it was. It brings an older format up to date; if that fails, `fault` says so.
+  virtual void start() = 0;
 
   [[nodiscard]] virtual const Settings& settings() const = 0;
   virtual void save_settings(Settings settings) = 0;
@@ -88,6 +106,12 @@ class Store {
   virtual void put(const InodeRecord& record) = 0;
   // Removes the record. The contents stay readable until `discard`, or the next `load`.
   virtual void erase(InodeNumber inode) = 0;
+
+  // An attachment is up to kLargestAttachment bytes that the cache does not keep in memory. Only
+  // this call changes it, with no bytes to remove it, and `load` frees one that has no record.
+  virtual void put_attachment(InodeNumber inode, std::string_view bytes) = 0;
+  // As `read`. Gives no bytes if there is none.
+  virtual void read_attachment(InodeNumber inode, ReadDone done) = 0;
 
   // Between `begin`, on a file without contents, and `finish`, the contents need not outlive a
   // crash. The store may then skip its write-ahead log.
@@ -102,10 +126,15 @@ class Store {
   // Drops all contents, and ends a `begin`.
   virtual void discard(InodeNumber inode) = 0;
 
-  // Gives exactly `length` bytes, zeros where nothing was written, or EIO if they are damaged. It
-  // sees all earlier changes, committed or not. `done` runs on any thread, this one included, and
-  // the bytes last until it returns.
+  // Gives exactly `length` bytes, zeros where nothing was written, or kCorrupt if they are damaged,
+  // or EIO for a cause that may pass. It sees all earlier changes, committed or not. `done` runs on
+  // any thread, this one included, and the bytes last until it returns.
   virtual void read(InodeNumber inode, std::uint64_t offset, std::size_t length, ReadDone done) = 0;
+
+  // Gives the first offset from `offset` on that is in a block of data, or in a hole, or else
+  // `size`. Otherwise as `read`.
+  virtual void seek(InodeNumber inode, std::uint64_t offset, std::uint64_t size, Seek what,
+                    SeekDone done) = 0;
 
   // Whether the open transaction has grown to where it should be committed.
   [[nodiscard]] virtual bool wants_commit() const = 0;
@@ -113,12 +142,14 @@ class Store {
   // Commits, and calls `done` on any thread once that is safe from a loss of power.
   virtual void sync(SyncDone done) = 0;
 
-  // Ask before each `write`, and commit before waiting. Other changes are always taken.
-  [[nodiscard]] virtual Room room() = 0;
+  // Ask before each change, and commit before waiting. It is advice: no change is refused.
+  [[nodiscard]] virtual Room room(Change change) = 0;
+  // One line with the cause and the fix, while the store cannot be written or hangs.
+  [[nodiscard]] virtual std::optional<std::string> fault() = 0;
   // Answers `short_of_disk` with the bytes that were discarded; 0 if nothing could leave.
   virtual void evicted(std::uint64_t bytes) = 0;
 
-  // At most a second old.
+  // At most a second old, unless the disk hangs.
   [[nodiscard]] virtual DiskUse disk_use() = 0;
 };
 

@@ -54,6 +54,7 @@ Result<std::unique_ptr<Cache>> Cache::open(const Config& config, Kernel& kernel)
   std::unique_ptr<Cache> cache(
       new Cache(config, kernel, std::move(base), std::move(settings), std::move(*rules)));
   if (auto loaded = cache->load(); !loaded) return fail(loaded.error());
+  cache->store.start();
   if (tier) cache->sharing = std::make_unique<Sharing>(*cache, std::move(tier));
   return cache;
 }

@@ -8,20 +8,23 @@
 
 namespace lrufs::store {
 
-// Gathers, from the store's threads, the reasons for taking no more contents.
-class Gate {
+// Gathers, from the store's threads, the reasons for taking no more changes.
+class Backpressure {
  public:
   enum Reason : std::uint32_t {
-    // Writers wait.
+    // Contents wait.
     kGarbage = 1,
     kShortOfDisk = 2,
-    // Writers fail.
+    // Contents fail.
     kNothingToFree = 4,
     kStalled = 8,  // a write of RocksDB's is waiting for room
-    kFailed = 16,
+    // These hold for every change.
+    kHung = 16,
+    kFailed = 32,
   };
 
-  explicit Gate(std::function<void()> room_changed) : room_changed_(std::move(room_changed)) {}
+  explicit Backpressure(std::function<void()> room_changed)
+      : room_changed_(std::move(room_changed)) {}
 
   void set(Reason reason, bool holds) {
     const std::uint32_t before = holds ? reasons_.fetch_or(reason) : reasons_.fetch_and(~reason);
@@ -30,11 +33,17 @@ class Gate {
 
   [[nodiscard]] bool holds(Reason reason) const { return (reasons_ & reason) != 0; }
 
-  [[nodiscard]] Room room() const {
+  [[nodiscard]] Room room(Change change, bool queue_full) const {
     const std::uint32_t reasons = reasons_;
     if ((reasons & kFailed) != 0) return Room::kFailed;
+    // A write that waits for room makes no progress either, but its cause is known.
+    if ((reasons & (kHung | kStalled)) == kHung) return Room::kHung;
+    if (change == Change::kMetadata) {
+      if (!queue_full) return Room::kReady;
+      return (reasons & kStalled) != 0 ? Room::kFull : Room::kWait;
+    }
     if (reasons >= kNothingToFree) return Room::kFull;
-    return reasons != 0 ? Room::kWait : Room::kReady;
+    return reasons != 0 || queue_full ? Room::kWait : Room::kReady;
   }
 
   // Asks for the next announcement. Look again afterwards, or one may slip between.

@@ -37,82 +37,100 @@ Space space_of(const Folder* folder) {
 
 }  // namespace
 
-Disk::Disk(const Folder* folder, std::optional<std::uint64_t> min_free, Gate& gate)
-    : folder_(folder), gate_(gate), capacity_(space_of(folder).capacity) {
+DiskSpace::DiskSpace(const Folder* folder, std::optional<std::uint64_t> min_free,
+                     Backpressure& backpressure, Watchdog& watchdog)
+    : folder_(folder),
+      backpressure_(backpressure),
+      watchdog_(watchdog),
+      capacity_(space_of(folder).capacity) {
   if (folder_ == nullptr) return;
   min_free_ = min_free.value_or(std::min(capacity_ / 20, 1024 * kMiB));
+  known_free_ = space_of(folder_).free;
   std::error_code absent;
-  const std::uint64_t size = std::filesystem::file_size(folder_->ballast_path(), absent);
-  ballast_ = absent ? 0 : size;
+  const std::uint64_t size = std::filesystem::file_size(folder_->reserve_path(), absent);
+  reserved_ = absent ? 0 : size;
 }
 
-std::uint64_t Disk::free_bytes() const {
-  return space_of(folder_).free;
+std::uint64_t DiskSpace::free_bytes() const {
+  return known_free_ = space_of(folder_).free;
 }
 
-std::uint64_t Disk::shortfall(std::uint64_t in_flight) const {
+std::uint64_t DiskSpace::known_free_bytes() const {
+  return can_run_short() ? known_free_.load() : free_bytes();
+}
+
+std::uint64_t DiskSpace::shortfall(std::uint64_t in_flight) const {
   if (!can_run_short()) return 0;
   const std::uint64_t wanted = std::max(min_free_, in_flight);
   return wanted - std::min(wanted, free_bytes());
 }
 
-void Disk::set_ballast(std::uint64_t bytes) {
+void DiskSpace::set_reserve(std::uint64_t bytes) {
   const std::lock_guard lock(mutex_);
-  if (folder_ == nullptr || bytes == ballast_) return;
+  if (folder_ == nullptr || bytes == reserved_) return;
   const Descriptor file{
-      ::open(folder_->ballast_path().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+      ::open(folder_->reserve_path().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
   if (!file) return;
   const auto size = static_cast<off_t>(bytes);
-  if ((bytes > ballast_ ? ::fallocate(file.get(), 0, 0, size) : ::ftruncate(file.get(), size)) ==
+  if ((bytes > reserved_ ? ::fallocate(file.get(), 0, 0, size) : ::ftruncate(file.get(), size)) ==
       0) {
-    ballast_ = bytes;
+    reserved_ = bytes;
   }
 }
 
-bool Disk::release_ballast(Need need) {
+bool DiskSpace::release_reserve(Need need) {
   // In small steps for logs, or a table that is waiting would take what they leave.
   const std::uint64_t step = need == Need::kLog ? 64 * kKiB : kMiB;
   const std::uint64_t reserve = need == Need::kLog ? 0 : kMiB;
   const std::lock_guard lock(mutex_);
-  if (ballast_ <= reserve) return false;
-  ballast_ -= std::min(step, ballast_ - reserve);
-  return ::truncate(folder_->ballast_path().c_str(), static_cast<off_t>(ballast_)) == 0;
+  if (reserved_ <= reserve) return false;
+  reserved_ -= std::min(step, reserved_ - reserve);
+  return ::truncate(folder_->reserve_path().c_str(), static_cast<off_t>(reserved_)) == 0;
 }
 
-int Disk::persist(Need need, absl::FunctionRef<int()> attempt) {
+int DiskSpace::retry(Need need, absl::FunctionRef<int()> attempt) {
+  const Watchdog::Work work(watchdog_);
+  bool stalled = false;
   int code = attempt();
-  while (is_disk_full(code) && release_ballast(need)) code = attempt();
-  if (!is_disk_full(code) || need == Need::kRewrite) return code;
-
-  count_stalled(1);
-  while (is_disk_full(code) && wait_a_while()) code = attempt();
-  count_stalled(-1);
+  for (; code != 0; code = attempt()) {
+    if (is_disk_full(code)) {
+      if (release_reserve(need)) continue;
+      if (need == Need::kRewrite) break;
+      if (!std::exchange(stalled, true)) count_stalled(1);
+    } else if (!is_transient(code)) {
+      break;
+    }
+    if (!pause_after(code)) break;
+  }
+  if (stalled) count_stalled(-1);
   return code;
 }
 
-void Disk::be_patient(std::function<void()> stalled) {
+void DiskSpace::start_retrying(std::function<void()> stalled) {
   const std::lock_guard lock(mutex_);
   stalled_ = std::move(stalled);
 }
 
-void Disk::lose_patience() {
-  be_patient(nullptr);
+void DiskSpace::stop_retrying() {
+  start_retrying(nullptr);
 }
 
-bool Disk::wait_a_while() {
+bool DiskSpace::pause_after(int code) {
+  if (is_transient(code)) transient_error_ = code;
   std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  transient_error_ = 0;
   const std::lock_guard lock(mutex_);
-  if (stalled_) stalled_();
+  if (stalled_ && is_disk_full(code)) stalled_();
   return stalled_ != nullptr;
 }
 
-void Disk::count_stalled(int change) {
+void DiskSpace::count_stalled(int change) {
   const std::lock_guard lock(mutex_);
   if (stalled_threads_ == 0 && stalled_) {
     spdlog::warn("the store's disk is full: changes wait in memory until there is room");
   }
   stalled_threads_ += change;
-  gate_.set(Gate::kStalled, stalled_threads_ > 0);
+  backpressure_.set(Backpressure::kStalled, stalled_threads_ > 0);
 }
 
 }  // namespace lrufs::store

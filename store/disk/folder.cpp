@@ -17,11 +17,11 @@ namespace fs = std::filesystem;
 
 constexpr const char* kFormatName = "lrufs.format";
 constexpr const char* kDraftName = "lrufs.format.new";
-constexpr const char* kWitnessName = "lrufs.synced";
+constexpr const char* kSyncMarkerName = "lrufs.synced";
 constexpr const char* kDatabaseName = "db";
 constexpr std::string_view kFormatPrefix = "lrufs store format ";
 constexpr std::string_view kFeaturePrefix = "requires ";
-constexpr unsigned kFormatVersion = 1;
+constexpr unsigned kFormatVersion = 2;
 
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
@@ -47,7 +47,7 @@ Result<Folder::Found> judge_format(const fs::path& folder, std::string_view text
     line = take_line(text);
     if (line.starts_with(kFeaturePrefix)) return newer(fmt::format("it {}", line));
   }
-  return Folder::Found::kStore;
+  return version < kFormatVersion ? Folder::Found::kOlderStore : Folder::Found::kStore;
 }
 
 // Whether a folder that holds this can still become a store.
@@ -65,7 +65,7 @@ Result<Folder::Found> examine(const fs::path& folder, int directory) {
     return fail_system(code, "cannot read " + (folder / kFormatName).native());
   }
 
-  if (::faccessat(directory, kWitnessName, F_OK, 0) == 0) return Folder::Found::kGarbledFormat;
+  if (::faccessat(directory, kSyncMarkerName, F_OK, 0) == 0) return Folder::Found::kGarbledFormat;
   const bool half_made = ::faccessat(directory, kDraftName, F_OK, 0) == 0;
   std::error_code error;
   for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
@@ -126,7 +126,7 @@ Result<Folder> Folder::make_and_lock(const fs::path& path) {
 }
 
 Result<> Folder::begin_format() const {
-  const std::string action = "cannot make the store " + path_.native();
+  const std::string action = "cannot write the format of the store " + path_.native();
   if (found_ == Found::kNothing) {
     std::error_code error;
     fs::permissions(path_, fs::perms::owner_all, error);
@@ -147,7 +147,7 @@ Result<> Folder::finish_format() const {
   if (::renameat(lock_.get(), kDraftName, lock_.get(), kFormatName) != 0 ||
       ::fsync(lock_.get()) != 0) {
     const int code = errno;
-    return fail_system(code, "cannot make the store " + path_.native());
+    return fail_system(code, "cannot write the format of the store " + path_.native());
   }
   // The folder's own name must last too. A parent that we may not read is left to the kernel.
   if (const Descriptor parent{::openat(lock_.get(), "..", O_RDONLY | O_CLOEXEC)}) {
@@ -156,16 +156,28 @@ Result<> Folder::finish_format() const {
   return {};
 }
 
+void Folder::tag_as_cache() const {
+  // The signature is that of the Cache Directory Tagging Specification.
+  constexpr std::string_view kTag =
+      "Signature: 8a477f597d28d172789f06886806bc55\n# This folder is the store of an lrufs "
+      "cache.\n";
+  const Descriptor file{
+      ::openat(lock_.get(), "CACHEDIR.TAG", O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  if (file && ::lseek(file.get(), 0, SEEK_END) < std::ssize(kTag)) {
+    std::ignore = ::pwrite(file.get(), kTag.data(), kTag.size(), 0);
+  }
+}
+
 fs::path Folder::database_path() const {
   return path_ / kDatabaseName;
 }
 
-fs::path Folder::ballast_path() const {
+fs::path Folder::reserve_path() const {
   return path_ / "ballast";
 }
 
-fs::path Folder::witness_path() const {
-  return path_ / kWitnessName;
+fs::path Folder::sync_marker_path() const {
+  return path_ / kSyncMarkerName;
 }
 
 std::uint64_t Folder::size_on_disk() const {

@@ -18,6 +18,7 @@ class Folder {
   enum class Found {
     kNothing,  // empty, or half made
     kStore,
+    kOlderStore,
     kGarbledFormat,  // or none, in what is plainly a store
   };
 
@@ -28,15 +29,21 @@ class Folder {
 
   void unlock() { lock_.reset(); }
 
-  // The database is made between these two. They also mend a garbled format file.
+  // The database is made between these two. Both at once replace a garbled or older format file.
   [[nodiscard]] Result<> begin_format() const;
   [[nodiscard]] Result<> finish_format() const;
+  [[nodiscard]] Result<> write_format() const {
+    return begin_format().and_then([&] { return finish_format(); });
+  }
+
+  // Tells backup tools to pass over the folder. It is only a courtesy, so it does not fail.
+  void tag_as_cache() const;
 
   [[nodiscard]] Found found() const { return found_; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path database_path() const;
-  [[nodiscard]] std::filesystem::path ballast_path() const;
-  [[nodiscard]] std::filesystem::path witness_path() const;
+  [[nodiscard]] std::filesystem::path reserve_path() const;
+  [[nodiscard]] std::filesystem::path sync_marker_path() const;
 
   // What all its files take on the disk.
   [[nodiscard]] std::uint64_t size_on_disk() const;

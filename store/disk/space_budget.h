@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "store/format/format.h"
+#include "store/store.h"
 
 namespace lrufs::store {
 
@@ -13,9 +14,9 @@ inline constexpr int kMostFlushesAtOnce = 2;
 
 // Shares out what the store may take beyond its live bytes: a quarter of the size limit, and
 // 32 MiB. Any thread may call it.
-class Budget {
+class SpaceBudget {
  public:
-  explicit Budget(std::uint64_t disk_capacity) : capacity_(disk_capacity) {}
+  explicit SpaceBudget(std::uint64_t disk_capacity) : capacity_(disk_capacity) {}
 
   void set_limit(std::optional<std::uint64_t> bytes) { limit_ = bytes.value_or(kUnlimited); }
 
@@ -31,6 +32,10 @@ class Budget {
 
   [[nodiscard]] std::uint64_t transaction() const { return segment() / 4; }
   [[nodiscard]] std::uint64_t queue() const { return std::min(segment(), 12 * kMiB); }
+  // Metadata may go a little further, so that it seldom waits behind a large writer.
+  [[nodiscard]] std::uint64_t queue(Change change) const {
+    return queue() + (change == Change::kMetadata ? 2 * kMiB : 0);
+  }
 
   // With two, one table is built while the disk syncs another. A small cache cannot spare the room.
   [[nodiscard]] int flushes_at_once() const {
@@ -44,7 +49,7 @@ class Budget {
 
   // Enough to replay the write-ahead log after a crash. Beyond that it grows with what the store
   // could free.
-  [[nodiscard]] std::uint64_t ballast(std::uint64_t live) const {
+  [[nodiscard]] std::uint64_t reserve(std::uint64_t live) const {
     const std::uint64_t log = std::min(live, segment() + transaction());
     return std::min(in_flight(), 3 * kMiB + std::max(log, live / 32)) / kMiB * kMiB;
   }
@@ -55,7 +60,7 @@ class Budget {
     const std::uint64_t limit = reach();
     const std::uint64_t log = 2 * segment();
     const std::uint64_t others =
-        in_flight() + log + joined_segment(limit) + ballast(limit) + kSmallFiles;
+        in_flight() + log + joined_segment(limit) + reserve(limit) + kSmallFiles;
     const std::uint64_t spare = limit / 4 + 32 * kMiB;
     return std::min(spare - std::min(spare, others), limit / 5 + 4 * kMiB);
   }

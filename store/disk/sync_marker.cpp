@@ -10,21 +10,21 @@ namespace lrufs::store {
 namespace {
 
 // The number and its complement.
-using Testimony = std::array<std::uint64_t, 2>;
+using Words = std::array<std::uint64_t, 2>;
 
 }  // namespace
 
-Witness::Witness(const std::filesystem::path& path)
+SyncMarker::SyncMarker(const std::filesystem::path& path)
     : file_(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)) {}
 
-void Witness::record(std::uint64_t transaction) const {
-  const Testimony words{htobe64(transaction), htobe64(~transaction)};
+void SyncMarker::record(std::uint64_t transaction) const {
+  const Words words{htobe64(transaction), htobe64(~transaction)};
   if (file_) std::ignore = ::pwrite(file_.get(), words.data(), sizeof words, 0);
 }
 
-std::uint64_t Witness::read(const std::filesystem::path& path) {
+std::uint64_t SyncMarker::read(const std::filesystem::path& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  Testimony words{};
+  Words words{};
   if (!file || ::read(file.get(), words.data(), sizeof words) != sizeof words) return 0;
   return words[0] == ~words[1] ? be64toh(words[0]) : 0;
 }

@@ -10,13 +10,13 @@ namespace lrufs::store {
 // Remembers, outside the database, a transaction that is known to be on the disk.
 //
 // RocksDB takes a damaged end of its write-ahead log or manifest for a write that a crash cut
-// short, and opens in an older state. A database that is behind its witness has been rolled back
-// so. The witness may lag or be lost, which only hides such damage, so it is never synced.
-class Witness {
+// short, and opens in an older state. A database that is behind its sync_marker has been rolled
+// back so. The sync_marker may lag or be lost, which only hides such damage, so it is never synced.
+class SyncMarker {
  public:
   // Remembers nothing, for a store in memory.
-  Witness() = default;
-  explicit Witness(const std::filesystem::path& path);
+  SyncMarker() = default;
+  explicit SyncMarker(const std::filesystem::path& path);
 
   void record(std::uint64_t transaction) const;
   // 0 if the file is absent or garbled.

@@ -4,6 +4,7 @@
 #include <lz4.h>
 
 #include <cstring>
+#include <span>
 
 #include "store/format/coding.h"
 
@@ -14,8 +15,12 @@ constexpr std::size_t kWord = sizeof(std::uint64_t);
 constexpr Sequence kLastSequence = (Sequence{1} << kSequenceBits) - 1;
 constexpr std::uint64_t kLargestChunk = (std::uint64_t{1} << kChunkSizeBits) - 1;
 constexpr std::uint64_t kLargestFile = std::numeric_limits<std::int64_t>::max();
-constexpr std::uint64_t kUnfinishedFlag = 1;
-constexpr std::uint64_t kPinnedFlag = 2;
+
+// A record's flags, from the lowest bit up. New ones go at the end.
+constexpr std::array kFlags{&InodeRecord::unfinished, &InodeRecord::pinned,
+                            &InodeRecord::has_attachment, &InodeRecord::damaged};
+// The numbers that end a record, as far as the last that is not 0. New ones go at the end.
+constexpr std::array<std::uint64_t InodeRecord::*, 0> kOptionalNumbers{};
 
 void append_word(std::uint64_t value, std::string& out) {
   const std::uint64_t big = htobe64(value);
@@ -60,7 +65,7 @@ std::optional<Key> decode_key(std::string_view bytes) {
   if (bytes.size() != kWord && bytes.size() != 2 * kWord) return std::nullopt;
   Key key{InodeNumber{word_at(bytes, 0)}, std::nullopt};
   if (bytes.size() > kWord) key.page = word_at(bytes, kWord);
-  if (key.page >= kEndBlock / kBlocksPerPage) return std::nullopt;
+  if (key.page > kAttachmentPage) return std::nullopt;
   return key;
 }
 
@@ -157,7 +162,10 @@ void encode_record(const InodeRecord& record, std::string& out) {
   out.reserve(kUsualSize);
   Encoder fields(out);
   const Attributes& attributes = record.attributes;
-  fields.number((record.unfinished ? kUnfinishedFlag : 0) | (record.pinned ? kPinnedFlag : 0));
+  std::uint64_t flags = 0;
+  for (std::size_t bit = 0; bit < kFlags.size(); ++bit)
+    flags |= std::uint64_t{record.*kFlags[bit]} << bit;
+  fields.number(flags);
   fields.number(attributes.size);
   for (const auto field : {attributes.mode, attributes.uid, attributes.gid, attributes.rdev}) {
     fields.number(field);
@@ -173,14 +181,18 @@ void encode_record(const InodeRecord& record, std::string& out) {
     fields.number(static_cast<std::uint64_t>(name.parent));
     fields.text(name.name);
   }
+  std::span<std::uint64_t InodeRecord::* const> numbers = kOptionalNumbers;
+  while (!numbers.empty() && record.*numbers.back() == 0)
+    numbers = numbers.first(numbers.size() - 1);
+  for (const auto field : numbers) fields.number(record.*field);
 }
 
 bool decode_record(std::string_view bytes, InodeRecord& record) {
   Decoder in(bytes);
   Attributes& attributes = record.attributes;
-  const std::uint64_t flags = in.number(kUnfinishedFlag | kPinnedFlag);
-  record.unfinished = (flags & kUnfinishedFlag) != 0;
-  record.pinned = (flags & kPinnedFlag) != 0;
+  const std::uint64_t flags = in.number((std::uint64_t{1} << kFlags.size()) - 1);
+  for (std::size_t bit = 0; bit < kFlags.size(); ++bit)
+    record.*kFlags[bit] = (flags >> bit & 1) != 0;
   attributes.size = in.number(kLargestFile);
   for (auto* field : {&attributes.mode, &attributes.uid, &attributes.gid, &attributes.rdev}) {
     *field = in.number32();
@@ -197,6 +209,7 @@ bool decode_record(std::string_view bytes, InodeRecord& record) {
     name.parent = InodeNumber{in.number()};
     name.name = in.text();
   }
+  for (const auto field : kOptionalNumbers) record.*field = in.rest().empty() ? 0 : in.number();
   return in.complete();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The keys and values of format 1, as docs/format.md describes them. No decoder trusts its input.
+// The keys and values of format 2, as docs/format.md describes them. No decoder trusts its input.
 
 #include <array>
 #include <cstdint>
@@ -20,6 +20,21 @@ inline constexpr std::uint64_t kBlockSize = 64 * kKiB;
 inline constexpr std::uint64_t kBlocksPerPage = 64;
 // Past the last block of any file.
 inline constexpr std::uint64_t kEndBlock = std::uint64_t{1} << 48;
+
+struct BlockRange {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+
+  [[nodiscard]] bool contains(std::uint64_t index) const { return first <= index && index < end; }
+  bool operator==(const BlockRange&) const = default;
+};
+
+inline constexpr BlockRange kAllBlocks{0, kEndBlock};
+
+// How many blocks it takes to hold this many bytes.
+constexpr std::uint64_t blocks_up_to(std::uint64_t offset) {
+  return offset / kBlockSize + (offset % kBlockSize != 0 ? 1 : 0);
+}
 
 // A chunk's place in the log. None is used twice.
 using Sequence = std::uint64_t;
@@ -43,6 +58,9 @@ inline constexpr Extent kLostExtent{.sequence = 1};
 // The extents of neighbouring blocks. That of block 0 is in the record instead.
 using Page = std::array<Extent, kBlocksPerPage>;
 
+// Stands in a key for the attachment, in place of a page's number. No file has so many pages.
+inline constexpr std::uint64_t kAttachmentPage = kEndBlock / kBlocksPerPage;
+
 // The counters, written with every transaction.
 struct State {
   std::uint64_t transactions = 0;
@@ -53,11 +71,13 @@ struct State {
   bool operator==(const State&) const = default;
 };
 
-// A key of the metadata. They sort by inode, each record ahead of its pages.
+// A key of the metadata. They sort by inode, and then as record, pages, attachment.
 struct Key {
   InodeNumber inode{};
   std::optional<std::uint64_t> page;  // none for the record
 
+  [[nodiscard]] bool is_record() const { return !page; }
+  [[nodiscard]] bool is_attachment() const { return page == kAttachmentPage; }
   bool operator==(const Key&) const = default;
 };
 

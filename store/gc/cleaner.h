@@ -6,14 +6,13 @@
 #include <optional>
 #include <thread>
 
-#include "store/gc/cleaning_plan.h"
+#include "store/disk/backpressure.h"
 #include "store/disk/disk_space.h"
-#include "store/gc/live_chunks.h"
 #include "store/disk/space_budget.h"
+#include "store/gc/cleaning_plan.h"
+#include "store/gc/live_chunks.h"
 #include "store/rocks/database.h"
 #include "store/util/wakeup.h"
-#include "store/disk/backpressure.h"
-#include "store/write/transaction.h"
 
 namespace lrufs::store {
 
@@ -22,8 +21,9 @@ namespace lrufs::store {
 // It always learns what is dead first, then syncs the write-ahead log, and only then deletes. In
 // any other order a loss of power could bring back a file whose chunks are gone.
 //
-// Both it and the commit queue close the gate, but only it opens the gate, and it looks again after
-// every transaction. It never keeps the gate closed with nothing left to try.
+// Both it and the commit queue close the backpressure, but only it opens the backpressure, and it
+// looks again after every transaction. It never keeps the backpressure closed with nothing left to
+// try.
 class Cleaner {
  public:
   struct Hooks {
@@ -32,24 +32,31 @@ class Cleaner {
     std::function<void()> measure_store;  // called within a second of any change
   };
 
-  // The ledger must be complete.
-  Cleaner(Database& database, Ledger& ledger, Disk& disk, const Budget& budget, Gate& gate,
-          Alarm& alarm, Hooks hooks, std::uint64_t records);
+  // What a transaction that was written means to the cleaner.
+  struct Written {
+    std::int64_t new_inodes = 0;
+    std::int64_t erased_records = 0;
+    std::optional<std::uint64_t> evicted;  // the answer to `short_of_disk`
+  };
+
+  // `live_chunks` must be complete.
+  Cleaner(Database& database, LiveChunks& live_chunks, DiskSpace& disk, const SpaceBudget& budget,
+          Backpressure& backpressure, Wakeup& wakeup, Hooks hooks, std::uint64_t records);
   ~Cleaner();
 
   void start();
   void stop();
-  // Takes note of a transaction that was written. The commit queue's thread calls it.
-  void notice(const Transaction& transaction);
+  // The commit queue's thread calls it.
+  void record(const Written& written);
 
  private:
-  using Clock = Alarm::Clock;
+  using Clock = Wakeup::Clock;
   // Where the request for an eviction stands.
-  enum class Plea { kNone, kWaiting, kGranted, kRefused };
+  enum class EvictionRequest { kNone, kWaiting, kGranted, kRefused };
 
   void run();
   // Until there may be work. An idle store does no more than ask how full its disk is.
-  Alarm::Cause sleep();
+  Wakeup::Cause sleep();
   // Does the most useful piece of work. False if there was none.
   Result<bool> clean();
   Result<> drop(std::span<const SequenceRange> ranges);
@@ -57,26 +64,26 @@ class Cleaner {
   [[nodiscard]] Segments choose(Segments segments, std::uint64_t shortfall) const;
   [[nodiscard]] bool has_room_for(Segments segments, std::uint64_t shortfall);
   [[nodiscard]] bool metadata_is_stale() const;
-  void plead(Plea plea, std::uint64_t shortfall);
+  void request_eviction(EvictionRequest request, std::uint64_t shortfall);
   void end_shortage();
   void wake_by(Clock::time_point time);
 
   Database& database_;
-  Ledger& ledger_;
-  Disk& disk_;
-  const Budget& budget_;
-  Gate& gate_;
-  Alarm& alarm_;
+  LiveChunks& live_chunks_;
+  DiskSpace& disk_;
+  const SpaceBudget& budget_;
+  Backpressure& backpressure_;
+  Wakeup& wakeup_;
   const Hooks hooks_;
 
   // Shared with the commit queue's thread.
-  std::atomic<Plea> plea_ = Plea::kNone;
+  std::atomic<EvictionRequest> request_ = EvictionRequest::kNone;
   std::atomic<std::int64_t> records_;     // about how many there are
   std::atomic<std::int64_t> erased_ = 0;  // since the metadata was last compacted
 
   // The cleaner's own.
   std::optional<Clock::time_point> wake_at_;
-  Clock::time_point next_plea_;
+  Clock::time_point next_request_;
   Clock::time_point next_measure_;
   std::size_t segment_count_ = 0;
 

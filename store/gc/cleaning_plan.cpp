@@ -15,7 +15,7 @@ std::vector<SequenceRange> dead_ranges(Segments segments) {
   std::vector<SequenceRange> ranges;
   bool in_range = false;
   for (const Segment& segment : segments) {
-    const bool dead = segment.settled && segment.live == 0;
+    const bool dead = segment.cleanable && segment.live == 0;
     if (dead && !in_range) ranges.push_back(segment.range);
     if (dead) ranges.back().last = segment.range.last;
     in_range = dead;
@@ -35,7 +35,7 @@ Segments best_to_rewrite(Segments segments, std::uint64_t size, double least_gai
       live += last.live;
       garbage += last.garbage();
       // One segment is taken whatever its size: it may date from a larger limit.
-      if (!last.settled || (count > 1 && live > size)) break;
+      if (!last.cleanable || (count > 1 && live > size)) break;
       const double gain = static_cast<double>(garbage) / static_cast<double>(live + kRewriteCost);
       if (gain <= best_gain) continue;
       best_gain = gain;
@@ -49,7 +49,7 @@ Segments small_neighbours(Segments segments, std::uint64_t size) {
   std::size_t first = 0;
   std::size_t end = 0;
   for (; end < segments.size() && end - first < kMostJoined; ++end) {
-    if (segments[end].settled && segments[end].size < size / 4) continue;
+    if (segments[end].cleanable && segments[end].size < size / 4) continue;
     if (end - first >= kFewestJoined) break;
     first = end + 1;
   }

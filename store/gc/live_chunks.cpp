@@ -15,12 +15,12 @@ std::uint64_t footprint(Extent extent) {
 }
 
 std::uint64_t bit_of(Sequence sequence) {
-  return std::uint64_t{1} << (sequence % Ledger::kGroupSize);
+  return std::uint64_t{1} << (sequence % LiveChunks::kGroupSize);
 }
 
 }  // namespace
 
-void Ledger::add(std::span<const Extent> extents) {
+void LiveChunks::add(std::span<const Extent> extents) {
   const std::lock_guard lock(mutex_);
   std::uint64_t bytes = 0;
   for (const Extent extent : extents) {
@@ -32,7 +32,7 @@ void Ledger::add(std::span<const Extent> extents) {
   live_ += bytes;
 }
 
-void Ledger::remove(std::span<const Extent> extents) {
+void LiveChunks::remove(std::span<const Extent> extents) {
   const std::lock_guard lock(mutex_);
   std::uint64_t bytes = 0;
   for (const Extent extent : extents) {
@@ -47,7 +47,7 @@ void Ledger::remove(std::span<const Extent> extents) {
   garbage_ += bytes;
 }
 
-void Ledger::measure(std::span<Segment> segments) {
+void LiveChunks::measure(std::span<Segment> segments) {
   const std::lock_guard lock(mutex_);
   std::uint64_t garbage = 0;
   for (Segment& segment : segments) {
@@ -63,7 +63,7 @@ void Ledger::measure(std::span<Segment> segments) {
   garbage_ = garbage;
 }
 
-std::vector<Sequence> Ledger::live_in(SequenceRange range) const {
+std::vector<Sequence> LiveChunks::live_in(SequenceRange range) const {
   const std::lock_guard lock(mutex_);
   std::vector<Sequence> live;
   for (auto at = groups_.lower_bound(range.first / kGroupSize);

@@ -18,7 +18,7 @@ namespace lrufs::store {
 // A chunk is added before it is written, and removed only after the change that frees it is in the
 // write-ahead log. It never comes back. So whatever is dead here may be deleted once that log is
 // synced.
-class Ledger {
+class LiveChunks {
  public:
   // Sizes are kept for groups of this many sequences. A segment that starts a group is thus
   // measured exactly; two that share one both seem fuller than they are.

@@ -6,14 +6,20 @@
 #include <memory>
 
 #include "store/disk/folder.h"
+#include "store/disk/sync_marker.h"
 #include "store/open/loader.h"
 #include "store/open/salvage.h"
-#include "store/disk/sync_marker.h"
 #include "store/read/extent_index.h"
 #include "store/rocks/database.h"
 
 namespace lrufs::store {
 namespace {
+
+// Any other error, such as a lack of permission or of descriptors, is no reason to change anything.
+template <typename T>
+bool is_sound_or_damaged(const Result<T>& outcome) {
+  return outcome || outcome.error().code == kCorrupt;
+}
 
 // Reads the metadata, then every live chunk. A repair then writes the sound metadata afresh.
 class Checker {
@@ -28,7 +34,7 @@ class Checker {
     if (mode_ == CheckMode::kRepair && !opens_) {
       if (auto mended = mend_database(); !mended) return fail(mended.error());
     }
-    if (database_) verify_files();
+    if (auto verified = verify_files(); !verified) return fail(verified.error());
     if (mode_ == CheckMode::kRepair && report_.problem_count > 0) {
       if (auto repaired = repair(); !repaired) return fail(repaired.error());
     }
@@ -47,11 +53,11 @@ class Checker {
 
   Result<> read_metadata() {
     if (const auto opened = open(Mode::kRead); !opened) {
-      // Such as a lack of permission, which is no reason to change anything.
-      if (opened.error().code != kCorrupt) return cannot("read", opened.error());
+      if (!is_sound_or_damaged(opened)) return cannot("read", opened.error());
       opens_ = false;
       report("the database does not open: " + opened.error().message);
-      std::ignore = open(Mode::kReadDamaged);
+      if (const auto retried = open(Mode::kReadDamaged); !is_sound_or_damaged(retried))
+        return cannot("read", retried.error());
     }
     if (database_ && is_rolled_back()) {
       report("changes that had been synced are missing, so any file may be out of date");
@@ -65,27 +71,32 @@ class Checker {
       if (mode_ == CheckMode::kVerify) return {};
       // If a table is unreadable too, nothing says which keys it had, and any key may be stale.
       const auto rebuilt = Database::rebuild_manifest(folder_.database_path());
-      if (!rebuilt && rebuilt.error().code != kCorrupt) return cannot("repair", rebuilt.error());
-      if (rebuilt != Database::Rebuilt::kFromAllTables || !open(Mode::kRead) || is_rolled_back()) {
-        return start_over();
-      }
+      if (!is_sound_or_damaged(rebuilt)) return cannot("repair", rebuilt.error());
+      if (rebuilt != Database::Rebuilt::kFromAllTables) return start_over();
+      const auto opened = open(Mode::kRead);
+      if (!is_sound_or_damaged(opened)) return cannot("repair", opened.error());
+      if (!opened || is_rolled_back()) return start_over();
     }
-    salvage_ = salvage_metadata(*database_);
+    auto salvage = salvage_metadata(*database_);
+    if (!salvage) return cannot("read", salvage.error());
+    salvage_ = std::move(*salvage);
     for (std::string& problem : salvage_.problems) report(std::move(problem));
     return {};
   }
 
   [[nodiscard]] bool is_rolled_back() const {
     const auto state = load_state(*database_);
-    return state && !verify_not_rolled_back(*state, folder_.witness_path());
+    return state && !verify_not_rolled_back(*state, folder_.sync_marker_path());
   }
 
   Result<> mend_database() {
-    if (open(Mode::kOpen)) return {};
+    const auto as_it_is = open(Mode::kOpen);
+    if (as_it_is) return {};
+    if (!is_sound_or_damaged(as_it_is)) return cannot("repair", as_it_is.error());
     const auto rebuilt = Database::rebuild_manifest(folder_.database_path());
-    if (!rebuilt && rebuilt.error().code != kCorrupt) return cannot("repair", rebuilt.error());
+    if (!is_sound_or_damaged(rebuilt)) return cannot("repair", rebuilt.error());
     const auto opened = open(Mode::kCreate);
-    if (!opened && opened.error().code != kCorrupt) return cannot("repair", opened.error());
+    if (!is_sound_or_damaged(opened)) return cannot("repair", opened.error());
     return opened ? opened : start_over();
   }
 
@@ -99,7 +110,7 @@ class Checker {
     return open(Mode::kCreate).or_else([&](const Error& cause) { return cannot("repair", cause); });
   }
 
-  void verify_files() {
+  Result<> verify_files() {
     for (const SalvagedFile& file : salvage_.files) {
       for (const auto& block : file.blocks) bytes_in_all_ += block.extent.size;
     }
@@ -107,14 +118,18 @@ class Checker {
     for (SalvagedFile& file : salvage_.files) {
       if (!decode_record(file.record, record)) continue;
       const std::string name = record.names.empty() ? "/" : record.names.front().name;
-      if (file.damaged) report(fmt::format("{}: its extents are unreadable", name));
+      if (file.damaged)
+        report(fmt::format("{}: its extents or its attachment are unreadable", name));
       if (const auto sound = verify_blocks(file); !sound) {
+        if (!is_sound_or_damaged(sound)) return cannot("read", sound.error());
         report(fmt::format("{}: {}", name, sound.error().message));
       }
-      if (file.damaged || record.unfinished || !S_ISREG(record.attributes.mode)) continue;
+      if (file.damaged || file.cut_short || record.unfinished || !S_ISREG(record.attributes.mode))
+        continue;
       ++report_.files;
       report_.bytes += record.attributes.size;
     }
+    return {};
   }
 
   Result<> verify_blocks(SalvagedFile& file) {
@@ -122,11 +137,12 @@ class Checker {
     for (const auto& [index, extent] : file.blocks) {
       bytes_done_ += extent.size;
       if (progress_) progress_(bytes_done_, bytes_in_all_);
-      if (file.damaged) continue;
+      if (file.damaged || file.cut_short) continue;
       const auto bytes = read_block(*database_, {file.inode, index}, extent, buffer_);
       if (bytes) continue;
-      file.damaged = true;
-      if (!was_cut_short_by_a_crash(extent)) outcome = fail(bytes.error());
+      file.cut_short = was_cut_short_by_a_crash(extent);
+      file.damaged = !file.cut_short;
+      if (file.damaged) outcome = fail(bytes.error());
     }
     return outcome;
   }
@@ -138,13 +154,16 @@ class Checker {
   }
 
   Result<> repair() {
+    // First, since an older release would misread what a repair writes.
+    if (folder_.found() != Folder::Found::kStore) {
+      if (auto written = folder_.write_format(); !written) return written;
+    }
     const std::uint64_t transactions = salvage_.state.transactions;
     auto repaired =
         open(Mode::kOpen).and_then([&] { return write_salvage(*database_, std::move(salvage_)); });
     if (!repaired) return cannot("repair", repaired.error());
-    Witness(folder_.witness_path()).record(transactions);
-    if (folder_.found() == Folder::Found::kStore) return {};
-    return folder_.begin_format().and_then([&] { return folder_.finish_format(); });
+    SyncMarker(folder_.sync_marker_path()).record(transactions);
+    return {};
   }
 
   void report(std::string problem) {

@@ -13,12 +13,13 @@ namespace {
 // Gathers each file from its keys, which come together.
 class FileLoader {
  public:
-  FileLoader(const Database& database, const State& state, Contents& contents, Ledger& ledger,
-             Transaction& repairs, const std::function<void(InodeRecord&)>& visit)
+  FileLoader(const Database& database, const State& state, ExtentIndex& extent_index,
+             LiveChunks& live_chunks, Transaction& repairs,
+             const std::function<void(InodeRecord&)>& visit)
       : database_(database),
         state_(state),
-        contents_(contents),
-        ledger_(ledger),
+        extent_index_(extent_index),
+        live_chunks_(live_chunks),
         repairs_(repairs),
         visit_(visit) {}
 
@@ -28,7 +29,10 @@ class FileLoader {
       inode_ = key.inode;
     }
     if (static_cast<std::uint64_t>(inode_) >= state_.next_inode) return malformed();
-    return key.page ? take_page(value) : take_record(value);
+    if (key.is_record()) return take_record(value);
+    if (!key.is_attachment()) return take_page(value);
+    if (!has_record_) repairs_.put_attachment(inode_, {});
+    return {};
   }
 
   // Gives the number of records.
@@ -60,11 +64,14 @@ class FileLoader {
   }
 
   Result<> take_extent(Extent extent) {
-    if (extent == kLostExtent) lost_contents_ = true;
+    if (extent == kLostExtent) lost_contents_ = damaged_ = true;
     if (!extent.has_chunk()) return {};
     if (extent.sequence >= state_.next_sequence) return malformed();
     if (extent.sequence >= state_.flushed_below && !lost_contents_) {
-      lost_contents_ = !database_.get_chunk(extent.sequence, chunk_).value_or(false);
+      const auto present = database_.get_chunk(extent.sequence, chunk_);
+      if (!present && present.error().code != kCorrupt) return fail(present.error());
+      lost_contents_ = present != true;
+      damaged_ = !present;
     }
     extents_.push_back(extent);
     if (extents_.size() >= kBatchSize) hand_over();
@@ -81,6 +88,7 @@ class FileLoader {
       record_.number = inode_;
       if (lost_contents_) {
         record_.unfinished = true;
+        record_.damaged |= damaged_;
         repairs_.put(record_);
       }
       ++records_;
@@ -89,12 +97,13 @@ class FileLoader {
     head_ = {};
     has_record_ = false;
     lost_contents_ = false;
+    damaged_ = false;
   }
 
   void hand_over() {
-    ledger_.add(extents_);
+    live_chunks_.add(extents_);
     extents_.clear();
-    contents_.publish(heads_);
+    extent_index_.publish(heads_);
     heads_.clear();
   }
 
@@ -105,8 +114,8 @@ class FileLoader {
 
   const Database& database_;
   const State& state_;
-  Contents& contents_;
-  Ledger& ledger_;
+  ExtentIndex& extent_index_;
+  LiveChunks& live_chunks_;
   Transaction& repairs_;
   const std::function<void(InodeRecord&)>& visit_;
 
@@ -116,9 +125,10 @@ class FileLoader {
   Head head_;
   bool has_record_ = false;
   bool lost_contents_ = false;
+  bool damaged_ = false;  // and not just cut short by a crash
 
   std::vector<Extent> extents_;
-  std::vector<Contents::HeadChange> heads_;
+  std::vector<ExtentIndex::HeadChange> heads_;
   std::uint64_t records_ = 0;
   std::string chunk_;
 };
@@ -135,12 +145,12 @@ Result<State> load_state(const Database& database) {
   for (const Segment& segment : database.segments()) {
     state->next_sequence = std::max(state->next_sequence, segment.range.last + 1);
   }
-  state->next_sequence = Ledger::start_of_group_from(state->next_sequence);
+  state->next_sequence = LiveChunks::start_of_group_from(state->next_sequence);
   return *state;
 }
 
-Result<> verify_not_rolled_back(const State& state, const std::filesystem::path& witness) {
-  if (state.transactions >= Witness::read(witness)) return {};
+Result<> verify_not_rolled_back(const State& state, const std::filesystem::path& sync_marker) {
+  if (state.transactions >= SyncMarker::read(sync_marker)) return {};
   return fail(kCorrupt, "changes that had been synced are missing");
 }
 
@@ -153,10 +163,11 @@ Result<Settings> load_settings(const Database& database) {
   return std::move(*settings);
 }
 
-Result<std::uint64_t> load_files(const Database& database, const State& state, Contents& contents,
-                                 Ledger& ledger, Transaction& repairs,
+Result<std::uint64_t> load_files(const Database& database, const State& state,
+                                 ExtentIndex& extent_index, LiveChunks& live_chunks,
+                                 Transaction& repairs,
                                  const std::function<void(InodeRecord&)>& visit) {
-  FileLoader loader(database, state, contents, ledger, repairs, visit);
+  FileLoader loader(database, state, extent_index, live_chunks, repairs, visit);
   const auto take = [&](const Key& key, std::string_view value) { return loader.take(key, value); };
   return database.scan({kRootInode}, std::nullopt, take).map([&] { return loader.finish(); });
 }

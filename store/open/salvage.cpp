@@ -14,25 +14,33 @@ class Salvager {
  public:
   explicit Salvager(const Database& database) : database_(database) {}
 
-  Salvage run() {
-    if (auto settings = load_settings(database_)) {
+  Result<Salvage> run() {
+    if (auto settings = noted(load_settings(database_))) {
       found_.settings = std::move(*settings);
     } else {
       found_.problems.emplace_back(
           "the remembered limits and rules are lost: give them again at the next mount");
     }
-    if (const auto state = load_state(database_)) {
+    if (const auto state = noted(load_state(database_))) {
       found_.state = *state;
     } else {
       found_.problems.push_back(state.error().message);
       found_.state.next_inode = static_cast<std::uint64_t>(database_.last_inode_in_tables()) + 1;
     }
     end_ = found_.state.next_inode;
-    while (next_ < end_ && !scan_on()) look_up_some();
+    while (!failure_ && next_ < end_ && !scan_on()) look_up_some();
+    if (failure_) return fail(*failure_);
     return std::move(found_);
   }
 
  private:
+  // Remembers an error that is not damage.
+  template <typename T>
+  Result<T> noted(Result<T> outcome) {
+    if (!outcome && outcome.error().code != kCorrupt) failure_ = outcome.error();
+    return outcome;
+  }
+
   // False if it met damage, with `next_` at the first file that it did not see whole.
   bool scan_on() {
     const auto scanned = database_.scan({InodeNumber{next_}}, std::nullopt,
@@ -41,7 +49,7 @@ class Salvager {
                                           take(key, value);
                                           return {};
                                         });
-    if (scanned) return true;
+    if (noted(scanned)) return true;
     if (last_error_ != scanned.error().message) {
       last_error_ = scanned.error().message;
       found_.problems.push_back("some metadata is unreadable: " + last_error_);
@@ -56,17 +64,17 @@ class Salvager {
   void look_up_some() {
     constexpr int kLookups = 256;
     // Numbers are sparse in an old store, so the steps grow while nothing is found.
-    constexpr std::uint64_t kPatience = 65536;
+    constexpr std::uint64_t kMissesPerStep = 65536;
     for (int i = 0; i < kLookups && next_ < end_; ++i) {
       if (look_up(InodeNumber{next_})) last_found_ = next_;
-      next_ += std::min(end_ - next_, 1 + (next_ - last_found_) / kPatience);
+      next_ += std::min(end_ - next_, 1 + (next_ - last_found_) / kMissesPerStep);
     }
   }
 
   bool look_up(InodeNumber inode) {
     constexpr std::uint64_t kMostPages = 1 << 20;
     std::string value;
-    if (!database_.get({inode}, value).value_or(false)) return false;
+    if (!noted(database_.get({inode}, value)).value_or(false)) return false;
     take({inode}, value);
     if (!is_current(inode)) return false;
 
@@ -74,11 +82,13 @@ class Salvager {
     const std::uint64_t pages =
         size > kBlockSize ? (size - 1) / kBlockSize / kBlocksPerPage + 1 : 0;
     bool whole = pages <= kMostPages;
-    for (std::uint64_t page = 0; whole && page < pages; ++page) {
-      const auto present = database_.get({inode, page}, value);
-      whole = present.has_value();
-      if (whole && *present) take({inode, page}, value);
-    }
+    const auto take_page = [&](std::uint64_t page) {
+      const auto present = noted(database_.get({inode, page}, value));
+      if (present == true) take({inode, page}, value);
+      return present.has_value();
+    };
+    for (std::uint64_t page = 0; whole && page < pages; ++page) whole = take_page(page);
+    if (record_.has_attachment && !take_page(kAttachmentPage)) whole = false;
     if (!whole) found_.files.back().damaged = true;
     return true;
   }
@@ -86,8 +96,10 @@ class Salvager {
   void take(const Key& key, std::string_view bytes) {
     if (static_cast<std::uint64_t>(key.inode) >= end_) {
       found_.problems.emplace_back("a key names an inode that was never made");
-    } else if (!key.page) {
+    } else if (key.is_record()) {
       take_record(key.inode, bytes);
+    } else if (key.is_attachment()) {
+      if (is_current(key.inode)) found_.files.back().attachment = bytes;
     } else if (const auto page = decode_page(bytes); !page) {
       report_malformed("the extents", key.inode);
       if (is_current(key.inode)) found_.files.back().damaged = true;
@@ -131,13 +143,16 @@ class Salvager {
   std::uint64_t end_ = 0;
   std::uint64_t last_found_ = 0;
   std::string last_error_;
+  std::optional<Error> failure_;
   InodeRecord record_;
 };
 
 void add_file(SalvagedFile& file, Database::Batch& batch, State& state) {
   InodeRecord record;
-  if (file.damaged && decode_record(file.record, record)) {
+  if ((file.damaged || file.cut_short) && decode_record(file.record, record)) {
     record.unfinished = true;
+    record.damaged |= file.damaged;
+    record.has_attachment &= !file.attachment.empty();
     encode_record(record, file.record);
     file.blocks.clear();
   }
@@ -150,12 +165,13 @@ void add_file(SalvagedFile& file, Database::Batch& batch, State& state) {
   std::string value;
   encode_record_value({first_block, file.record}, value);
   batch.put({file.inode}, value);
+  if (!file.attachment.empty()) batch.put({file.inode, kAttachmentPage}, file.attachment);
   for (const auto& [number, page] : pages) batch.put({file.inode, number}, encode_page(page));
 }
 
 }  // namespace
 
-Salvage salvage_metadata(const Database& database) {
+Result<Salvage> salvage_metadata(const Database& database) {
   return Salvager(database).run();
 }
 

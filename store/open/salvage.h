@@ -20,7 +20,9 @@ struct SalvagedFile {
   InodeNumber inode{};
   std::string record;         // encoded, and known to decode
   std::vector<Block> blocks;  // in order, without holes
-  bool damaged = false;       // `blocks` may not be all, or not all be readable
+  std::string attachment;
+  bool damaged = false;    // some of its blocks, or its attachment, may be missing or unreadable
+  bool cut_short = false;  // by a crash
 };
 
 // All the metadata that can still be read.
@@ -33,9 +35,11 @@ struct Salvage {
 };
 
 // Reads on past damage. It never takes an older version of a key in place of a damaged one.
-Salvage salvage_metadata(const Database& database);
+// It fails on any other error, which says nothing about what is sound.
+Result<Salvage> salvage_metadata(const Database& database);
 
-// Replaces the metadata with what was salvaged. A damaged file is left unfinished and empty.
+// Replaces the metadata with what was salvaged. A damaged file is marked so, and left unfinished
+// and empty.
 Result<> write_salvage(Database& database, Salvage salvage);
 
 }  // namespace lrufs::store

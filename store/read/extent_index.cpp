@@ -31,13 +31,13 @@ Result<Page> parse_page(InodeNumber inode, std::string_view bytes) {
                                     static_cast<std::uint64_t>(inode)));
 }
 
-Head Contents::head(InodeNumber inode) const {
+Head ExtentIndex::head(InodeNumber inode) const {
   const std::lock_guard lock(mutex_);
   const auto at = heads_.find(inode);
   return at != heads_.end() ? at->second : Head{};
 }
 
-void Contents::publish(std::span<const HeadChange> changes) {
+void ExtentIndex::publish(std::span<const HeadChange> changes) {
   const std::lock_guard lock(mutex_);
   for (const auto& [inode, head] : changes) {
     if (head.is_empty()) {
@@ -48,14 +48,14 @@ void Contents::publish(std::span<const HeadChange> changes) {
   }
 }
 
-Result<Page> Contents::page(InodeNumber inode, std::uint64_t number) const {
+Result<Page> ExtentIndex::page(InodeNumber inode, std::uint64_t number) const {
   std::string bytes;
   return database_.get({inode, number}, bytes).and_then([&](bool present) {
     return present ? parse_page(inode, bytes) : Page{};
   });
 }
 
-Result<> Contents::locate(BlockId first, std::span<Extent> extents) const {
+Result<> ExtentIndex::locate(BlockId first, std::span<Extent> extents) const {
   const Head found = head(first.inode);
   std::optional<Page> current;
   std::uint64_t index = first.index;
@@ -75,16 +75,37 @@ Result<> Contents::locate(BlockId first, std::span<Extent> extents) const {
   return {};
 }
 
-Result<std::vector<BlockId>> Contents::blocks_stored_in(SequenceRange range) const {
-  std::vector<BlockId> blocks;
-  {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [inode, found] : heads_) {
-      if (range.contains(found.first_block().sequence)) blocks.push_back({inode, 0});
+Result<std::uint64_t> ExtentIndex::find(InodeNumber inode, BlockRange blocks, Seek what) const {
+  Page extents;
+  for (std::uint64_t index = blocks.first; index < blocks.end;) {
+    const std::uint64_t number = index / kBlocksPerPage;
+    const std::uint64_t end = std::min(blocks.end, (number + 1) * kBlocksPerPage);
+    const auto located = locate({inode, index}, std::span(extents).first(end - index));
+    if (!located) return fail(located.error());
+    for (std::size_t slot = 0; index < end; ++index, ++slot) {
+      if (extents[slot].is_hole() == (what == Seek::kHole)) return index;
     }
+    if (what == Seek::kHole || index == blocks.end) continue;
+    const auto next = database_.first_key({inode, number + 1}, {inode, kAttachmentPage});
+    if (!next) return fail(next.error());
+    index = next->value_or(Key{}).page.value_or(kAttachmentPage) * kBlocksPerPage;
+  }
+  return blocks.end;
+}
+
+Result<std::vector<BlockId>> ExtentIndex::blocks_stored_in(SequenceRange range) const {
+  constexpr int kHeadsPerLock = 4096;  // readers wait for it
+  std::vector<BlockId> blocks;
+  for (std::optional<InodeNumber> next = kRootInode; next;) {
+    const std::lock_guard lock(mutex_);
+    auto at = heads_.lower_bound(*next);
+    for (int i = 0; i < kHeadsPerLock && at != heads_.end(); ++i, ++at) {
+      if (range.contains(at->second.first_block().sequence)) blocks.push_back({at->first, 0});
+    }
+    next = at != heads_.end() ? std::optional(at->first) : std::nullopt;
   }
   const auto search = [&](const Key& key, std::string_view value) -> Result<> {
-    if (!key.page) return {};
+    if (key.is_record() || key.is_attachment()) return {};
     return parse_page(key.inode, value).map([&](const Page& extents) {
       for (std::uint64_t slot = 0; slot < kBlocksPerPage; ++slot) {
         if (!range.contains(extents[slot].sequence)) continue;

@@ -54,11 +54,11 @@ Result<std::string_view> read_block(const Database& database, BlockId block, Ext
                                     ChunkBuffer& buffer);
 
 // Finds the chunks of files, as of the last transaction that was written. Any thread may call it.
-class Contents {
+class ExtentIndex {
  public:
   using HeadChange = std::pair<InodeNumber, Head>;
 
-  explicit Contents(const Database& database) : database_(database) {}
+  explicit ExtentIndex(const Database& database) : database_(database) {}
 
   [[nodiscard]] Head head(InodeNumber inode) const;
   // Call it once the chunks and pages that the heads lead to can be read.
@@ -68,6 +68,8 @@ class Contents {
   [[nodiscard]] Result<Page> page(InodeNumber inode, std::uint64_t number) const;
   // Fills in the extents of the blocks from `first` on.
   [[nodiscard]] Result<> locate(BlockId first, std::span<Extent> extents) const;
+  // The first of these blocks that is data, or a hole, or else their end.
+  [[nodiscard]] Result<std::uint64_t> find(InodeNumber inode, BlockRange blocks, Seek what) const;
   // Searches all files, so it is only for when something is damaged.
   [[nodiscard]] Result<std::vector<BlockId>> blocks_stored_in(SequenceRange range) const;
 

@@ -13,8 +13,8 @@ constexpr int kReaderThreads = 4;
 
 }  // namespace
 
-Readers::Readers(const Database& database, const Contents& contents)
-    : database_(database), contents_(contents) {
+Readers::Readers(const Database& database, const ExtentIndex& extent_index)
+    : database_(database), extent_index_(extent_index) {
   for (int i = 0; i < kReaderThreads; ++i) threads_.emplace_back([this] { run(); });
 }
 
@@ -27,10 +27,11 @@ Readers::~Readers() {
 }
 
 void Readers::start(Read read) {
-  if (std::ranges::all_of(read.changes, &BlockChange::is_whole)) {
+  const auto* contents = std::get_if<ContentsRead>(&read.request);
+  if (contents != nullptr && std::ranges::all_of(contents->changes, &BlockChange::is_whole)) {
     // `done` may start another read, which must not overwrite this one's bytes.
     Buffers buffers = std::move(callers_buffers_);
-    read.done(assemble(read, buffers));
+    contents->done(answer(read.inode, *contents, buffers));
     callers_buffers_ = std::move(buffers);
     return;
   }
@@ -41,9 +42,10 @@ void Readers::start(Read read) {
   read_came_.notify_one();
 }
 
-void Readers::wait_for_reads_before(const Transaction& transaction) {
+void Readers::wait_for_reads_before(std::uint64_t transaction,
+                                    absl::FunctionRef<bool(InodeNumber)> changes) {
   const auto is_earlier = [&](const Read& read) {
-    return read.transaction <= transaction.number && transaction.changes_contents_of(read.inode);
+    return read.transaction <= transaction && changes(read.inode);
   };
   std::unique_lock lock(mutex_);
   read_ended_.wait(lock, [&] {
@@ -62,25 +64,29 @@ void Readers::run() {
     running_.splice(running_.end(), waiting_, read);
     lock.unlock();
 
-    auto bytes = assemble(*read, buffers);
-    if (!bytes) {
-      spdlog::error("{}", bytes.error().message);
-      bytes.error().code = EIO;
-    }
     std::list<Read> ended;
-    lock.lock();
-    ended.splice(ended.end(), running_, read);
-    lock.unlock();
-    read_ended_.notify_all();
-    read->done(std::move(bytes));
+    const auto serve = [&](const auto& request) {
+      auto outcome = answer(read->inode, request, buffers);
+      lock.lock();
+      ended.splice(ended.end(), running_, read);
+      lock.unlock();
+      read_ended_.notify_all();
+      if (!outcome) {
+        spdlog::error("{}", outcome.error().message);
+        if (outcome.error().code != kCorrupt) outcome.error().code = EIO;
+      }
+      request.done(std::move(outcome));
+    };
+    std::visit(serve, read->request);
   }
 }
 
-Result<std::string_view> Readers::assemble(const Read& read, Buffers& buffers) const {
+Result<std::string_view> Readers::answer(InodeNumber inode, const ContentsRead& read,
+                                         Buffers& buffers) const {
   absl::InlinedVector<Extent, 32> extents(read.changes.size());
-  BlockId block = read.first_block();
+  BlockId block{inode, read.offset / kBlockSize};
   if (!std::ranges::all_of(read.changes, &BlockChange::is_whole)) {
-    const auto located = contents_.locate(block, {extents.data(), extents.size()});
+    const auto located = extent_index_.locate(block, {extents.data(), extents.size()});
     if (!located) return fail(located.error());
   }
 
@@ -108,6 +114,21 @@ Result<std::string_view> Readers::assemble(const Read& read, Buffers& buffers) c
   return answer;
 }
 
+Result<std::string_view> Readers::answer(InodeNumber inode, const AttachmentRead& /*read*/,
+                                         Buffers& buffers) const {
+  return database_.get({inode, kAttachmentPage}, buffers.answer).map([&](bool present) {
+    return present ? std::string_view(buffers.answer) : std::string_view();
+  });
+}
+
+Result<std::uint64_t> Readers::answer(InodeNumber inode, const SeekRead& read,
+                                      Buffers& /*buffers*/) const {
+  return read.changes.find(extent_index_, inode, read.what).map([&](std::uint64_t block) {
+    return block == read.changes.range().end ? read.size
+                                             : std::max(block * kBlockSize, read.offset);
+  });
+}
+
 Result<std::string_view> Readers::stored_block(BlockId block, Extent extent,
                                                ChunkBuffer& buffer) const {
   while (true) {
@@ -115,7 +136,9 @@ Result<std::string_view> Readers::stored_block(BlockId block, Extent extent,
     if (bytes) return bytes;
     // An earlier transaction may have replaced the chunk meanwhile, and the cleaner deleted it.
     const Extent tried = extent;
-    if (!contents_.locate(block, {&extent, 1}) || extent == tried) return bytes;
+    if (auto located = extent_index_.locate(block, {&extent, 1}); !located)
+      return fail(located.error());
+    if (extent == tried) return bytes;
   }
 }
 

@@ -1,43 +1,62 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <condition_variable>
 #include <cstdint>
 #include <list>
 #include <mutex>
 #include <string>
 #include <thread>
+#include <variant>
 #include <vector>
 
+#include "store/read/block_change.h"
 #include "store/read/extent_index.h"
+#include "store/read/hole_map.h"
 #include "store/store.h"
-#include "store/write/transaction.h"
 
 namespace lrufs::store {
 
-struct Read {
-  InodeNumber inode{};
+struct ContentsRead {
   std::uint64_t offset = 0;
   std::size_t length = 0;
   // For each block that it touches, the changes that may not have been written yet.
   std::vector<BlockChange> changes;
+  Store::ReadDone done;
+};
+
+struct AttachmentRead {
+  Store::ReadDone done;
+};
+
+struct SeekRead {
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  Seek what{};
+  HoleMap changes;
+  Store::SeekDone done;
+};
+
+struct Read {
+  InodeNumber inode{};
   // The transaction that was open. The read must not see what was added to it afterwards.
   std::uint64_t transaction = 0;
-  Store::ReadDone done;
-
-  [[nodiscard]] BlockId first_block() const { return {inode, offset / kBlockSize}; }
+  std::variant<ContentsRead, AttachmentRead, SeekRead> request;
 };
 
 // Answers reads: at once if memory has all the bytes, or else on threads that wait for the disk.
 class Readers {
  public:
-  Readers(const Database& database, const Contents& contents);
+  Readers(const Database& database, const ExtentIndex& extent_index);
   // Answers the reads that are left.
   ~Readers();
 
   // One thread calls this.
   void start(Read read);
-  // Waits for the reads that came before this transaction's changes to their files.
-  void wait_for_reads_before(const Transaction& transaction);
+  // Waits for the reads that came before a transaction, of the files that it changes.
+  void wait_for_reads_before(std::uint64_t transaction,
+                             absl::FunctionRef<bool(InodeNumber)> changes);
 
  private:
   struct Buffers {
@@ -47,11 +66,15 @@ class Readers {
   };
 
   void run();
-  Result<std::string_view> assemble(const Read& read, Buffers& buffers) const;
+  Result<std::string_view> answer(InodeNumber inode, const ContentsRead& read,
+                                  Buffers& buffers) const;
+  Result<std::string_view> answer(InodeNumber inode, const AttachmentRead& read,
+                                  Buffers& buffers) const;
+  Result<std::uint64_t> answer(InodeNumber inode, const SeekRead& read, Buffers& buffers) const;
   Result<std::string_view> stored_block(BlockId block, Extent extent, ChunkBuffer& buffer) const;
 
   const Database& database_;
-  const Contents& contents_;
+  const ExtentIndex& extent_index_;
   Buffers callers_buffers_;
 
   std::mutex mutex_;

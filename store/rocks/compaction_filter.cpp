@@ -8,63 +8,63 @@
 namespace lrufs::store {
 namespace {
 
-thread_local const Sifting* current_sifting = nullptr;
+thread_local const FilterScope* current_scope = nullptr;
 
 // Passes over dead chunks without reading most of them.
-class Sieve final : public rocksdb::CompactionFilter {
+class DeadChunkFilter final : public rocksdb::CompactionFilter {
  public:
-  explicit Sieve(const Sifting& sifting) : sifting_(sifting) {}
+  explicit DeadChunkFilter(const FilterScope& scope) : scope_(scope) {}
 
   Decision FilterV2(int /*level*/, const rocksdb::Slice& key, ValueType /*type*/,
                     const rocksdb::Slice& /*value*/, std::string* /*new_value*/,
                     std::string* skip_until) const override {
     const auto sequence = decode_chunk_key(key.ToStringView());
     if (!sequence) return Decision::kKeep;
-    const Sequence next = sifting_.next_kept(*sequence);
+    const Sequence next = scope_.next_kept(*sequence);
     if (next == *sequence) return Decision::kKeep;
     *skip_until = encode_chunk_key(next);
     return Decision::kRemoveAndSkipUntil;
   }
 
-  [[nodiscard]] const char* Name() const override { return "lrufs.Sieve"; }
+  [[nodiscard]] const char* Name() const override { return "lrufs.DeadChunkFilter"; }
 
  private:
-  const Sifting& sifting_;
+  const FilterScope& scope_;
 };
 
-class SieveFactory final : public rocksdb::CompactionFilterFactory {
+class DeadChunkFilterFactory final : public rocksdb::CompactionFilterFactory {
  public:
   std::unique_ptr<rocksdb::CompactionFilter> CreateCompactionFilter(
       const rocksdb::CompactionFilter::Context& /*context*/) override {
-    return current_sifting != nullptr ? std::make_unique<Sieve>(*current_sifting) : nullptr;
+    return current_scope != nullptr ? std::make_unique<DeadChunkFilter>(*current_scope) : nullptr;
   }
 
-  [[nodiscard]] const char* Name() const override { return "lrufs.SieveFactory"; }
+  [[nodiscard]] const char* Name() const override { return "lrufs.DeadChunkFilterFactory"; }
 };
 
 }  // namespace
 
-Sifting::Sifting(SequenceRange range, std::vector<Sequence> keep)
+FilterScope::FilterScope(SequenceRange range, std::vector<Sequence> keep)
     : range_(range), keep_(std::move(keep)) {
-  current_sifting = this;
+  current_scope = this;
 }
 
-Sifting::~Sifting() {
-  current_sifting = nullptr;
+FilterScope::~FilterScope() {
+  current_scope = nullptr;
 }
 
-bool Sifting::is_under_way() {
-  return current_sifting != nullptr;
+bool FilterScope::is_active() {
+  return current_scope != nullptr;
 }
 
-Sequence Sifting::next_kept(Sequence sequence) const {
+Sequence FilterScope::next_kept(Sequence sequence) const {
   if (!range_.contains(sequence)) return sequence;
   const auto next = std::ranges::lower_bound(keep_, sequence);
   return next != keep_.end() ? *next : range_.last + 1;
 }
 
-std::shared_ptr<rocksdb::CompactionFilterFactory> make_sieve_factory() {
-  return std::make_shared<SieveFactory>();
+std::shared_ptr<rocksdb::CompactionFilterFactory> make_filter_factory() {
+  return std::make_shared<DeadChunkFilterFactory>();
 }
 
 }  // namespace lrufs::store

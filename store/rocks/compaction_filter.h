@@ -13,16 +13,16 @@ namespace lrufs::store {
 
 // While one lives, a compaction that runs on its thread drops the dead chunks of a range.
 // CompactFiles works on its caller's thread, so RocksDB's own compactions are left as they are.
-class Sifting {
+class FilterScope {
  public:
   // `keep` is sorted.
-  Sifting(SequenceRange range, std::vector<Sequence> keep);
-  Sifting(const Sifting&) = delete;
-  Sifting& operator=(const Sifting&) = delete;
-  ~Sifting();
+  FilterScope(SequenceRange range, std::vector<Sequence> keep);
+  FilterScope(const FilterScope&) = delete;
+  FilterScope& operator=(const FilterScope&) = delete;
+  ~FilterScope();
 
   // On this thread.
-  static bool is_under_way();
+  static bool is_active();
 
   // The first chunk from this one on that is to stay.
   [[nodiscard]] Sequence next_kept(Sequence sequence) const;
@@ -32,7 +32,7 @@ class Sifting {
   std::vector<Sequence> keep_;
 };
 
-// What the family of chunks needs for a Sifting to have an effect.
-std::shared_ptr<rocksdb::CompactionFilterFactory> make_sieve_factory();
+// What the family of chunks needs for a FilterScope to have an effect.
+std::shared_ptr<rocksdb::CompactionFilterFactory> make_filter_factory();
 
 }  // namespace lrufs::store

@@ -11,8 +11,10 @@
 #include <algorithm>
 #include <array>
 
+#include "store/disk/disk_space.h"
 #include "store/rocks/compaction_filter.h"
 #include "store/rocks/options.h"
+#include "store/rocks/retrying_file_system.h"
 
 namespace lrufs::store {
 namespace {
@@ -32,13 +34,59 @@ Result<> checked(const rocksdb::Status& status) {
                          text.find("does not exist") != std::string::npos;
     return fail(missing ? kCorrupt : EINVAL, text);
   }
+  if (const int code = system_error_of(status); is_transient(code)) return fail(code, text);
   const bool damaged = status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound();
   return fail(damaged ? kCorrupt : EIO, text);
 }
 
-Result<bool> found(const rocksdb::Status& status) {
-  if (status.IsNotFound()) return false;
-  return checked(status).map([] { return true; });
+// What the kernel says of a bad sector, or of a file system's own bad checksum.
+bool is_media_error(const rocksdb::Status& status) {
+  const int code = system_error_of(status);
+  return code == EIO || code == EBADMSG || code == EUCLEAN;
+}
+
+// A read gets a second attempt. The disk may have failed only once, or `free_obsolete` may have
+// emptied the table under the first, and then the next finds its successor.
+Result<> checked_read(absl::FunctionRef<rocksdb::Status()> attempt) {
+  rocksdb::Status status = attempt();
+  if (!status.ok()) status = attempt();
+  return is_media_error(status) ? fail(kCorrupt, status.ToString()) : checked(status);
+}
+
+Result<bool> look_up(rocksdb::DB& db, rocksdb::ColumnFamilyHandle& family, const std::string& key,
+                     std::string& value) {
+  const LookupScope scope;
+  bool present = false;
+  return checked_read([&] {
+           const rocksdb::Status status = db.Get({}, &family, key, &value);
+           present = status.ok();
+           return status.IsNotFound() ? rocksdb::Status::OK() : status;
+         })
+      .map([&] { return present; });
+}
+
+// Visits the keys from `from` up to `end`, for as long as `visit` gives true.
+Result<> iterate(rocksdb::DB& db, rocksdb::ColumnFamilyHandle& family, const Key& from,
+                 const std::optional<Key>& end,
+                 absl::FunctionRef<bool(const Key&, std::string_view)> visit) {
+  const std::string end_key = end ? encode_key(*end) : std::string();
+  const rocksdb::Slice bound(end_key);
+  rocksdb::ReadOptions options;
+  options.fill_cache = false;
+  if (end) options.iterate_upper_bound = &bound;
+
+  const LookupScope scope;
+  std::string next = encode_key(from);  // so that a second attempt visits nothing twice
+  return checked_read([&] {
+    const std::unique_ptr<rocksdb::Iterator> at(db.NewIterator(options, &family));
+    for (at->Seek(next); at->Valid(); at->Next()) {
+      const auto key = decode_key(at->key().ToStringView());
+      if (!key) return rocksdb::Status::Corruption("a key of the metadata is malformed");
+      if (!visit(*key, at->value().ToStringView())) break;
+      next.assign(at->key().ToStringView()).push_back('\0');
+    }
+    return at->status();
+  });
 }
 
 class Listener final : public rocksdb::EventListener {
@@ -57,7 +105,7 @@ class Listener final : public rocksdb::EventListener {
 
   // A failed rewrite leaves its segments as they were, and must not stop all writes.
   void OnBackgroundError(rocksdb::BackgroundErrorReason reason, rocksdb::Status* error) override {
-    if (Sifting::is_under_way() && reason == rocksdb::BackgroundErrorReason::kCompaction) {
+    if (FilterScope::is_active() && reason == rocksdb::BackgroundErrorReason::kCompaction) {
       *error = rocksdb::Status::OK();
     }
   }
@@ -68,7 +116,7 @@ class Listener final : public rocksdb::EventListener {
 
 std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   rocksdb::ColumnFamilyOptions chunks = chunk_options();
-  chunks.compaction_filter_factory = make_sieve_factory();
+  chunks.compaction_filter_factory = make_filter_factory();
   return {{rocksdb::kDefaultColumnFamilyName, metadata_options()},
           {kMetadataName, metadata_options()},
           {kChunksName, chunks}};
@@ -202,33 +250,29 @@ int Database::running_flushes() const {
 }
 
 Result<bool> Database::get(const Key& key, std::string& value) const {
-  return found(parts_->db->Get({}, parts_->metadata.get(), encode_key(key), &value));
+  return look_up(*parts_->db, *parts_->metadata, encode_key(key), value);
 }
 
 Result<bool> Database::get_chunk(Sequence sequence, std::string& value) const {
-  const auto look = [&] {
-    return found(parts_->db->Get({}, parts_->chunks.get(), encode_chunk_key(sequence), &value));
-  };
-  // `free_departed` may have emptied the table under the first look. The next finds its successor.
-  auto present = look();
-  return present ? present : look();
+  return look_up(*parts_->db, *parts_->chunks, encode_chunk_key(sequence), value);
 }
 
 Result<> Database::scan(const Key& from, const std::optional<Key>& end, Visit visit) const {
-  const std::string end_key = end ? encode_key(*end) : std::string();
-  const rocksdb::Slice bound(end_key);
-  rocksdb::ReadOptions options;
-  options.fill_cache = false;
-  if (end) options.iterate_upper_bound = &bound;
+  Result<> visited;
+  const auto take = [&](const Key& key, std::string_view value) {
+    visited = visit(key, value);
+    return visited.has_value();
+  };
+  return iterate(*parts_->db, *parts_->metadata, from, end, take).and_then([&] { return visited; });
+}
 
-  const std::unique_ptr<rocksdb::Iterator> at(
-      parts_->db->NewIterator(options, parts_->metadata.get()));
-  for (at->Seek(encode_key(from)); at->Valid(); at->Next()) {
-    const auto key = decode_key(at->key().ToStringView());
-    if (!key) return fail(kCorrupt, "a key of the metadata is malformed");
-    if (auto visited = visit(*key, at->value().ToStringView()); !visited) return visited;
-  }
-  return checked(at->status());
+Result<std::optional<Key>> Database::first_key(const Key& from, const Key& end) const {
+  std::optional<Key> first;
+  const auto take = [&](const Key& key, std::string_view /*value*/) {
+    first = key;
+    return false;
+  };
+  return iterate(*parts_->db, *parts_->metadata, from, end, take).map([&] { return first; });
 }
 
 InodeNumber Database::last_inode_in_tables() const {
@@ -253,8 +297,8 @@ std::vector<Segment> Database::segments() const {
       const auto first = decode_chunk_key(file.smallestkey);
       const auto last = decode_chunk_key(file.largestkey);
       if (!first || !last) continue;
-      const bool settled = level.level > 0 && !file.being_compacted;
-      segments.push_back({file.name, {*first, *last}, file.size, settled});
+      const bool cleanable = level.level > 0 && !file.being_compacted;
+      segments.push_back({file.name, {*first, *last}, file.size, cleanable});
     }
   }
   std::ranges::sort(segments, {}, [](const Segment& segment) { return segment.range.first; });
@@ -275,12 +319,13 @@ Result<> Database::rewrite(std::span<const Segment> segments, std::vector<Sequen
   rocksdb::CompactionOptions options;
   options.compression = rocksdb::kDisableCompressionOption;  // means: as the family has it
 
-  const Sifting sifting({segments.front().range.first, segments.back().range.last},
-                        std::move(keep));
-  return checked(parts_->db->CompactFiles(options, parts_->chunks.get(), names, 1));
+  const FilterScope scope({segments.front().range.first, segments.back().range.last},
+                          std::move(keep));
+  const rocksdb::Status status = parts_->db->CompactFiles(options, parts_->chunks.get(), names, 1);
+  return is_media_error(status) ? fail(kCorrupt, status.ToString()) : checked(status);
 }
 
-void Database::free_departed(std::span<const Segment> before) {
+void Database::free_obsolete(std::span<const Segment> before) {
   if (parts_->in_memory) return;
   const std::vector<Segment> now = segments();
   absl::flat_hash_set<std::string_view> names;

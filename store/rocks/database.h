@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "store/format/format.h"
+#include "store/store.h"
 #include "store/util/error.h"
 
 namespace rocksdb {
@@ -21,9 +22,6 @@ class WriteBatch;
 }  // namespace rocksdb
 
 namespace lrufs::store {
-
-// The code of an error that says that stored bytes are wrong or missing.
-inline constexpr int kCorrupt = EBADMSG;
 
 enum class Family { kMetadata, kChunks };
 
@@ -42,8 +40,8 @@ struct Segment {
   std::string name;
   SequenceRange range;
   std::uint64_t size = 0;
-  bool settled = false;    // RocksDB has moved it to the last level, where it can be cleaned
-  std::uint64_t live = 0;  // what its live chunks take, as the ledger has it
+  bool cleanable = false;  // RocksDB has moved it to the last level, where it can be cleaned
+  std::uint64_t live = 0;  // what its live chunks take, as the live_chunks has it
 
   [[nodiscard]] std::uint64_t garbage() const { return size - std::min(size, live); }
 };
@@ -73,6 +71,9 @@ class Database {
 
     void put(const Key& key, std::string_view value);
     void erase(const Key& key);
+    void put_or_erase(const Key& key, std::string_view value) {
+      value.empty() ? erase(key) : put(key, value);
+    }
     void put_chunk(Sequence sequence, const EncodedChunk& chunk);
     [[nodiscard]] std::size_t size() const;
 
@@ -103,24 +104,27 @@ class Database {
   // How many buffers of chunks are on their way from memory into a table.
   [[nodiscard]] int running_flushes() const;
 
+  // These fail with kCorrupt only for damage, which includes a sector that stays unreadable.
   // False if there is no such key.
   Result<bool> get(const Key& key, std::string& value) const;
   Result<bool> get_chunk(Sequence sequence, std::string& value) const;
   // Visits the metadata from `from` up to `end`, until `visit` fails.
   Result<> scan(const Key& from, const std::optional<Key>& end, Visit visit) const;
+  // The first key of the metadata from `from` up to `end`.
+  Result<std::optional<Key>> first_key(const Key& from, const Key& end) const;
 
   // The highest number that a table of metadata names, whether or not that table is readable.
   [[nodiscard]] InodeNumber last_inode_in_tables() const;
 
   // In order of sequence.
   [[nodiscard]] std::vector<Segment> segments() const;
-  // Deletes the settled segments that lie within the range.
+  // Deletes the cleanable segments that lie within the range.
   Result<> drop(SequenceRange range);
   // Replaces neighbouring segments with one that has only the chunks in `keep`, which is sorted.
   Result<> rewrite(std::span<const Segment> segments, std::vector<Sequence> keep);
   // Frees the space of those of these segments that were dropped or rewritten. RocksDB itself keeps
   // them until a running flush ends, and that flush may be waiting for their space.
-  void free_departed(std::span<const Segment> before);
+  void free_obsolete(std::span<const Segment> before);
   // Gives back the space of erased metadata.
   Result<> compact_metadata();
   // Throws all metadata away, tables and all.

@@ -20,21 +20,23 @@ using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 
+thread_local bool in_lookup = false;
+
 IOStatus io_error(int code, const std::string& path) {
   const std::string cause = std::generic_category().message(code);
   return is_disk_full(code) ? IOStatus::NoSpace(path, cause) : IOStatus::IOError(path, cause);
 }
 
 // RocksDB's own file cannot tell how much of a failed append was written.
-class PatientFile final : public rocksdb::FSWritableFile {
+class RetryingFile final : public rocksdb::FSWritableFile {
  public:
-  PatientFile(std::string path, Descriptor file, Disk& disk, Disk::Need need)
+  RetryingFile(std::string path, Descriptor file, DiskSpace& disk, DiskSpace::Need need)
       : path_(std::move(path)), file_(std::move(file)), disk_(disk), need_(need) {}
 
   using FSWritableFile::Append;
   IOStatus Append(const rocksdb::Slice& data, const IOOptions&, IODebugContext*) override {
     std::string_view rest = data.ToStringView();
-    const int code = disk_.persist(need_, [&] {
+    const int code = disk_.retry(need_, [&] {
       while (!rest.empty()) {
         const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
         if (written < 0 && errno != EINTR) return errno;
@@ -50,12 +52,14 @@ class PatientFile final : public rocksdb::FSWritableFile {
 
   // Never tried twice: after a failure the kernel may have dropped the pages.
   IOStatus Sync(const IOOptions&, IODebugContext*) override {
+    const Watchdog::Work work(disk_.watchdog());
     return ::fdatasync(file_.get()) == 0 ? IOStatus::OK() : io_error(errno, path_);
   }
 
   // Only a hint. Sync reports what went wrong.
   IOStatus RangeSync(std::uint64_t offset, std::uint64_t length, const IOOptions&,
                      IODebugContext*) override {
+    const Watchdog::Work work(disk_.watchdog());
     ::sync_file_range(file_.get(), static_cast<off_t>(offset), static_cast<off_t>(length),
                       SYNC_FILE_RANGE_WRITE);
     return IOStatus::OK();
@@ -72,41 +76,80 @@ class PatientFile final : public rocksdb::FSWritableFile {
  private:
   std::string path_;
   Descriptor file_;
-  Disk& disk_;
-  Disk::Need need_;
+  DiskSpace& disk_;
+  DiskSpace::Need need_;
   std::atomic<std::uint64_t> size_ = 0;
 };
 
-class PatientFiles final : public rocksdb::FileSystemWrapper {
+class RetryingFileSystem final : public rocksdb::FileSystemWrapper {
  public:
-  explicit PatientFiles(Disk& disk) : FileSystemWrapper(FileSystem::Default()), disk_(disk) {}
+  explicit RetryingFileSystem(DiskSpace& disk)
+      : FileSystemWrapper(FileSystem::Default()), disk_(disk) {}
 
-  [[nodiscard]] const char* Name() const override { return "lrufs.PatientFiles"; }
+  [[nodiscard]] const char* Name() const override { return "lrufs.RetryingFileSystem"; }
 
   IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions&,
                            std::unique_ptr<rocksdb::FSWritableFile>* result,
                            IODebugContext*) override {
-    using enum Disk::Need;
-    const Disk::Need table = Sifting::is_under_way() ? kRewrite : kTable;
-    const Disk::Need need = path.ends_with(".sst") ? table : kLog;
+    using enum DiskSpace::Need;
+    const DiskSpace::Need table = FilterScope::is_active() ? kRewrite : kTable;
+    const DiskSpace::Need need = path.ends_with(".sst") ? table : kLog;
     Descriptor file;
-    const int code = disk_.persist(need, [&] {
+    const int code = disk_.retry(need, [&] {
       file = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
       return file ? 0 : errno;
     });
     if (code != 0) return io_error(code, path);
-    *result = std::make_unique<PatientFile>(path, std::move(file), disk_, need);
+    *result = std::make_unique<RetryingFile>(path, std::move(file), disk_, need);
     return IOStatus::OK();
   }
 
+  // A flush or a compaction ends by opening the table that it wrote.
+  IOStatus NewRandomAccessFile(const std::string& path, const rocksdb::FileOptions& options,
+                               std::unique_ptr<rocksdb::FSRandomAccessFile>* result,
+                               IODebugContext* debug) override {
+    const auto open = [&] { return target()->NewRandomAccessFile(path, options, result, debug); };
+    return in_lookup ? open() : retry(open);
+  }
+
+  // A new manifest takes effect by a rename.
+  IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options,
+                      IODebugContext* debug) override {
+    return retry([&] { return target()->RenameFile(from, to, options, debug); });
+  }
+
  private:
-  Disk& disk_;
+  IOStatus retry(absl::FunctionRef<IOStatus()> attempt) {
+    IOStatus status;
+    disk_.retry(DiskSpace::Need::kLog, [&] {
+      status = attempt();
+      return system_error_of(status);
+    });
+    return status;
+  }
+
+  DiskSpace& disk_;
 };
 
 }  // namespace
 
-std::shared_ptr<rocksdb::FileSystem> make_patient_files(Disk& disk) {
-  return std::make_shared<PatientFiles>(disk);
+std::shared_ptr<rocksdb::FileSystem> make_retrying_file_system(DiskSpace& disk) {
+  return std::make_shared<RetryingFileSystem>(disk);
+}
+
+LookupScope::LookupScope() : outer_(std::exchange(in_lookup, true)) {}
+
+LookupScope::~LookupScope() {
+  in_lookup = outer_;
+}
+
+int system_error_of(const rocksdb::Status& status) {
+  if (!status.IsIOError()) return 0;
+  const std::string text = status.ToString();
+  for (int code = 1; code <= EHWPOISON; ++code) {
+    if (text.ends_with(": " + std::generic_category().message(code))) return code;
+  }
+  return 0;
 }
 
 }  // namespace lrufs::store

@@ -4,14 +4,30 @@
 
 namespace rocksdb {
 class FileSystem;
-}
+class Status;
+}  // namespace rocksdb
 
 namespace lrufs::store {
 
-class Disk;
+class DiskSpace;
 
-// The local file system, except that writing to a full disk waits for room, for as long as `disk`
-// allows. RocksDB does not recover reliably from a failed write, so it is never shown one.
-std::shared_ptr<rocksdb::FileSystem> make_patient_files(Disk& disk);
+// The local file system, except that it waits out a full disk and transient errors, for as long as
+// `disk` allows. RocksDB does not recover reliably from a failed write, so it is never shown one.
+std::shared_ptr<rocksdb::FileSystem> make_retrying_file_system(DiskSpace& disk);
+
+// While one lives, its thread does not wait to open a table. A lookup can fail without harm.
+class LookupScope {
+ public:
+  LookupScope();
+  LookupScope(const LookupScope&) = delete;
+  LookupScope& operator=(const LookupScope&) = delete;
+  ~LookupScope();
+
+ private:
+  bool outer_;
+};
+
+// The errno value behind a failed call to the file system, or 0. RocksDB keeps only its text.
+int system_error_of(const rocksdb::Status& status);
 
 }  // namespace lrufs::store

@@ -9,26 +9,26 @@
 namespace lrufs::store {
 
 // Wakes one thread that has nothing to do. A ring that comes while it works is not lost.
-class Alarm {
+class Wakeup {
  public:
   using Clock = std::chrono::steady_clock;
 
-  enum class Cause { kRung, kDeadline, kStopped };
+  enum class Cause { kNotified, kDeadline, kStopped };
 
-  void ring() { raise(rung_); }
+  void notify() { raise(notified_); }
   void stop() { raise(stopped_); }
 
   // Sleeps until it is rung or the deadline comes.
   Cause wait(std::optional<Clock::time_point> deadline) {
     std::unique_lock lock(mutex_);
-    const auto raised = [&] { return rung_ || stopped_; };
+    const auto raised = [&] { return notified_ || stopped_; };
     if (deadline) {
       changed_.wait_until(lock, *deadline, raised);
     } else {
       changed_.wait(lock, raised);
     }
     if (stopped_) return Cause::kStopped;
-    return std::exchange(rung_, false) ? Cause::kRung : Cause::kDeadline;
+    return std::exchange(notified_, false) ? Cause::kNotified : Cause::kDeadline;
   }
 
  private:
@@ -42,7 +42,7 @@ class Alarm {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  bool rung_ = false;
+  bool notified_ = false;
   bool stopped_ = false;
 };
 

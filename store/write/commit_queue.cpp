@@ -9,20 +9,25 @@
 
 namespace lrufs::store {
 
-CommitQueue::CommitQueue(LogWriter& writer, Readers& readers, Gate& gate,
-                         std::function<void(const Transaction&)> written)
+CommitQueue::CommitQueue(LogWriter& writer, Readers& readers, Backpressure& backpressure,
+                         Watchdog& watchdog, std::function<void(const Transaction&)> written)
     : writer_(writer),
       readers_(readers),
-      gate_(gate),
-      on_written_(std::move(written)),
-      thread_([this] { run(); }) {}
+      backpressure_(backpressure),
+      watchdog_(watchdog),
+      on_written_(std::move(written)) {}
 
 CommitQueue::~CommitQueue() {
   if (thread_.joinable()) std::ignore = close();
 }
 
+void CommitQueue::start(const Result<>& ready) {
+  if (!ready) return give_up(ready.error());
+  thread_ = std::thread([this] { run(); });
+}
+
 void CommitQueue::push(std::unique_ptr<const Transaction> transaction) {
-  weight_ += transaction->weight();
+  size_estimate_ += transaction->size_estimate();
   {
     const std::lock_guard lock(mutex_);
     transactions_.push_back(std::move(transaction));
@@ -57,6 +62,10 @@ void CommitQueue::rescue(SequenceRange range) {
 }
 
 Result<> CommitQueue::close() {
+  if (!thread_.joinable()) {
+    fail_syncs({ECANCELED, "the store was closed before it started"});
+    return failure_ ? fail(*failure_) : Result<>{};
+  }
   {
     const std::lock_guard lock(mutex_);
     closing_ = true;
@@ -66,10 +75,19 @@ Result<> CommitQueue::close() {
   return failure_ ? fail(*failure_) : writer_.close();
 }
 
-void CommitQueue::lay_over(BlockId first, std::span<BlockChange> blocks) const {
+void CommitQueue::visit_changes(InodeNumber inode,
+                                absl::FunctionRef<void(const FileChange&)> visit) const {
   const std::lock_guard lock(mutex_);
-  for (const auto& transaction : recent_) transaction->lay_over(first, blocks);
-  for (const auto& transaction : transactions_) transaction->lay_over(first, blocks);
+  for (const Transactions* transactions : {&recent_, &transactions_}) {
+    for (const auto& transaction : *transactions) {
+      if (const FileChange* change = transaction->change_of(inode)) visit(*change);
+    }
+  }
+}
+
+std::optional<Error> CommitQueue::failure() const {
+  const std::lock_guard lock(mutex_);
+  return failure_;
 }
 
 void CommitQueue::run() {
@@ -77,17 +95,22 @@ void CommitQueue::run() {
   std::unique_lock lock(mutex_);
   Result<> outcome;
   while (outcome && !(closing_ && transactions_.empty() && syncs_.empty())) outcome = step(lock);
-  if (outcome) return;
-
-  const Error failure{
-      is_disk_full(outcome.error().code) ? ENOSPC : EIO,
-      "cannot write to the store: " + outcome.error().message +
-          (outcome.error().code == kCorrupt ? "; unmount it and run `lrufs check --repair`" : "")};
-  failure_ = failure;
   lock.unlock();
-  spdlog::critical("{}; nothing more is saved until the cache is mounted again", failure.message);
-  gate_.set(Gate::kFailed, true);
+  if (!outcome) give_up(outcome.error());
+}
+
+void CommitQueue::give_up(const Error& cause) {
+  const Error failure{
+      is_disk_full(cause.code) ? ENOSPC : EIO,
+      "cannot write to the store: " + cause.message +
+          (cause.code == kCorrupt ? "; unmount it and run `lrufs check --repair`" : "")};
+  {
+    const std::lock_guard lock(mutex_);
+    failure_ = failure;
+  }
+  backpressure_.set(Backpressure::kFailed, true);
   fail_syncs(failure);
+  spdlog::critical("{}; nothing more is saved until the cache is mounted again", failure.message);
 }
 
 Result<> CommitQueue::step(std::unique_lock<std::mutex>& lock) {
@@ -98,6 +121,7 @@ Result<> CommitQueue::step(std::unique_lock<std::mutex>& lock) {
   const auto deadline = writer_.flush_deadline();
   if (const auto range = std::exchange(to_rescue_, std::nullopt)) {
     lock.unlock();
+    const Watchdog::Work work(watchdog_);
     outcome = writer_.rescue(*range);
     on_written_({});
     lock.lock();
@@ -107,6 +131,7 @@ Result<> CommitQueue::step(std::unique_lock<std::mutex>& lock) {
     work_came_.wait(lock);
   } else if (work_came_.wait_until(lock, *deadline) == std::cv_status::timeout) {
     lock.unlock();
+    const Watchdog::Work work(watchdog_);
     outcome = writer_.flush();
     lock.lock();
   }
@@ -114,9 +139,13 @@ Result<> CommitQueue::step(std::unique_lock<std::mutex>& lock) {
 }
 
 Result<> CommitQueue::write_next(std::unique_lock<std::mutex>& lock) {
+  const Watchdog::Work work(watchdog_);
   const Transaction& next = *transactions_.front();
   lock.unlock();
-  readers_.wait_for_reads_before(next);
+  readers_.wait_for_reads_before(next.number, [&](InodeNumber inode) {
+    const FileChange* change = next.change_of(inode);
+    return change != nullptr && change->changes_what_is_read();
+  });
   auto outcome = writer_.write(next);
   lock.lock();
   if (!outcome) return outcome;
@@ -125,24 +154,24 @@ Result<> CommitQueue::write_next(std::unique_lock<std::mutex>& lock) {
   ++written_;
   lock.unlock();
   on_written_(next);
-  const std::uint64_t weight = next.weight();
+  const std::uint64_t size_estimate = next.size_estimate();
   old.clear();
-  weight_ -= weight;
-  gate_.announce();
+  size_estimate_ -= size_estimate;
+  backpressure_.announce();
   lock.lock();
   return {};
 }
 
 CommitQueue::Transactions CommitQueue::retire_first() {
   constexpr std::size_t kMostRecent = 32;  // every read looks in each
-  constexpr std::uint64_t kMostRecentWeight = 4 * kMiB;
-  recent_weight_ += transactions_.front()->weight();
+  constexpr std::uint64_t kMostRecentSize = 4 * kMiB;
+  recent_size_ += transactions_.front()->size_estimate();
   recent_.push_back(std::move(transactions_.front()));
   transactions_.pop_front();
 
   Transactions old;
-  while (recent_.size() > kMostRecent || recent_weight_ > kMostRecentWeight) {
-    recent_weight_ -= recent_.front()->weight();
+  while (recent_.size() > kMostRecent || recent_size_ > kMostRecentSize) {
+    recent_size_ -= recent_.front()->size_estimate();
     old.push_back(std::move(recent_.front()));
     recent_.pop_front();
   }
@@ -150,6 +179,7 @@ CommitQueue::Transactions CommitQueue::retire_first() {
 }
 
 Result<> CommitQueue::answer_syncs(std::unique_lock<std::mutex>& lock) {
+  const Watchdog::Work work(watchdog_);
   sync_after_.reset();
   lock.unlock();
   const auto synced = writer_.sync();

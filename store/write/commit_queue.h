@@ -9,12 +9,12 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <span>
 #include <thread>
 
+#include "store/disk/backpressure.h"
+#include "store/disk/watchdog.h"
 #include "store/read/readers.h"
 #include "store/store.h"
-#include "store/disk/backpressure.h"
 #include "store/write/log_writer.h"
 #include "store/write/transaction.h"
 
@@ -29,10 +29,12 @@ namespace lrufs::store {
 class CommitQueue {
  public:
   // `written` runs on the queue's thread, after each transaction.
-  CommitQueue(LogWriter& writer, Readers& readers, Gate& gate,
+  CommitQueue(LogWriter& writer, Readers& readers, Backpressure& backpressure, Watchdog& watchdog,
               std::function<void(const Transaction&)> written);
   ~CommitQueue();
 
+  // Nothing is written before this. With an error, nothing ever is.
+  void start(const Result<>& ready);
   void push(std::unique_ptr<const Transaction> transaction);
   // Calls `done` once all that was pushed is safe from a loss of power.
   void sync(Store::SyncDone done);
@@ -40,12 +42,14 @@ class CommitQueue {
   void fail_syncs(const Error& error = {ENOSPC, "the store's disk is full"});
   // Has the chunks of a damaged range moved.
   void rescue(SequenceRange range);
-  // Writes all that is left, and stops the thread.
+  // Writes all that is left, if it was started, and stops the thread.
   Result<> close();
 
-  // As Transaction::lay_over, for all in the queue.
-  void lay_over(BlockId first, std::span<BlockChange> blocks) const;
-  [[nodiscard]] std::uint64_t weight() const { return weight_; }
+  // Visits what the queue holds of a file, oldest first. `visit` must not call the queue.
+  void visit_changes(InodeNumber inode, absl::FunctionRef<void(const FileChange&)> visit) const;
+  // Why nothing more is written.
+  [[nodiscard]] std::optional<Error> failure() const;
+  [[nodiscard]] std::uint64_t size_estimate() const { return size_estimate_; }
 
  private:
   using Transactions = std::deque<std::unique_ptr<const Transaction>>;
@@ -56,6 +60,7 @@ class CommitQueue {
   };
 
   void run();
+  void give_up(const Error& cause);
   // Each takes the lock held, and lets go of it while it works.
   Result<> step(std::unique_lock<std::mutex>& lock);
   Result<> write_next(std::unique_lock<std::mutex>& lock);
@@ -65,14 +70,15 @@ class CommitQueue {
 
   LogWriter& writer_;
   Readers& readers_;
-  Gate& gate_;
+  Backpressure& backpressure_;
+  Watchdog& watchdog_;
   const std::function<void(const Transaction&)> on_written_;
-  std::atomic<std::uint64_t> weight_ = 0;
+  std::atomic<std::uint64_t> size_estimate_ = 0;
 
   mutable std::mutex mutex_;
   std::condition_variable work_came_;
   Transactions recent_;  // all that were written from some point on
-  std::uint64_t recent_weight_ = 0;
+  std::uint64_t recent_size_ = 0;
   Transactions transactions_;
   std::uint64_t written_ = 0;
   std::deque<Sync> syncs_;

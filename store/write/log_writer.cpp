@@ -14,16 +14,28 @@ constexpr int kMostLogFiles = 32;
 // What a chunk takes in a write buffer beyond its own bytes.
 constexpr std::uint64_t kBufferOverhead = 48;
 
+// Repeats a read until it works or meets damage. Giving up sooner would lose a change.
+template <typename Read>
+auto retry_read(DiskSpace& disk, Read read) {
+  auto outcome = read();
+  while (!outcome && outcome.error().code != kCorrupt && disk.pause_after(outcome.error().code)) {
+    outcome = read();
+  }
+  return outcome;
+}
+
 }  // namespace
 
-LogWriter::LogWriter(Database& database, Contents& contents, Ledger& ledger, const Budget& budget,
-                     const Gate& gate, Witness witness, State state, Codec codec, Damaged damaged)
+LogWriter::LogWriter(Database& database, ExtentIndex& extent_index, LiveChunks& live_chunks,
+                     const SpaceBudget& budget, DiskSpace& disk, const Backpressure& backpressure,
+                     SyncMarker sync_marker, State state, Codec codec, Damaged damaged)
     : database_(database),
-      contents_(contents),
-      ledger_(ledger),
+      extent_index_(extent_index),
+      live_chunks_(live_chunks),
       budget_(budget),
-      gate_(gate),
-      witness_(std::move(witness)),
+      disk_(disk),
+      backpressure_(backpressure),
+      sync_marker_(std::move(sync_marker)),
       state_(state),
       codec_(codec),
       damaged_(std::move(damaged)),
@@ -50,12 +62,12 @@ Result<> LogWriter::write(const Transaction& transaction) {
 }
 
 Result<> LogWriter::rescue(SequenceRange range) {
-  const auto blocks = contents_.blocks_stored_in(range);
+  const auto blocks = retry_read(disk_, [&] { return extent_index_.blocks_stored_in(range); });
   if (!blocks) return fail(blocks.error());
   Transaction moves;
   for (const BlockId block : *blocks) {
     moves.move(block);
-    if (moves.weight() < budget_.transaction()) continue;
+    if (moves.size_estimate() < budget_.transaction()) continue;
     if (auto written = write(std::exchange(moves, {})); !written) return written;
   }
   return write(moves);
@@ -69,14 +81,14 @@ Result<> LogWriter::flush() {
 
 bool LogWriter::await_fewer_flushes_than(int count) const {
   while (database_.running_flushes() >= count) {
-    if (gate_.holds(Gate::kStalled)) return false;
+    if (backpressure_.holds(Backpressure::kStalled)) return false;
     std::this_thread::sleep_for(std::chrono::microseconds(500));
   }
   return true;
 }
 
 Result<> LogWriter::flush_now(Database::Flush how) {
-  state_.next_sequence = Ledger::start_of_group_from(state_.next_sequence);
+  state_.next_sequence = LiveChunks::start_of_group_from(state_.next_sequence);
   buffered_bytes_ = 0;
   ++log_files_;
   flush_deadline_.reset();
@@ -85,7 +97,7 @@ Result<> LogWriter::flush_now(Database::Flush how) {
 }
 
 Result<bool> LogWriter::sync() {
-  if (unlogged_below_ > ledger_.flushed_below()) {
+  if (unlogged_below_ > live_chunks_.flushed_below()) {
     if (!await_free_buffer()) return false;
     if (auto begun = flush_now(Database::Flush::kStart); !begun) return fail(begun.error());
     if (!await_fewer_flushes_than(1)) return false;
@@ -93,7 +105,7 @@ Result<bool> LogWriter::sync() {
     if (auto ended = flush_now(Database::Flush::kAwait); !ended) return fail(ended.error());
   }
   return database_.sync_log().map([&] {
-    witness_.record(state_.transactions);
+    sync_marker_.record(state_.transactions);
     return true;
   });
 }
@@ -105,12 +117,12 @@ Result<> LogWriter::close() {
         return submit();
       })
       .and_then([&] { return database_.flush(Family::kMetadata, Database::Flush::kAwait); })
-      .map([&] { witness_.record(state_.transactions); });
+      .map([&] { sync_marker_.record(state_.transactions); });
 }
 
 Result<> LogWriter::write_file(InodeNumber inode, const FileChange& change,
                                Database::Batch& chunks) {
-  const Head before = contents_.head(inode);
+  const Head before = extent_index_.head(inode);
   File file{inode, before, before.first_block(), chunks, {}};
   for (const BlockRange range : change.dropped) {
     if (auto dropped = drop_blocks(file, range); !dropped) return dropped;
@@ -119,6 +131,7 @@ Result<> LogWriter::write_file(InodeNumber inode, const FileChange& change,
     if (auto written = write_block(file, index, block); !written) return written;
   }
   write_pages(file);
+  if (change.attachment) logged_.put_or_erase({inode, kAttachmentPage}, *change.attachment);
   if (auto written = write_record(file, change); !written) return written;
   file.head.set_first_block(file.first_block);
   if (file.head != before) heads_.emplace_back(inode, file.head);
@@ -132,14 +145,15 @@ Result<> LogWriter::drop_blocks(File& file, BlockRange range) {
 
   const Key first{file.inode, range.first / kBlocksPerPage};
   const Key end{file.inode, (range.end - 1) / kBlocksPerPage + 1};
-  return database_.scan(first, end, [&](const Key& key, std::string_view value) {
+  const auto drop = [&](const Key& key, std::string_view value) {
     return parse_page(key.inode, value).map([&](const Page& stored) {
       Page& page = file.pages.try_emplace(*key.page, stored).first->second;
       for (std::uint64_t slot = 0; slot < kBlocksPerPage; ++slot) {
         if (range.contains(*key.page * kBlocksPerPage + slot)) release(page[slot]);
       }
     });
-  });
+  };
+  return retry_read(disk_, [&] { return database_.scan(first, end, drop); });
 }
 
 Result<> LogWriter::write_block(File& file, std::uint64_t index, const BlockChange& change) {
@@ -150,8 +164,9 @@ Result<> LogWriter::write_block(File& file, std::uint64_t index, const BlockChan
 
   std::string_view bytes = change.bytes();
   if (!change.is_whole()) {
-    const auto old = read_block(database_, id, extent, buffer_);
+    const auto old = retry_read(disk_, [&] { return read_block(database_, id, extent, buffer_); });
     if (!old) {
+      if (old.error().code != kCorrupt) return fail(old.error());
       spdlog::error("{}", old.error().message);
       release(extent);
       extent = kLostExtent;
@@ -176,12 +191,9 @@ Result<> LogWriter::write_block(File& file, std::uint64_t index, const BlockChan
 
 void LogWriter::write_pages(File& file) {
   for (const auto& [number, page] : file.pages) {
-    if (const std::string value = encode_page(page); value.empty()) {
-      logged_.erase({file.inode, number});
-    } else {
-      logged_.put({file.inode, number}, value);
-      file.head.set_paged(true);
-    }
+    const std::string value = encode_page(page);
+    logged_.put_or_erase({file.inode, number}, value);
+    if (!value.empty()) file.head.set_paged(true);
   }
 }
 
@@ -197,7 +209,7 @@ Result<> LogWriter::write_record(File& file, const FileChange& change) {
   if (change.record_change == FileChange::Record::kUnchanged) {
     if (file.head.is_orphan() || file.first_block == file.head.first_block()) return {};
     // The stored record has to follow the first block to its new place.
-    const auto present = database_.get(key, block_);
+    const auto present = retry_read(disk_, [&] { return database_.get(key, block_); });
     if (!present) return fail(present.error());
     file.head.set_orphan(!*present);
     if (!*present) return {};
@@ -215,7 +227,8 @@ Result<Extent*> LogWriter::extent_of(File& file, std::uint64_t index) {
   if (index == 0) return &file.first_block;
   const auto [at, added] = file.pages.try_emplace(index / kBlocksPerPage);
   if (added && file.head.may_have_pages()) {
-    const auto stored = contents_.page(file.inode, at->first);
+    const auto stored =
+        retry_read(disk_, [&] { return extent_index_.page(file.inode, index / kBlocksPerPage); });
     if (!stored) return fail(stored.error());
     at->second = *stored;
   }
@@ -232,18 +245,18 @@ Result<> LogWriter::submit() {
     unlogged_below_ = state_.next_sequence;
     if (!flush_deadline_) flush_deadline_ = Clock::now() + kLongestUnflushed;
   }
-  state_.flushed_below = std::max(state_.flushed_below, ledger_.flushed_below());
+  state_.flushed_below = std::max(state_.flushed_below, live_chunks_.flushed_below());
   ++state_.transactions;
   logged_.put(kStateKey, encode_state(state_));
   log_bytes_ += logged_.size();
 
-  ledger_.add(std::exchange(added_, {}));
+  live_chunks_.add(std::exchange(added_, {}));
   auto written = database_.write(unlogged_, Database::Logging::kUnlogged).and_then([&] {
     return database_.write(logged_, Database::Logging::kLogged);
   });
   if (!written) return written;
-  contents_.publish(std::exchange(heads_, {}));
-  ledger_.remove(std::exchange(released_, {}));
+  extent_index_.publish(std::exchange(heads_, {}));
+  live_chunks_.remove(std::exchange(released_, {}));
   if (!lost_.empty() && damaged_) damaged_(lost_);
   lost_.clear();
   return {};

@@ -9,12 +9,13 @@
 #include <string>
 #include <vector>
 
-#include "store/gc/live_chunks.h"
+#include "store/disk/backpressure.h"
+#include "store/disk/disk_space.h"
 #include "store/disk/space_budget.h"
 #include "store/disk/sync_marker.h"
+#include "store/gc/live_chunks.h"
 #include "store/read/extent_index.h"
 #include "store/rocks/database.h"
-#include "store/disk/backpressure.h"
 #include "store/write/transaction.h"
 
 namespace lrufs::store {
@@ -29,8 +30,9 @@ class LogWriter {
   using Clock = std::chrono::steady_clock;
   using Damaged = std::function<void(std::vector<InodeNumber>)>;
 
-  LogWriter(Database& database, Contents& contents, Ledger& ledger, const Budget& budget,
-            const Gate& gate, Witness witness, State state, Codec codec, Damaged damaged);
+  LogWriter(Database& database, ExtentIndex& extent_index, LiveChunks& live_chunks,
+            const SpaceBudget& budget, DiskSpace& disk, const Backpressure& backpressure,
+            SyncMarker sync_marker, State state, Codec codec, Damaged damaged);
 
   Result<> write(const Transaction& transaction);
   // Moves all readable chunks out of a damaged range, and reports the owners of the others.
@@ -72,11 +74,12 @@ class LogWriter {
   }
 
   Database& database_;
-  Contents& contents_;
-  Ledger& ledger_;
-  const Budget& budget_;
-  const Gate& gate_;
-  const Witness witness_;
+  ExtentIndex& extent_index_;
+  LiveChunks& live_chunks_;
+  const SpaceBudget& budget_;
+  DiskSpace& disk_;
+  const Backpressure& backpressure_;
+  const SyncMarker sync_marker_;
   State state_;
   const Codec codec_;
   const Damaged damaged_;
@@ -86,7 +89,7 @@ class LogWriter {
   Database::Batch unlogged_;
   std::vector<Extent> added_;
   std::vector<Extent> released_;
-  std::vector<Contents::HeadChange> heads_;
+  std::vector<ExtentIndex::HeadChange> heads_;
   std::vector<InodeNumber> lost_;
 
   std::uint64_t buffered_bytes_ = 0;  // of chunks, since they were last flushed

@@ -42,7 +42,8 @@ store::InodeRecord new_record(store::InodeNumber number, std::uint32_t mode) {
 }
 
 Result<> wait_for_room(store::Store& target) {
-  for (store::Room room = target.room(); room != store::Room::kReady; room = target.room()) {
+  for (store::Room room = target.room(store::Change::kContents); room != store::Room::kReady;
+       room = target.room(store::Change::kContents)) {
     if (room == store::Room::kFull) return fail(ENOSPC, "the disk is full");
     target.commit();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -92,6 +93,7 @@ Result<> make_store(const std::vector<std::string_view>& arguments) {
   bool empty = true;
   if (auto loaded = target.load([&](auto&) { empty = false; }); !loaded) return loaded;
   if (!empty) return fail(EEXIST, "the store has files in it already; name a new folder");
+  target.start();
   return fill_store(target, {*count, *size, *folders}).and_then([&] { return target.close(); });
 }
 

@@ -33,7 +33,8 @@ void Contents::read(Node& node, std::uint64_t offset, std::size_t length,
   parts_.store.read(
       node.number, offset, length,
       [this, number = node.number, done = std::move(done)](Result<std::string_view> bytes) {
-        if (!bytes && bytes.error().code == EIO) {
+        if (!bytes && bytes.error().code == store::kCorrupt) {
+          bytes.error().code = EIO;
           parts_.loop.post([this, number] { parts_.evictor.lose_damaged({number}); });
         }
         done(std::move(bytes));
@@ -58,12 +59,13 @@ void Contents::in_turn(Done change) {
 }
 
 bool Contents::must_wait() {
-  return !waiting_.empty() || parts_.store.room() == store::Room::kWait;
+  return !waiting_.empty() || parts_.store.room(store::Change::kContents) == store::Room::kWait;
 }
 
 void Contents::resume_writes() {
   while (!waiting_.empty()) {
-    if (parts_.store.room() == store::Room::kWait) return parts_.journal.commit();
+    if (parts_.store.room(store::Change::kContents) == store::Room::kWait)
+      return parts_.journal.commit();
     const Done change = std::move(waiting_.front());
     waiting_.pop_front();
     change({});
@@ -80,7 +82,7 @@ Result<> Contents::write_now(Handle& handle, const Caller& caller, std::uint64_t
   Node& node = *handle.node;
   const OpenFile& file = *node.open_file();
   if (file.failure != 0) return fail(file.failure);
-  const store::Room room = parts_.store.room();
+  const store::Room room = parts_.store.room(store::Change::kContents);
   if (room == store::Room::kFull) return reject(node, Cause::kDiskFull, "the store's disk is full");
   if (room == store::Room::kFailed) {
     return reject(node, Cause::kStoreFailed, "the store cannot be written");

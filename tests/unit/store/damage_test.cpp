@@ -117,7 +117,7 @@ TEST_F(StoreDamage, AFlippedByteFailsOnlyTheReadsOfItsBlock) {
   fill(10, 100'000);
   damage_contents(files[3]);
   Driver store(folder);
-  EXPECT_EQ(store.read(files[3], 0, 1).error().code, EIO);
+  EXPECT_EQ(store.read(files[3], 0, 1).error().code, kCorrupt);
   EXPECT_EQ(store.read(files[3], kBlockSize, 10),
             contents_of(files[3], 100'000).substr(kBlockSize, 10));
   EXPECT_TRUE(store.holds(files[2], 100'000));
@@ -131,7 +131,7 @@ TEST_F(StoreDamage, AnEditOfADamagedBlockDoesNotMakeItReadable) {
     Driver store(folder);
     store.write(files[0], 5, "edit");
     ASSERT_TRUE(store.sync());
-    EXPECT_EQ(store.read(files[0], 0, 100).error().code, EIO);
+    EXPECT_EQ(store.read(files[0], 0, 100).error().code, kCorrupt);
     EXPECT_EQ(store.damaged(), std::set{files[0]});
   }
   EXPECT_TRUE(Driver(folder).records().at(files[0]).unfinished);
@@ -152,7 +152,7 @@ TEST_F(StoreDamage, TheCleanerSavesTheNeighboursOfADamagedChunkAndGoesOn) {
 
   EXPECT_TRUE(test::eventually([&] { return !test::present(segment); }));
   EXPECT_EQ(store.damaged(), std::set{files[0]});
-  EXPECT_EQ(store.read(files[0], 0, 1).error().code, EIO);
+  EXPECT_EQ(store.read(files[0], 0, 1).error().code, kCorrupt);
   for (std::size_t i = 1; i < files.size(); ++i) {
     EXPECT_TRUE(!stays(i) || store.holds(files[i], 100'000)) << i;
   }

@@ -33,11 +33,12 @@ Driver::Driver(const Options& options) {
   store_ = std::move(*opened);
   const auto loaded = store_->load([&](InodeRecord& record) { records_[record.number] = record; });
   if (!loaded) throw std::runtime_error(loaded.error().message);
+  store_->start();
 }
 
 bool Driver::make_room() {
   Room room{};
-  while ((room = store_->room()) == Room::kWait) {
+  while ((room = store_->room(Change::kContents)) == Room::kWait) {
     store_->commit();
     std::unique_lock lock(mutex_);
     if (!changed_.wait_for(lock, test::kPatience, [&] { return room_changed_; })) {

@@ -75,7 +75,7 @@ TEST_F(StoreFolder, ThatIsAFileIsRefused) {
 
 TEST_F(StoreFolder, OfALaterFormatIsRefused) {
   ASSERT_EQ(refusal(folder), "");
-  test::put(folder / "lrufs.format", "lrufs store format 2\n");
+  test::put(folder / "lrufs.format", "lrufs store format 3\n");
   expect_refused_untouched("newer");
 }
 

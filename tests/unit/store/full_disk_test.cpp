@@ -51,7 +51,7 @@ TEST_F(StoreOnAFullDisk, KeepsChangesInMemoryUntilThereIsRoom) {
   const auto synced = store.sync();
   ASSERT_FALSE(synced);
   EXPECT_EQ(synced.error().code, ENOSPC);
-  EXPECT_EQ(store->room(), Room::kFull);
+  EXPECT_EQ(store->room(Change::kContents), Room::kFull);
   EXPECT_TRUE(store.holds(before, kMiB));
   EXPECT_TRUE(store.holds(during, 7 * kMiB));
 
