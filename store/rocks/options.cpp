@@ -9,8 +9,8 @@
 #include <cstdarg>
 #include <cstdio>
 
-#include "store/format/format.h"
 #include "store/disk/space_budget.h"
+#include "store/format/format.h"
 
 namespace lrufs::store {
 namespace {

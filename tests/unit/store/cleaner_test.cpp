@@ -4,14 +4,14 @@
 #include <deque>
 #include <random>
 
-#include "store/gc/cleaning_plan.h"
 #include "store/disk/space_budget.h"
+#include "store/gc/cleaning_plan.h"
 #include "tests/unit/store/driver.h"
 
 namespace lrufs::store {
 namespace {
 
-// Settled segments of 4 MiB, with this many MiB live.
+// Cleanable segments of 4 MiB, with this many MiB live.
 std::vector<Segment> segments_with(std::initializer_list<double> live) {
   std::vector<Segment> segments;
   for (const double part : live) {
@@ -21,9 +21,9 @@ std::vector<Segment> segments_with(std::initializer_list<double> live) {
   return segments;
 }
 
-TEST(CleaningPlan, DeadRangesStopAtLiveAndUnsettledSegments) {
+TEST(CleaningPlan, DeadRangesStopAtSegmentsThatAreLiveOrNotCleanable) {
   auto segments = segments_with({0, 0, 1, 0, 0, 0});
-  segments[4].settled = false;
+  segments[4].cleanable = false;
   const auto ranges = dead_ranges(segments);
   ASSERT_EQ(ranges.size(), 3U);
   EXPECT_EQ(ranges[0].first, segments[0].range.first);
@@ -50,7 +50,7 @@ TEST(CleaningPlan, JoinsAsManySmallSegmentsAsFit) {
 }
 
 TEST(StoreBudget, LeavesRoomForGarbageUnderEveryLimit) {
-  Budget budget(std::uint64_t{1} << 50);
+  SpaceBudget budget(std::uint64_t{1} << 50);
   for (std::uint64_t limit = 1; limit < (std::uint64_t{1} << 44); limit += limit / 2 + 1) {
     budget.set_limit(limit);
     EXPECT_GE(budget.garbage(limit), std::max(limit / 12, 4 * kMiB)) << limit;
