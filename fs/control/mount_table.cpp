@@ -77,9 +77,10 @@ std::string Location::in_cache() const {
   return inside.relative_path();
 }
 
-Result<MountTable> MountTable::read() {
-  std::ifstream mountinfo("/proc/self/mountinfo");
-  if (!mountinfo) return fail(ENOENT, "cannot read /proc/self/mountinfo; mount /proc first");
+Result<MountTable> MountTable::read(const std::string& process) {
+  const std::string file = "/proc/" + process + "/mountinfo";
+  std::ifstream mountinfo(file);
+  if (!mountinfo) return fail(ENOENT, "cannot read " + file + "; mount /proc first");
   return MountTable(mountinfo);
 }
 
@@ -93,6 +94,13 @@ std::vector<Mount> MountTable::caches() const {
   std::vector<Mount> found;
   std::ranges::copy_if(mounts_, std::back_inserter(found), &Mount::is_lrufs);
   return found;
+}
+
+std::optional<bool> MountTable::is_read_only(dev_t device, const std::string& path) const {
+  if (std::ranges::count(mounts_, device, &Mount::device) == 0) return std::nullopt;
+  return std::ranges::none_of(mounts_, [&](const Mount& mount) {
+    return mount.device == device && !mount.read_only && is_within('/' + path, mount.root);
+  });
 }
 
 const Mount* MountTable::mounted_on(const Mount* below, const std::filesystem::path& point) const {

@@ -43,15 +43,19 @@ struct Location {
 // path, and with ENOTDIR for any other.
 using ReadInnerLink = std::function<Result<std::string>(const Location&)>;
 
-// The mounts of this process at one moment. Nothing here sends a request to an lrufs mount, whose
+// The mounts of a process at one moment. Nothing here sends a request to an lrufs mount, whose
 // daemon may hang.
 class MountTable {
  public:
-  static Result<MountTable> read();
+  // Of this process, or of the one with that number.
+  static Result<MountTable> read(const std::string& process = "self");
   explicit MountTable(std::istream& mountinfo);
 
   // The lrufs mounts, live or dead.
   [[nodiscard]] std::vector<Mount> caches() const;
+  // Whether no mount of the filesystem lets `path`, which starts at its root, be changed. None if
+  // the table has no mount of it.
+  [[nodiscard]] std::optional<bool> is_read_only(dev_t device, const std::string& path) const;
 
   // The path need not exist, apart from a folder that ".." leads out of. Symlinks inside a cache
   // are followed only with `read_inner`, as the kernel's way would be a use. One that ends the path

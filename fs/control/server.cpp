@@ -18,6 +18,17 @@ constexpr std::ptrdiff_t kMaxOtherClients = 16;
 // For the last answers to be sent, before the clients that do not read are cut off.
 constexpr std::chrono::seconds kLastWords{1};
 
+// Read at each request, as a mount can be remounted. The client's own table comes first, since a
+// container may have been given only a read-only bind mount.
+bool is_read_only_for(pid_t client, const Mount& mount, const std::string& path) {
+  for (const std::string& process : {std::to_string(client), std::string("self")}) {
+    const Result<MountTable> table = MountTable::read(process);
+    if (!table) continue;
+    if (const auto read_only = table->is_read_only(mount.device, path)) return *read_only;
+  }
+  return mount.read_only;
+}
+
 }  // namespace
 
 Server::Server(Descriptor listener, Service service)
@@ -97,6 +108,11 @@ Result<std::string> Server::serve(const Connection& connection) {
   if (!connection.trusted && !is_public(request->verb)) {
     return fail(EACCES,
                 "only the cache's owner and root may list or change it; run this as either");
+  }
+  if (is_change(request->verb) &&
+      is_read_only_for(connection.channel.peer().pid, service_.mount, request->path)) {
+    return fail(EROFS,
+                "the cache is mounted read-only; to change it, mount it without the option ro");
   }
   // A client that gave up on a stalled daemon has told its user that the command failed.
   if (connection.channel.is_abandoned()) return fail(EPIPE);

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "fs/control/channel.h"
+#include "fs/control/mount_table.h"
 #include "fs/control/request.h"
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
@@ -23,6 +24,7 @@ struct Service {
   std::function<Result<std::string>(const Request&, const Channel&)> answer;
   std::function<void()> stop;
   Audience audience = Audience::kOwner;
+  Mount mount{};  // as the daemon made it
 };
 
 // Serves commands, each on a thread of its own, so that one which stalls holds up no other. Other

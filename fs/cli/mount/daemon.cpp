@@ -114,24 +114,25 @@ std::string open_log(Log& log, const MountSettings& settings) {
   return "syslog";
 }
 
-Result<Descriptor> listen_for_commands(const std::filesystem::path& mount_point) {
+Result<control::Mount> mount_at(const std::filesystem::path& mount_point) {
   const Result<control::Location> location = control::locate(mount_point);
   if (!location) return fail(location.error());
   if (!location->is_mount_point()) {
     return fail(ENOENT, mount_point.string() + " was unmounted at once; mount it again");
   }
-  return control::listen_for(*location->mount);
+  return *location->mount;
 }
 
 Result<> serve_mounted(fuse::Filesystem& filesystem, const MountSettings& settings,
                        const std::function<Result<>()>& announce) {
-  Result<Descriptor> listener = listen_for_commands(settings.config.mount_point);
+  const Result<control::Mount> mount = mount_at(settings.config.mount_point);
+  Result<Descriptor> listener = mount.and_then(control::listen_for);
   if (!listener) return fail(listener.error());
   const auto answer = [&](const control::Request& request, const control::Channel& client) {
     return control::answer(request, filesystem.admin(), client);
   };
   control::Server server(std::move(*listener),
-                         {answer, [&] { filesystem.stop(); }, settings.audience});
+                         {answer, [&] { filesystem.stop(); }, settings.audience, *mount});
 
   // From here on `run` must be reached, as commands may be waiting for it.
   signalled_filesystem = &filesystem;

@@ -1,6 +1,7 @@
 #include "fs/control/mount_table.h"
 
 #include <gtest/gtest.h>
+#include <sys/sysmacros.h>
 
 #include <sstream>
 
@@ -38,6 +39,18 @@ TEST(MountTable, FindsThePathWithinACache) {
 TEST(MountTable, FollowsABindMountOfAFolder) {
   EXPECT_EQ(place_of(cache_line(2, 1, "/pip", "/no/bound"), "/no/bound/x"), "pip/x");
   EXPECT_EQ(place_of(cache_line(2, 1, "/pip", "/no/bound"), "/no/bound"), "pip");
+}
+
+TEST(MountTable, APathIsReadOnlyUnlessAWritableMountShowsIt) {
+  std::istringstream lines(std::string(kRootLine) + cache_line(2, 1, "/pip", "/no/bound") +
+                           "3 1 0:50 / /no/cache ro - fuse.lrufs /store rw\n");
+  const MountTable table(lines);
+  EXPECT_EQ(table.is_read_only(makedev(0, 50), ""), true);
+  EXPECT_EQ(table.is_read_only(makedev(0, 50), "pipx"), true);
+  EXPECT_EQ(table.is_read_only(makedev(0, 50), "pip"), false);
+  EXPECT_EQ(table.is_read_only(makedev(0, 50), "pip/x"), false);
+  EXPECT_EQ(table.is_read_only(makedev(8, 1), ""), false);
+  EXPECT_EQ(table.is_read_only(makedev(0, 51), ""), std::nullopt);
 }
 
 TEST(MountTable, DoesNotSeeThroughOtherMounts) {
