@@ -24,6 +24,7 @@ cli_lib = static_library(
   'mount/daemon.cpp',
   'mount/health.cpp',
   'mount/log.cpp',
+  'mount/mount_lock.cpp',
   'mount/occupants.cpp',
   'mount/options.cpp',
   'mount/preparation.cpp',

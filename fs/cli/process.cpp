@@ -45,7 +45,7 @@ void send_to_null(int descriptor) {
   ::dup2(null.get(), descriptor);
 }
 
-Result<Forked> fork_apart() {
+Result<Forked> fork_apart(const Descriptor& shared) {
   auto ends = control::Channel::pair();
   if (!ends) return fail(ends.error());
   Forked forked{0, std::move(ends->first)};
@@ -56,8 +56,8 @@ Result<Forked> fork_apart() {
   send_to_null(STDIN_FILENO);
   send_to_null(STDOUT_FILENO);
   ::dup2(forked.errors.descriptor(), STDERR_FILENO);
-  close_all_but(
-      {forked.channel.descriptor(), forked.errors.descriptor(), ends->second.descriptor()});
+  close_all_but({forked.channel.descriptor(), forked.errors.descriptor(), ends->second.descriptor(),
+                 shared.get()});
   return forked;
 }
 

@@ -32,9 +32,10 @@ struct Forked {
   Transcript errors;
 };
 
-// Forks a child that holds none of this process's files, only its end of the channel. So whoever
-// reads our output is not kept waiting if the child lives on. Call it before any thread starts.
-Result<Forked> fork_apart();
+// Forks a child that holds none of this process's files, only `shared` and its end of the channel.
+// So whoever reads our output is not kept waiting if the child lives on. Call it before any thread
+// starts.
+Result<Forked> fork_apart(const Descriptor& shared = {});
 
 // Points a standard stream at /dev/null.
 void send_to_null(int descriptor);

@@ -58,31 +58,42 @@ Result<Descriptor> new_socket() {
 
 }  // namespace
 
-Result<Descriptor> listen_for(const Mount& mount) {
-  std::random_device random;
-  const AbstractAddress address(
-      fmt::format("{}{:016x}-{:08x}{:08x}", name_prefix(mount),
-                  std::chrono::steady_clock::now().time_since_epoch().count(), random(), random()));
+Result<Descriptor> listen_at(const std::string& name) {
+  const AbstractAddress address(name);
   Result<Descriptor> socket = new_socket();
   if (socket && (::bind(socket->get(), address.get(), address.size()) != 0 ||
                  ::listen(socket->get(), SOMAXCONN) != 0)) {
-    return fail_system(errno, "cannot listen for commands");
+    return fail_system(errno, "cannot listen on a local socket");
   }
   return socket;
 }
 
+Result<Channel> connect_at(const std::string& name) {
+  const AbstractAddress address(name);
+  Result<Descriptor> socket = new_socket();
+  if (!socket) return fail(socket.error());
+  if (::connect(socket->get(), address.get(), address.size()) != 0) {
+    return fail(errno == EAGAIN ? ETIMEDOUT : ECONNREFUSED);
+  }
+  return Channel(std::move(*socket));
+}
+
+Result<Descriptor> listen_for(const Mount& mount) {
+  std::random_device random;
+  return listen_at(fmt::format("{}{:016x}-{:08x}{:08x}", name_prefix(mount),
+                               std::chrono::steady_clock::now().time_since_epoch().count(),
+                               random(), random()));
+}
+
 Result<Channel> connect_to(const Mount& mount) {
-  int failure = ECONNREFUSED;
+  Error failure{ECONNREFUSED};
   for (const std::string& name : names_newest_first(mount)) {
-    Result<Descriptor> socket = new_socket();
-    if (!socket) return fail(socket.error());
-    const AbstractAddress address(name);
-    if (::connect(socket->get(), address.get(), address.size()) != 0) {
-      if (errno == EAGAIN) failure = ETIMEDOUT;
+    Result<Channel> channel = connect_at(name);
+    if (!channel) {
+      if (channel.error().code != ECONNREFUSED) failure = channel.error();
       continue;
     }
-    Channel channel(std::move(*socket));
-    const uid_t listener = channel.peer().uid;
+    const uid_t listener = channel->peer().uid;
     if (listener == mount.owner || listener == 0 || listener == ::geteuid()) return channel;
   }
   return fail(failure);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "fs/control/channel.h"
 #include "fs/control/mount_table.h"
 #include "store/util/descriptor.h"
@@ -10,6 +12,11 @@
 // any such name, the last part cannot be guessed, and a client checks who listens. The time tells
 // the daemon from one that is still closing, whose device number the kernel has given out again.
 namespace lrufs::control {
+
+// Takes any name in that namespace. Fails with EADDRINUSE if a socket has it.
+Result<Descriptor> listen_at(const std::string& name);
+// Connects to whoever has the name. Fails as `connect_to` does.
+Result<Channel> connect_at(const std::string& name);
 
 Result<Descriptor> listen_for(const Mount& mount);
 

@@ -6,6 +6,7 @@ test(
     'managing_test.cpp',
     'mounting_test.cpp',
     'paths_test.cpp',
+    'racing_test.cpp',
     'recovery_test.cpp',
     'usage_test.cpp',
     'users_test.cpp',

@@ -13,9 +13,12 @@ namespace {
 Result<> mount_cache(const Arguments& arguments, const OnMounted& on_mounted) {
   const Result<MountSettings> settings = parse_mount_settings(arguments);
   if (!settings) return fail(settings.error());
-  return with_mount_point(*settings, [&] {
-    return settings->foreground ? serve(*settings, on_mounted)
-                                : serve_in_background(*settings).and_then(on_mounted);
+  return with_mount_point(*settings, [&](Descriptor& lock) {
+    if (!settings->foreground) return serve_in_background(*settings, lock).and_then(on_mounted);
+    return serve(*settings, [&](const std::string& summary) {
+      lock.reset();
+      return on_mounted(summary);
+    });
   });
 }
 

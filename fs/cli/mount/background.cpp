@@ -20,7 +20,7 @@ namespace lrufs::cli {
 namespace {
 
 // The forked side of `serve_in_background`.
-int daemon_main(const MountSettings& settings, const control::Channel& parent) {
+int daemon_main(const MountSettings& settings, const control::Channel& parent, Descriptor& lock) {
   ::setsid();
   std::promise<void> opened;
   std::thread pulse([&parent, done = opened.get_future()] {
@@ -36,7 +36,7 @@ int daemon_main(const MountSettings& settings, const control::Channel& parent) {
   const auto announce = [&](const std::string& summary) {
     stop_pulse();
     send_to_null(STDERR_FILENO);
-    return parent.send(control::Kind::kDone, summary);
+    return parent.send(control::Kind::kDone, summary).map([&] { lock.reset(); });
   };
   const Result<> served = serve(settings, announce, [&](const std::string& warning) {
     (void)parent.send(control::Kind::kOutput, warning);
@@ -69,10 +69,10 @@ bool answers_at(const std::filesystem::path& point) {
 
 }  // namespace
 
-Result<std::string> serve_in_background(const MountSettings& settings) {
-  const Result<Forked> daemon = fork_apart();
+Result<std::string> serve_in_background(const MountSettings& settings, Descriptor& lock) {
+  const Result<Forked> daemon = fork_apart(lock);
   if (!daemon) return fail(daemon.error());
-  if (daemon->pid == 0) std::exit(daemon_main(settings, daemon->channel));
+  if (daemon->pid == 0) std::exit(daemon_main(settings, daemon->channel, lock));
 
   Progress progress;
   control::Follower follower = progress.follower();

@@ -5,19 +5,25 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <filesystem>
 #include <string>
 #include <system_error>
 #include <vector>
 
 #include "fs/cli/mount/health.h"
+#include "fs/cli/mount/mount_lock.h"
 #include "fs/cli/mount/removal.h"
 #include "fs/cli/terminal.h"
+#include "fs/control/channel.h"
 #include "fs/control/mount_table.h"
 #include "store/util/descriptor.h"
 
 namespace lrufs::cli {
 namespace {
+
+// The holder may have to find a daemon silent, wait for it to end, and then open the store.
+constexpr std::chrono::seconds kLongestLockWait = 3 * control::kPatience;
 
 Result<> require_fuse() {
   if (const Descriptor device(::open("/dev/fuse", O_RDWR | O_CLOEXEC)); device) return {};
@@ -108,15 +114,18 @@ Result<> make_mount_point(const std::filesystem::path& point) {
 
 }  // namespace
 
-Result<> with_mount_point(const MountSettings& settings, const std::function<Result<>()>& mount) {
+Result<> with_mount_point(const MountSettings& settings,
+                          const std::function<Result<>(Descriptor& lock)>& mount) {
   if (Result<> fuse = require_fuse(); !fuse) return fuse;
   if (Result<> log = require_writable_log(settings); !log) return log;
+  Result<Descriptor> lock = lock_mount_point(settings.config.mount_point, kLongestLockWait);
+  if (!lock) return fail(lock.error());
   if (Result<> vacant = vacate(settings); !vacant) return vacant;
 
   const std::vector<std::filesystem::path> absent = absent_folders(settings.config.mount_point);
   Result<> mounted = make_mount_point(settings.config.mount_point)
                          .and_then([&] { return require_usable(settings); })
-                         .and_then(mount);
+                         .and_then([&] { return mount(*lock); });
   if (!mounted) {
     for (const std::filesystem::path& folder : absent) ::rmdir(folder.c_str());
   }

@@ -13,6 +13,7 @@
 
 #include "fs/cli/mount/options.h"
 #include "fs/cli/mount/rule_flags.h"
+#include "fs/cli/path_hash.h"
 #include "fs/cli/quantities.h"
 #include "fs/control/mount_table.h"
 
@@ -53,9 +54,7 @@ std::string default_store_name(const std::filesystem::path& mount_point) {
   for (const unsigned char letter : mount_point.filename().string().substr(0, kLongestName)) {
     if (std::isalnum(letter) != 0 || letter == '_') name += static_cast<char>(letter);
   }
-  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
-  for (const unsigned char byte : mount_point.native()) hash = (hash ^ byte) * 0x100000001b3;
-  return fmt::format("{}-{:016x}", name.empty() ? "cache" : name, hash);
+  return fmt::format("{}-{:016x}", name.empty() ? "cache" : name, path_hash(mount_point));
 }
 
 Result<std::filesystem::path> default_store(const std::filesystem::path& mount_point) {

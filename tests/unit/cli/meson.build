@@ -6,6 +6,7 @@ test(
     'control_test.cpp',
     'import_plan_test.cpp',
     'log_test.cpp',
+    'mount_lock_test.cpp',
     'mount_table_test.cpp',
     'read_only_test.cpp',
     dependencies: [cli_dep, support_dep],
