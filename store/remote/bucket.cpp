@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <charconv>
 #include <random>
 #include <thread>
 
+#include "store/remote/iso_time.h"
+#include "store/remote/refusal.h"
 #include "store/remote/signature.h"
-#include "store/remote/xml.h"
 
 namespace lrufs::remote {
 namespace {
@@ -17,63 +18,9 @@ using namespace std::chrono_literals;
 
 constexpr int kTries = 3;
 constexpr auto kFirstRetry = 50ms;
-constexpr auto kKeysLast = 2s;
 constexpr std::size_t kLongestS3Key = 1024;
 constexpr Patience kSending{.slowest = 4 << 10};
 constexpr Patience kJoining{.slack = 10min};
-
-struct KnownRefusal {
-  std::string_view code;
-  int error;
-  std::string_view advice;
-};
-
-constexpr std::string_view kWrongKeys =
-    "the server refuses the credentials; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
-constexpr std::string_view kWrongToken =
-    "the server refuses the session token; renew AWS_SESSION_TOKEN or the credentials file";
-constexpr std::string_view kWrongRegion = "the bucket is in another region; set AWS_REGION";
-constexpr std::string_view kServerBusy = "the server is busy or failing";
-constexpr std::array<KnownRefusal, 14> kKnownRefusals{{
-    {"InvalidAccessKeyId", EKEYREJECTED, kWrongKeys},
-    {"SignatureDoesNotMatch", EKEYREJECTED, kWrongKeys},
-    {"ExpiredToken", EKEYREJECTED, kWrongToken},
-    {"InvalidToken", EKEYREJECTED, kWrongToken},
-    {"TokenRefreshRequired", EKEYREJECTED, kWrongToken},
-    {"AuthorizationHeaderMalformed", EKEYREJECTED, kWrongRegion},
-    {"IllegalLocationConstraintException", EKEYREJECTED, kWrongRegion},
-    {"PermanentRedirect", EKEYREJECTED, kWrongRegion},
-    {"NoSuchBucket", EKEYREJECTED, "the bucket does not exist; create it, or correct --remote"},
-    {"InvalidBucketName", EKEYREJECTED, "the bucket's name is not valid; correct --remote"},
-    {"RequestTimeTooSkewed", EKEYREJECTED, "this machine's clock is wrong; set it"},
-    {"InternalError", EBUSY, kServerBusy},
-    {"RequestTimeout", EBUSY, kServerBusy},
-    {"SlowDown", EBUSY, kServerBusy},
-}};
-
-// The server's own words are never passed on: they may quote the keys or the endpoint.
-Error refusal(long status, std::string_view code, const Keys& keys) {
-  const auto* known = std::ranges::find(kKnownRefusals, code, &KnownRefusal::code);
-  if (known != kKnownRefusals.end()) {
-    return {known->error, fmt::format("{} ({})", known->advice, known->code)};
-  }
-  const auto with_status = [&](int error, std::string_view text) {
-    return Error{error, fmt::format("{} (HTTP {})", text, status)};
-  };
-  if (status == 404) return with_status(ENOENT, "the server finds nothing; check AWS_ENDPOINT_URL");
-  if (status == 401) return with_status(EKEYREJECTED, kWrongKeys);
-  if (status == 403) {
-    return with_status(EACCES, keys.id.empty()
-                                   ? "no credentials were found; set AWS_ACCESS_KEY_ID and "
-                                     "AWS_SECRET_ACCESS_KEY"
-                                   : "access is denied; check the bucket's policy");
-  }
-  if (status / 100 == 3) {
-    return with_status(EKEYREJECTED, "the server redirects; check AWS_REGION and AWS_ENDPOINT_URL");
-  }
-  if (status == 408 || status == 429 || status >= 500) return with_status(EBUSY, kServerBusy);
-  return with_status(EINVAL, "the server refuses the request");
-}
 
 tl::unexpected<Error> not_s3() {
   return fail(EBADMSG, "the server does not answer as S3 does; check AWS_ENDPOINT_URL");
@@ -86,9 +33,18 @@ Clock::duration retry_pause(int tries) {
   return longest / 2 + Clock::duration(random() % (longest.count() / 2));
 }
 
-Fields with_content_type(Fields headers) {
+// Google Cloud Storage would let caches keep a public object for an hour after it is replaced.
+Fields object_headers(Fields headers) {
   headers["content-type"] = "application/octet-stream";
+  headers["cache-control"] = "no-cache";
   return headers;
+}
+
+// Empty on the last page.
+std::string next_page_token(const Xml& page) {
+  return page.first("ListBucketResult/IsTruncated") == "true"
+             ? page.first("ListBucketResult/NextContinuationToken")
+             : "";
 }
 
 }  // namespace
@@ -98,11 +54,11 @@ bool is_outage(const Error& error) {
          error.code == EKEYREJECTED || error.code == EBUSY;
 }
 
-Bucket::Bucket(Settings settings)
+Bucket::Bucket(Settings settings, const std::function<void()>& ready)
     : settings_(std::move(settings)),
-      http_(settings_.scheme + "://" + settings_.host, settings_.ca_bundle),
-      keys_(settings_.keys()),
-      keys_read_at_(Clock::now()) {}
+      credentials_(settings_, ready),
+      http_({settings_.scheme + "://" + settings_.host, settings_.ca_bundle, settings_.proxy},
+            {[this] { return opening_request(); }, ready}) {}
 
 Result<Fields> Bucket::head(const std::string& key, const Patience& patience) {
   return call(request_for("HEAD", key), patience).map([](Response&& response) {
@@ -110,32 +66,26 @@ Result<Fields> Bucket::head(const std::string& key, const Patience& patience) {
   });
 }
 
-Result<> Bucket::get(const std::string& key, const Sink& sink, const Patience& patience) {
+Result<Fields> Bucket::get(const std::string& key, const Sink& sink, const Patience& patience) {
   Request request = request_for("GET", key);
   request.sink = sink;
-  return call(request, patience).map([](const Response&) {});
+  return call(request, patience).map([](Response&& response) {
+    return std::move(response.headers);
+  });
 }
 
 Result<Page> Bucket::list(const PageRequest& page, const Patience& patience) {
-  const std::string prefix = settings_.location.prefix + page.prefix;
-  Request request{.method = "GET", .path = settings_.base_path + "/"};
-  request.query = {{"list-type", "2"},
-                   {"delimiter", "/"},
-                   {"max-keys", std::to_string(page.most)},
-                   {"prefix", prefix}};
-  if (!page.token.empty()) request.query["continuation-token"] = page.token;
-  const auto response = call(request, patience);
-  if (!response) return fail(response.error());
+  Request request = request_for(page);
+  request.query["delimiter"] = "/";
+  const auto xml = call_for_page(request, patience);
+  if (!xml) return fail(xml.error());
 
-  const Xml xml(response->body);
-  const std::string truncated = xml.first("ListBucketResult/IsTruncated");
-  Page found;
-  if (truncated == "true") found.next = xml.first("ListBucketResult/NextContinuationToken");
-  if (truncated != "false" && found.next.empty()) return not_s3();
-  for (const std::string& key : xml.all("ListBucketResult/Contents/Key")) {
+  const std::string& prefix = request.query.at("prefix");
+  Page found{.next = next_page_token(*xml)};
+  for (const std::string& key : xml->all("ListBucketResult/Contents/Key")) {
     if (key.starts_with(prefix)) found.objects.push_back(key.substr(prefix.size()));
   }
-  for (const std::string& key : xml.all("ListBucketResult/CommonPrefixes/Prefix")) {
+  for (const std::string& key : xml->all("ListBucketResult/CommonPrefixes/Prefix")) {
     if (key.starts_with(prefix) && key.size() > prefix.size() && key.ends_with('/')) {
       found.folders.push_back(key.substr(prefix.size(), key.size() - prefix.size() - 1));
     }
@@ -143,9 +93,30 @@ Result<Page> Bucket::list(const PageRequest& page, const Patience& patience) {
   return found;
 }
 
+Result<DeepPage> Bucket::list_deep(const PageRequest& page, const Patience& patience) {
+  const Request request = request_for(page);
+  const auto xml = call_for_page(request, patience);
+  if (!xml) return fail(xml.error());
+
+  const auto keys = xml->all("ListBucketResult/Contents/Key");
+  const auto sizes = xml->all("ListBucketResult/Contents/Size");
+  const auto times = xml->all("ListBucketResult/Contents/LastModified");
+  if (sizes.size() != keys.size() || times.size() != keys.size()) return not_s3();
+  const std::string& prefix = request.query.at("prefix");
+  DeepPage found{.next = next_page_token(*xml)};
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (!keys[i].starts_with(prefix)) continue;
+    DeepPage::Object& object = found.objects.emplace_back();
+    object.key = keys[i].substr(prefix.size());
+    std::from_chars(sizes[i].data(), sizes[i].data() + sizes[i].size(), object.size);
+    object.modified = parse_iso_time(times[i]).value_or(WallClock::time_point());
+  }
+  return found;
+}
+
 Result<> Bucket::put(const std::string& key, const Fields& headers, std::string_view body) {
   Request request = request_for("PUT", key);
-  request.headers = with_content_type(headers);
+  request.headers = object_headers(headers);
   request.body = body;
   return call(request, kSending).map([](const Response&) {});
 }
@@ -153,7 +124,7 @@ Result<> Bucket::put(const std::string& key, const Fields& headers, std::string_
 Result<Bucket::Multipart> Bucket::begin(const std::string& key, const Fields& headers) {
   Request request = request_for("POST", key);
   request.query = {{"uploads", ""}};
-  request.headers = with_content_type(headers);
+  request.headers = object_headers(headers);
   const auto response = call(request, kSending);
   if (!response) return fail(response.error());
   Multipart upload{key, Xml(response->body).first("InitiateMultipartUploadResult/UploadId")};
@@ -201,8 +172,43 @@ std::size_t Bucket::longest_key() const {
   return kLongestS3Key - std::min(kLongestS3Key, settings_.location.prefix.size());
 }
 
+void Bucket::cancel() {
+  credentials_.cancel();
+  http_.cancel();
+}
+
+Request Bucket::request_for(const PageRequest& page) const {
+  Request request{.method = "GET", .path = settings_.base_path + "/"};
+  request.query = {{"list-type", "2"},
+                   {"max-keys", std::to_string(page.most)},
+                   {"prefix", settings_.location.prefix + page.prefix}};
+  if (!page.token.empty()) request.query["continuation-token"] = page.token;
+  return request;
+}
+
 Request Bucket::request_for(std::string method, const std::string& key) const {
   return {std::move(method), settings_.base_path + "/" + settings_.location.prefix + key};
+}
+
+Request Bucket::addressed(Request request, const Keys& keys) const {
+  request.headers["host"] = settings_.host;
+  if (!keys.id.empty()) sign(request, keys, settings_.region, std::time(nullptr));
+  return request;
+}
+
+// No object has this key, and any answer will do.
+Request Bucket::opening_request() {
+  return addressed(request_for("HEAD", "connect"), credentials_.get(Clock::now()).value_or(Keys{}));
+}
+
+Result<Xml> Bucket::call_for_page(const Request& request, const Patience& patience) {
+  const auto response = call(request, patience);
+  if (!response) return fail(response.error());
+  Xml page(response->body);
+  if (page.first("ListBucketResult/IsTruncated") != "false" && next_page_token(page).empty()) {
+    return not_s3();
+  }
+  return page;
 }
 
 Result<Response> Bucket::call(const Request& request, const Patience& patience) {
@@ -224,11 +230,10 @@ Result<Response> Bucket::call(const Request& request, const Patience& patience) 
   }
 }
 
-Result<Response> Bucket::call_once(Request request, const Patience& patience) {
-  const Keys current = keys();
-  request.headers["host"] = settings_.host;
-  if (!current.id.empty()) sign(request, current, settings_.region, std::time(nullptr));
-  auto response = http_.send(request, patience);
+Result<Response> Bucket::call_once(const Request& request, const Patience& patience) {
+  const auto keys = credentials_.get(patience.first_byte_due(Clock::now()));
+  if (!keys) return fail(keys.error());
+  auto response = http_.send(addressed(request, *keys), patience);
   if (!response) return response;
 
   const bool accepted = response->status == 200 || response->status == 204;
@@ -236,17 +241,8 @@ Result<Response> Bucket::call_once(Request request, const Patience& patience) {
   if (accepted && request.method != "POST") return response;
   const std::string code = Xml(response->body).first("Error/Code");
   if (accepted && code.empty()) return response;
-  return fail(refusal(response->status, code, current));
-}
-
-Keys Bucket::keys() {
-  const std::scoped_lock lock(keys_mutex_);
-  if (Clock::now() - keys_read_at_ > kKeysLast) {
-    // A file that is being rewritten has no keys for a moment.
-    if (Keys fresh = settings_.keys(); !fresh.secret.empty()) keys_ = std::move(fresh);
-    keys_read_at_ = Clock::now();
-  }
-  return keys_;
+  if (refuses_keys(response->status, code)) credentials_.refused();
+  return fail(refusal(response->status, code, *keys));
 }
 
 }  // namespace lrufs::remote

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "store/remote/credentials.h"
 #include "store/remote/http.h"
 #include "store/remote/settings.h"
+#include "store/remote/xml.h"
 #include "store/util/error.h"
 
 namespace lrufs::remote {
@@ -17,6 +19,18 @@ struct Page {
   std::vector<std::string> objects;
   std::vector<std::string> folders;  // without their slash
   std::string next;                  // asks for the next page; empty on the last
+};
+
+// The same, with all that lies in the folders beneath.
+struct DeepPage {
+  struct Object {
+    std::string key;
+    std::uint64_t size = 0;
+    WallClock::time_point modified;
+  };
+
+  std::vector<Object> objects;
+  std::string next;
 };
 
 struct PageRequest {
@@ -38,14 +52,16 @@ bool is_outage(const Error& error);
 //   EBADMSG       an answer that is not S3's
 class Bucket {
  public:
-  explicit Bucket(Settings settings);
+  // `ready` is told, on another thread, of keys or a connection that a request may have lacked.
+  explicit Bucket(Settings settings, const std::function<void()>& ready = [] {});
 
   // Gives the object's headers.
   Result<Fields> head(const std::string& key, const Patience& patience);
-  // Does not try again once the sink has had bytes.
-  Result<> get(const std::string& key, const Sink& sink, const Patience& patience);
+  // Gives them too. Does not try again once the sink has had bytes.
+  Result<Fields> get(const std::string& key, const Sink& sink, const Patience& patience);
   // Gives one page of a folder, without what lies in the folders beneath it.
   Result<Page> list(const PageRequest& page, const Patience& patience);
+  Result<DeepPage> list_deep(const PageRequest& page, const Patience& patience);
   Result<> put(const std::string& key, const Fields& headers, std::string_view body);
 
   // An object that is sent in parts. It appears, whole, at `complete`.
@@ -62,21 +78,21 @@ class Bucket {
   // The longest key that fits behind the prefix.
   [[nodiscard]] std::size_t longest_key() const;
   // As for `Http`.
-  void cancel() { http_.cancel(); }
+  void cancel();
   [[nodiscard]] Clock::time_point last_traffic() const { return http_.last_traffic(); }
 
  private:
   [[nodiscard]] Request request_for(std::string method, const std::string& key) const;
   Result<Response> call(const Request& request, const Patience& patience);
-  Result<Response> call_once(Request request, const Patience& patience);
-  Keys keys();
+  Result<Response> call_once(const Request& request, const Patience& patience);
+  Result<Xml> call_for_page(const Request& request, const Patience& patience);
+  [[nodiscard]] Request request_for(const PageRequest& page) const;
+  [[nodiscard]] Request addressed(Request request, const Keys& keys) const;
+  Request opening_request();
 
   const Settings settings_;
+  Credentials credentials_;
   Http http_;
-
-  std::mutex keys_mutex_;
-  Keys keys_;
-  Clock::time_point keys_read_at_;
 };
 
 }  // namespace lrufs::remote

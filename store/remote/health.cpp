@@ -96,11 +96,15 @@ bool Health::await_up() const {
   return !given_up_;
 }
 
+void Health::hurry() {
+  const std::scoped_lock lock(mutex_);
+  cut_pause();
+}
+
 void Health::last_chance() {
   const std::scoped_lock lock(mutex_);
   on_last_chance_ = true;
-  probe_at_ = Clock::now();
-  changed_.notify_all();
+  cut_pause();
 }
 
 void Health::give_up() {
@@ -134,6 +138,7 @@ void Health::watch() {
     } else if (probed_ && Clock::now() < probe_at_) {
       changed_.wait_until(lock, probe_at_);
     } else {
+      hurried_ = false;
       lock.unlock();
       const Result<> outcome = reach_server();
       lock.lock();
@@ -150,6 +155,12 @@ Result<> Health::reach_server() {
   return {};
 }
 
+void Health::cut_pause() {
+  hurried_ = true;
+  if (outage_) probe_at_ = Clock::now();
+  changed_.notify_all();
+}
+
 void Health::note_probe(const Result<>& outcome) {
   if (outcome) {
     if (outage_) spdlog::info("shared tier: the server is back");
@@ -157,7 +168,8 @@ void Health::note_probe(const Result<>& outcome) {
   } else if (outcome.error().code != ECANCELED) {
     ++errors_;
     note_outage(outcome.error());
-    given_up_ |= on_last_chance_;
+    if (hurried_) probe_at_ = Clock::now();
+    given_up_ |= on_last_chance_ && !hurried_;
   }
   probed_ = true;
   changed_.notify_all();

@@ -46,7 +46,9 @@ class Health {
   [[nodiscard]] bool await_up() const;
   // Waits for one pause, or until the last chance.
   void rest() const;
-  // Cuts the present pause short. If that probe fails, or there is a later outage, it gives up.
+  // Cuts the present pause short, or the one after the probe that is under way.
+  void hurry();
+  // Hurries. If that probe fails, or there is a later outage, it gives up.
   void last_chance();
   // For good: it probes no more, and nobody waits for the server.
   void give_up();
@@ -59,7 +61,8 @@ class Health {
  private:
   void watch();
   Result<> reach_server();
-  // These two need the lock.
+  // These need the lock.
+  void cut_pause();
   void note_probe(const Result<>& outcome);
   void note_outage(const Error& error);
 
@@ -76,6 +79,7 @@ class Health {
   int slow_lookups_ = 0;
   Clock::time_point last_slow_end_;
   bool probed_ = false;
+  bool hurried_ = false;  // since the last probe began
   bool on_last_chance_ = false;
   bool given_up_ = false;
 

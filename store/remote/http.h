@@ -1,72 +1,76 @@
 #pragma once
 
 #include <atomic>
-#include <filesystem>
+#include <condition_variable>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
-#include <string>
-#include <string_view>
+#include <optional>
+#include <thread>
 #include <vector>
 
-#include "store/remote/patience.h"
-#include "store/util/error.h"
+#include "store/remote/connection.h"
 
 namespace lrufs::remote {
 
-// Header names are in lower case.
-using Fields = std::map<std::string, std::string>;
-
-// Takes the next bytes of a stream, and may block, which is not held against the server. An error
-// ends the stream.
-using Sink = std::function<Result<>(std::string_view)>;
-
-struct Request {
-  std::string method;
-  std::string path;  // not yet encoded, like the query
-  Fields query;
-  Fields headers;
-  std::string_view body;
-  Sink sink;  // takes the body of a 200 in place of the response
-};
-
-struct Response {
-  long status = 0;
-  Fields headers;
-  std::string body;
-};
-
-// The path and the query, in the one spelling that S3 signs.
-std::string encoded_path(const Request& request);
-std::string encoded_query(const Request& request);
-
-// Sends requests to one origin, from any thread, over connections that it keeps. It verifies TLS,
-// follows no redirect and uses no proxy.
+// Sends requests to one server, from any thread, over connections that it keeps.
+//
+// A request that finds no idle connection makes one. If it runs out of time before the server's
+// first answer, a background thread finishes that connection for the next request. While new
+// connections prove slow, that thread also keeps spare ones open, and requests that are in a hurry
+// wait for the first to be free.
 class Http {
  public:
-  Http(std::string origin, std::filesystem::path ca_bundle);
+  // Both run on the background thread.
+  struct Hooks {
+    // A cheap read that opens a spare connection. Only an answer shows that all hops are connected.
+    std::function<Request()> opening_request = [] { return Request{"HEAD", "/"}; };
+    // A connection has been opened in the background. It must not call this object.
+    std::function<void()> opened = [] {};
+  };
+
+  explicit Http(Route route) : Http(std::move(route), Hooks()) {}
+  Http(Route route, Hooks hooks);
   ~Http();
 
   // Fails with ETIMEDOUT, ECONNABORTED if there was no whole answer, EPROTO if TLS could not be
-  // verified, ECANCELED, or the sink's error.
+  // verified or the proxy refuses, ECANCELED, or the sink's error.
   Result<Response> send(const Request& request, const Patience& patience);
 
-  // Ends all requests, present and future, within a moment.
-  void cancel() { cancelled_ = true; }
+  // Ends all requests, present and future, within a moment. `opened` is not called again.
+  void cancel();
   // When a byte last went either way, on any connection.
-  [[nodiscard]] Clock::time_point last_traffic() const { return last_traffic_; }
+  [[nodiscard]] Clock::time_point last_traffic() const { return server_.last_traffic; }
 
  private:
-  class Connection;
+  using Connections = std::vector<std::unique_ptr<Connection>>;
 
-  const std::string origin_;
-  const std::filesystem::path ca_bundle_;
+  // Null if none came in time.
+  std::unique_ptr<Connection> take(const Patience& patience);
+  Result<Response> drive(Connection& connection);
+  void open_in_background();
+
+  // These need the lock.
+  bool keep_if_open(std::unique_ptr<Connection> connection);
+  void note_opened(std::unique_ptr<Connection> connection, const Result<Response>& outcome);
+  void forget_closed();
+  [[nodiscard]] std::size_t missing_spares() const;
+
+  Connection::Server server_;
+  const Hooks hooks_;
   std::atomic<bool> cancelled_ = false;
-  std::atomic<Clock::time_point> last_traffic_ = Clock::now();
 
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Connection>> idle_;  // the warmest last
+  std::condition_variable became_idle_;
+  std::condition_variable background_work_;
+  Connections idle_;         // the last used last
+  Connections opening_;      // for the background thread
+  std::size_t waiting_ = 0;  // requests that wait for an idle one
+  bool is_slow_to_open_ = false;
+  bool is_answering_ = true;            // the last request did not time out
+  std::optional<Error> opening_error_;  // one that came too late for its request
+
+  std::thread opener_;
 };
 
 }  // namespace lrufs::remote

@@ -13,6 +13,7 @@ namespace {
 constexpr std::string_view kObjectMagic = "lrufs-v1";
 constexpr std::size_t kTrailerSize = Sha256::kSize + kObjectMagic.size();
 constexpr const char* kModeHeader = "x-amz-meta-lrufs-mode";
+constexpr const char* kGoogleModeHeader = "x-goog-meta-lrufs-mode";
 
 constexpr std::size_t kPiece = 1 << 20;
 constexpr std::uint64_t kSmallestPart = 8 << 20;
@@ -33,38 +34,52 @@ class Seal {
   Sha256 hash_;
 };
 
-// Cuts a value into parts, and puts the trailer on the last.
+// Cuts an object, trailer and all, into parts. Cloudflare R2 wants them all of one size, but for a
+// last one that is no larger.
 class Parts {
  public:
   Parts(std::string_view path, std::uint64_t size, const Source& source)
       : seal_(path), size_(size), source_(source) {}
 
+  [[nodiscard]] bool is_single() const { return size_ <= kSmallestPart; }
   [[nodiscard]] std::uint64_t part_size() const {
-    return std::max(kSmallestPart, size_ / kMostParts + 1);
+    return is_single() ? object_size() : std::max(kSmallestPart, object_size() / kMostParts + 1);
   }
-  [[nodiscard]] bool at_end() const { return offset_ == size_; }
+  [[nodiscard]] bool at_end() const { return offset_ == object_size(); }
 
   // The part lasts until the next call.
   Result<std::string_view> next() {
-    const std::uint64_t end = std::min(size_, offset_ + part_size());
+    const std::uint64_t end = std::min(object_size(), offset_ + part_size());
     part_.clear();
-    part_.reserve(end - offset_ + kTrailerSize);
-    do {  // An empty value is asked for too, so that its source can call the upload off.
-      const std::size_t length = std::min<std::uint64_t>(kPiece, end - offset_);
-      if (auto read = source_(offset_, length, part_); !read) return fail(read.error());
-      offset_ += length;
-    } while (offset_ < end);
-    seal_.add(part_);
-    if (at_end()) part_ += seal_.trailer();
+    part_.reserve(end - offset_);
+    if (trailer_.empty()) {
+      if (auto read = read_value_to(std::min(end, size_)); !read) return fail(read.error());
+    }
+    if (end > size_) part_ += trailer_.substr(offset_ - size_, end - offset_);
+    offset_ = end;
     return part_;
   }
 
  private:
+  [[nodiscard]] std::uint64_t object_size() const { return size_ + kTrailerSize; }
+
+  Result<> read_value_to(std::uint64_t end) {
+    do {  // An empty value is asked for too, so that its source can call the upload off.
+      const std::size_t length = std::min<std::uint64_t>(kPiece, end - offset_);
+      if (auto read = source_(offset_, length, part_); !read) return read;
+      offset_ += length;
+    } while (offset_ < end);
+    seal_.add(part_);
+    if (end == size_) trailer_ = seal_.trailer();
+    return {};
+  }
+
   Seal seal_;
   const std::uint64_t size_;
   const Source& source_;
-  std::uint64_t offset_ = 0;
+  std::uint64_t offset_ = 0;  // in the object
   std::string part_;
+  std::string trailer_;  // once the whole value is read
 };
 
 Result<> send_parts(Bucket& bucket, Bucket::Multipart& upload, Parts& parts) {
@@ -89,6 +104,30 @@ tl::unexpected<Error> damaged_object() {
 
 tl::unexpected<Error> replaced_object() {
   return fail(ESTALE, "the object changed its size");
+}
+
+Result<> read_once(Bucket& bucket, std::string_view path, std::uint64_t size, const Sink& sink,
+                   const Patience& patience) {
+  Seal seal(path);
+  std::uint64_t missing = size;
+  std::string piece;
+  std::string trailer;
+  const auto take = [&](std::string_view bytes) -> Result<> {
+    const std::string_view value = bytes.substr(0, std::min<std::uint64_t>(missing, bytes.size()));
+    missing -= value.size();
+    seal.add(value);
+    piece += value;
+    trailer += bytes.substr(value.size());
+    if (trailer.size() > kTrailerSize) return replaced_object();
+    if (piece.size() < kPiece) return {};
+    auto taken = sink(piece);
+    piece.clear();
+    return taken;
+  };
+  if (auto got = bucket.get(object_key(path), take, patience); !got) return fail(got.error());
+  if (trailer.size() != kTrailerSize) return replaced_object();
+  if (trailer != seal.trailer()) return damaged_object();
+  return piece.empty() ? Result<>() : sink(piece);
 }
 
 }  // namespace
@@ -125,33 +164,25 @@ Result<FileInfo> stat_object(Bucket& bucket, std::string_view path, const Patien
   if (!length || *length < kTrailerSize || *length - kTrailerSize > kLargestPart * kMostParts) {
     return damaged_object();
   }
-  const auto mode = header_number((*headers)[kModeHeader], 8).value_or(FileInfo{}.mode);
+  // Google Cloud Storage may give the header its own prefix.
+  const auto mode =
+      header_number((*headers)[headers->contains(kModeHeader) ? kModeHeader : kGoogleModeHeader], 8)
+          .value_or(FileInfo{}.mode);
   return FileInfo{*length - kTrailerSize, static_cast<std::uint32_t>((mode & 0755) | 0400),
                   std::hash<std::string>()((*headers)["etag"] + (*headers)["last-modified"])};
 }
 
+// The bucket tries again only before the first byte. Here the first piece can still be taken back.
 Result<> read_object(Bucket& bucket, std::string_view path, std::uint64_t size, const Sink& sink,
                      const Patience& patience) {
-  Seal seal(path);
-  std::uint64_t missing = size;
-  std::string piece;
-  std::string trailer;
-  const auto take = [&](std::string_view bytes) -> Result<> {
-    const std::string_view value = bytes.substr(0, std::min<std::uint64_t>(missing, bytes.size()));
-    missing -= value.size();
-    seal.add(value);
-    piece += value;
-    trailer += bytes.substr(value.size());
-    if (trailer.size() > kTrailerSize) return replaced_object();
-    if (piece.size() < kPiece) return {};
-    auto taken = sink(piece);
-    piece.clear();
-    return taken;
+  bool delivered = false;
+  const Sink watched = [&](std::string_view piece) {
+    delivered = true;
+    return sink(piece);
   };
-  if (auto got = bucket.get(object_key(path), take, patience); !got) return got;
-  if (trailer.size() != kTrailerSize) return replaced_object();
-  if (trailer != seal.trailer()) return damaged_object();
-  return piece.empty() ? Result<>() : sink(piece);
+  auto read = read_once(bucket, path, size, watched, patience);
+  if (read || delivered || read.error().code != ECONNABORTED) return read;
+  return Clock::now() < patience.begin_by ? read_once(bucket, path, size, sink, patience) : read;
 }
 
 Result<> write_object(Bucket& bucket, std::string_view path, const FileInfo& file,
@@ -160,7 +191,7 @@ Result<> write_object(Bucket& bucket, std::string_view path, const FileInfo& fil
   if (parts.part_size() > kLargestPart) return fail(EFBIG, "the file is too large to share");
   const std::string key = object_key(path);
   const Fields headers{{kModeHeader, fmt::format("{:o}", file.mode & 0777)}};
-  if (file.size <= parts.part_size()) {
+  if (parts.is_single()) {
     return parts.next().and_then(
         [&](std::string_view whole) { return bucket.put(key, headers, whole); });
   }

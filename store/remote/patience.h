@@ -14,6 +14,11 @@ struct Patience {
   Clock::time_point begin_by = Clock::time_point::max();  // for the first, over all tries
   std::uint64_t slowest = 1;                              // bytes a second
   Clock::duration slack = std::chrono::seconds(30);       // how far it may fall behind that
+
+  // When a try that starts now must have its first byte.
+  [[nodiscard]] Clock::time_point first_byte_due(Clock::time_point now) const {
+    return std::min({deadline, begin_by, now + slack});
+  }
 };
 
 // Holds one try to its patience. Bytes earn time, but never more than the slack, so a silence or a
@@ -21,7 +26,7 @@ struct Patience {
 class Pace {
  public:
   Pace(const Patience& patience, Clock::time_point now)
-      : patience_(patience), due_(std::min(patience.begin_by, now + patience.slack)) {}
+      : patience_(patience), due_(patience.first_byte_due(now)) {}
 
   void moved(std::uint64_t bytes, Clock::time_point now) {
     const std::chrono::duration<double> earned(static_cast<double>(bytes) /
@@ -36,7 +41,7 @@ class Pace {
   }
 
  private:
-  const Patience patience_;
+  Patience patience_;
   Clock::time_point due_;
 };
 

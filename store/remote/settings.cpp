@@ -7,6 +7,8 @@
 #include <initializer_list>
 #include <map>
 
+#include "store/remote/iso_time.h"
+
 namespace lrufs::remote {
 namespace {
 
@@ -85,7 +87,8 @@ Result<std::function<Keys()>> key_source(const Environment& environment,
                                          const ProfileFiles& files) {
   Keys keys{trimmed(environment("AWS_ACCESS_KEY_ID")),
             trimmed(environment("AWS_SECRET_ACCESS_KEY")),
-            trimmed(environment("AWS_SESSION_TOKEN"))};
+            trimmed(environment("AWS_SESSION_TOKEN")), Keys::Source::kEnvironment,
+            parse_iso_time(trimmed(environment("AWS_CREDENTIAL_EXPIRATION")))};
   if (keys.id.empty() != keys.secret.empty()) {
     return fail(EINVAL, "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither");
   }
@@ -96,7 +99,7 @@ Result<std::function<Keys()>> key_source(const Environment& environment,
   return [files] {
     Profile profile = files.read();
     return Keys{profile["aws_access_key_id"], profile["aws_secret_access_key"],
-                profile["aws_session_token"]};
+                profile["aws_session_token"], Keys::Source::kFile};
   };
 }
 
@@ -144,6 +147,21 @@ Result<Location> parse_location(std::string_view url) {
   return location;
 }
 
+// libcurl takes any other scheme for a SOCKS proxy.
+Result<> check_proxy(std::string_view url) {
+  const auto refusal = fail(EINVAL,
+                            "--remote-proxy takes http://HOST:PORT or "
+                            "http://USER:PASSWORD@HOST:PORT; write a sign in the password as %XX");
+  if (!url.starts_with("http://") && !url.starts_with("https://")) return refusal;
+  url.remove_prefix(url.find(':') + 3);
+  if (url.ends_with('/')) url.remove_suffix(1);
+  if (const std::size_t at = url.find('@'); at != std::string_view::npos) {
+    if (!is_word(url.substr(0, at), "-._~%!$&'()*+,;=:")) return refusal;
+    url.remove_prefix(at + 1);
+  }
+  return is_word(url, ".-_:[]") ? Result<>() : refusal;
+}
+
 std::string process_environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
@@ -164,6 +182,7 @@ Result<Settings> load_settings(std::string_view url, const Environment& environm
   if (!keys) return fail(keys.error());
 
   Settings settings{.location = *location, .keys = *keys};
+  if (settings.keys().id.empty()) settings.credential_process = profile["credential_process"];
   settings.ca_bundle = anchored(first_set({environment("AWS_CA_BUNDLE"), profile["ca_bundle"]}));
   settings.region = first_set({environment("AWS_REGION"), environment("AWS_DEFAULT_REGION"),
                                profile["region"], "us-east-1"});

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "store/remote/keys.h"
 #include "store/util/error.h"
 
 namespace lrufs::remote {
@@ -17,12 +18,8 @@ struct Location {
 // Reads "s3://BUCKET/PREFIX".
 Result<Location> parse_location(std::string_view url);
 
-// Without an id, requests go unsigned, which a public bucket accepts.
-struct Keys {
-  std::string id;
-  std::string secret;
-  std::string token;
-};
+// Refuses what is not "http://[USER:PASSWORD@]HOST[:PORT]", or the same with https.
+Result<> check_proxy(std::string_view url);
 
 // Where requests go. Nothing here but the location may reach a log or an error message.
 struct Settings {
@@ -33,6 +30,8 @@ struct Settings {
   std::string region;
   std::filesystem::path ca_bundle;  // empty for the system's
   std::function<Keys()> keys;       // reads the files anew, because temporary keys get replaced
+  std::string credential_process;   // a command that gives the keys instead; empty for none
+  std::string proxy;                // a URL; empty for none
 };
 
 // Gives the value of a variable, or "" if it is not set.

@@ -3,8 +3,8 @@
 #include <ctime>
 #include <string>
 
-#include "store/remote/http.h"
-#include "store/remote/settings.h"
+#include "store/remote/keys.h"
+#include "store/remote/message.h"
 
 namespace lrufs::remote {
 

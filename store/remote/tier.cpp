@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds kUploadsCheck{50};
 
 Tier::Tier(Settings settings, Tuning tuning)
     : tuning_(tuning),
-      bucket_(std::move(settings)),
+      bucket_(std::move(settings), [this] { health_.hurry(); }),
       health_([this] { return probe(); }, tuning.first_pause),
       finder_(bucket_, health_, tuning.listings_last),
       uploader_(bucket_, health_, finder_, tuning.most_queued_uploads),
@@ -62,6 +62,7 @@ void Tier::upload(const std::string& path, Upload upload) {
 }
 
 void Tier::finish_uploads(Clock::time_point deadline) {
+  is_finishing_ = true;
   health_.last_chance();
   while (!uploader_.drain(Clock::now() + kUploadsCheck)) {
     if (health_.has_given_up() || Clock::now() >= deadline || is_frozen()) {
@@ -78,9 +79,9 @@ Status Tier::status() const {
 
 // A listing, because the answer to a HEAD has no body to say what is wrong.
 Result<> Tier::probe() {
+  const auto time = is_finishing_ ? tuning_.last_probe : tuning_.lookup;
   return bucket_
-      .list({.prefix = std::string(kLayoutFolder), .most = 1},
-            {.deadline = Clock::now() + tuning_.lookup})
+      .list({.prefix = std::string(kLayoutFolder), .most = 1}, {.deadline = Clock::now() + time})
       .map([](const Page&) {});
 }
 

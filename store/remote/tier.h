@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -28,6 +29,7 @@ struct Tuning {
   std::size_t most_queued_uploads = 65'536;
   Clock::duration slow_lookup = lookup * 5 / 8;
   Clock::duration last_silence = lookup * 5 / 2;  // after which `finish_uploads` doubts the server
+  Clock::duration last_probe = lookup * 5;  // what `finish_uploads` gives a probe, to connect too
 };
 
 struct Download {
@@ -81,7 +83,8 @@ class Tier {
   void break_off();
 
   const Tuning tuning_;
-  // Each uses only those above it, which outlive it.
+  std::atomic<bool> is_finishing_ = false;
+  // Each uses only those above it, which outlive it. The bucket calls back only until `stop`.
   Bucket bucket_;
   Health health_;
   Finder finder_;

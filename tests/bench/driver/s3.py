@@ -16,7 +16,7 @@ from .process import Daemon, Failure, succeeds
 from .trial import Trial
 
 _LAUNCHER = Path(__file__).parents[2] / "sharing/seaweedfs.sh"
-_PORTS = 8
+_PORTS = 9
 _KEY, _SECRET, _REGION, _BUCKET = "writer", "writer-secret", "us-east-1", "bench"
 
 

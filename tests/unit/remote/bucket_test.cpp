@@ -56,6 +56,23 @@ TEST_F(RealBucket, ListsInPages) {
   EXPECT_GE(pages, 4);
 }
 
+TEST_F(RealBucket, ListsAllBeneathAFolderWithSizesAndTimes) {
+  for (const std::string key : {"a/1", "a/b/22", "a/b/c/333", "a/d", "ab"})
+    put_raw_object(key, key);
+  std::vector<std::string> found;
+  PageRequest request{.prefix = "a/", .most = 2};
+  do {
+    const DeepPage page = bucket().list_deep(request, {}).value();
+    for (const DeepPage::Object& object : page.objects) {
+      found.push_back(object.key);
+      EXPECT_EQ(object.size, request.prefix.size() + object.key.size());
+      EXPECT_LT(std::chrono::abs(WallClock::now() - object.modified), 10min);
+    }
+    request.token = page.next;
+  } while (!request.token.empty());
+  EXPECT_THAT(found, testing::UnorderedElementsAre("1", "b/22", "b/c/333", "d"));
+}
+
 TEST_F(RealBucket, AcceptsVirtualHostAddressing) {
   Settings by_host = settings();
   by_host.host = "cache.s3.localhost:" + std::to_string(server().port());

@@ -1,6 +1,5 @@
 #include "tests/unit/remote/mock_server.h"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <sys/socket.h>
 
@@ -58,22 +57,8 @@ std::string percent_decoded(const std::string& text) {
 
 }  // namespace
 
-Descriptor listen_on_loopback(int port) {
-  Descriptor listener(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const sockaddr_in address{
-      AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}};
-  if (::bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      ::listen(listener.get(), SOMAXCONN) != 0) {
-    return {};
-  }
-  return listener;
-}
-
-int port_of(const Descriptor& listener) {
-  sockaddr_in address{};
-  socklen_t size = sizeof address;
-  ::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin_port);
+std::string loopback_tls_url(int port) {
+  return fmt::format("https://127.0.0.1:{}", port);
 }
 
 std::string loopback_url(int port) {
@@ -193,7 +178,7 @@ Reply relay(const std::string& endpoint, const Seen& request) {
   }
   std::string body;
   onward.sink = sink_into(body);
-  auto response = remote::Http(endpoint, {}).send(onward, {});
+  auto response = remote::Http({endpoint}).send(onward, {});
   if (!response) return {502};
   response->headers.erase("transfer-encoding");
   return {response->status, body + response->body, response->headers};

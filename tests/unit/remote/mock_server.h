@@ -12,12 +12,11 @@
 #include "store/remote/http.h"
 #include "store/remote/settings.h"
 #include "store/util/descriptor.h"
+#include "tests/unit/remote/relay.h"
 
 namespace lrufs::test {
 
-// A listening socket on loopback. Port 0 picks a free one. Empty if the port is taken.
-Descriptor listen_on_loopback(int port);
-int port_of(const Descriptor& listener);
+std::string loopback_tls_url(int port);
 std::string loopback_url(int port);
 
 // Settings for `url` at an endpoint. The key's secret is its id and "-secret".

@@ -31,7 +31,7 @@ TEST_F(Objects, KeepTheirLayout) {
 }
 
 TEST_F(Objects, ComeBackWholeAtEverySize) {
-  for (const std::size_t size : {0UL, 1UL, kMiB - 1, kMiB, 8 * kMiB, 8 * kMiB + 1, 16 * kMiB}) {
+  for (const std::size_t size : {0UL, 1UL, kMiB - 1, kMiB, 8 * kMiB, 8 * kMiB + 1, 16 * kMiB - 7}) {
     const std::string path = "é +%\n\xff/" + std::to_string(size);
     const std::string value = value_of(path, size);
     ASSERT_TRUE(write_value(bucket(), path, value)) << size;
@@ -99,6 +99,46 @@ TEST_F(Objects, HaveOnlyHarmlessModes) {
     ASSERT_TRUE(bucket().put("v1/a", {{"x-amz-meta-lrufs-mode", claimed}}, std::string(40, 'x')));
     EXPECT_EQ(stat_object(bucket(), "a", {}).value().mode, given) << claimed;
   }
+}
+
+// Cloudflare R2 refuses any other cut.
+TEST(ObjectParts, AreOfOneSizeButForALastThatIsNoLarger) {
+  using Sizes = std::vector<std::size_t>;
+  constexpr std::size_t kPart = 8 * kMiB;
+  for (const auto& [size, expected] :
+       std::map<std::size_t, Sizes>{{kPart, {kPart + 40}},
+                                    {kPart + 1, {kPart, 41}},
+                                    {2 * kPart - 40, {kPart, kPart}},
+                                    {2 * kPart - 39, {kPart, kPart, 1}},
+                                    {2 * kPart, {kPart, kPart, 40}}}) {
+    const MockServer server([](const Seen& request) {
+      if (request.is_upload()) return Reply{200, "", {{"etag", "tag"}}};
+      return Reply{200, request.mentions("uploads=")
+                            ? "<InitiateMultipartUploadResult><UploadId>1</UploadId>"
+                              "</InitiateMultipartUploadResult>"
+                            : "<CompleteMultipartUploadResult/>"};
+    });
+    Bucket bucket(settings_for(server.url(), "s3://cache"));
+    const std::string value = value_of("a", size);
+    ASSERT_TRUE(write_value(bucket, "a", value));
+    Sizes sizes;
+    std::string object;
+    for (const Seen& request : server.seen()) {
+      if (!request.is_upload()) continue;
+      sizes.push_back(request.body.size());
+      object += request.body;
+    }
+    EXPECT_EQ(sizes, expected);
+    EXPECT_TRUE(object == value + sha256(std::string("a\0", 2) + value) + "lrufs-v1") << size;
+  }
+}
+
+TEST(ObjectMode, MayComeUnderGooglesPrefix) {
+  const MockServer server([](const Seen&) {
+    return Reply{200, std::string(50, 'x'), {{"x-goog-meta-lrufs-mode", "755"}}};
+  });
+  Bucket bucket(settings_for(server.url(), "s3://cache"));
+  EXPECT_EQ(stat_object(bucket, "a", {}).value().mode, 0755);
 }
 
 TEST(ObjectLimits, AnAbsurdSizeIsRefused) {

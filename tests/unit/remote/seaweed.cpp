@@ -13,7 +13,7 @@
 namespace lrufs::test {
 namespace {
 
-constexpr int kSeaweedPorts = 8;
+constexpr int kSeaweedPorts = 9;
 
 std::optional<Path> find_weed() {
   std::string chosen = remote::process_environment("WEED");
@@ -41,7 +41,7 @@ void create_bucket(const remote::Settings& settings) {
   remote::Request request{
       .method = "PUT", .path = settings.base_path, .headers = {{"host", settings.host}}};
   remote::sign(request, settings.keys(), settings.region, std::time(nullptr));
-  std::ignore = remote::Http("http://" + settings.host, {}).send(request, briefly());
+  std::ignore = remote::Http({"http://" + settings.host}).send(request, briefly());
 }
 
 }  // namespace

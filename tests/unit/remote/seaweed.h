@@ -24,6 +24,8 @@ class Seaweed {
 
   [[nodiscard]] int port() const { return port_; }
   [[nodiscard]] std::string url() const;
+  [[nodiscard]] int tls_port() const { return port_ + 8; }
+  [[nodiscard]] Path certificate() const { return folder_ / "certificate.pem"; }
 
   // Returns once it serves what it had before. Throws if it does not.
   void start();

@@ -114,6 +114,33 @@ TEST_F(SettingsTest, AProfileThatCannotBeFollowedDoesNotFallBackOnAmazon) {
   EXPECT_THAT(complaint(), HasSubstr("AWS_ENDPOINT_URL"));
 }
 
+TEST_F(SettingsTest, ACredentialProcessIsForWhenThereAreNoOtherKeys) {
+  test::put(home_ / ".aws/config", "[default]\ncredential_process = \"/a b/keys\" --for=ci\n");
+  EXPECT_EQ(load()->credential_process, "\"/a b/keys\" --for=ci");
+  variables_["AWS_ACCESS_KEY_ID"] = variables_["AWS_SECRET_ACCESS_KEY"] = "variable";
+  EXPECT_EQ(load()->credential_process, "");
+}
+
+TEST_F(SettingsTest, KeysFromTheEnvironmentMayTellTheirEnd) {
+  variables_["AWS_ACCESS_KEY_ID"] = variables_["AWS_SECRET_ACCESS_KEY"] = "variable";
+  EXPECT_FALSE(load()->keys().have_expired());
+  variables_["AWS_CREDENTIAL_EXPIRATION"] = "2001-01-01T00:00:00+00:00";
+  EXPECT_TRUE(load()->keys().have_expired());
+}
+
+TEST(Proxy, IsAnHttpAddressAndIsNeverQuoted) {
+  for (const char* url : {"http://proxy.test:3128", "https://proxy.test/", "http://[::1]:8080",
+                          "http://me:p%40ss!@proxy.test:3128"}) {
+    EXPECT_TRUE(check_proxy(url)) << url;
+  }
+  for (const char* url :
+       {"", "hidden.test:3128", "socks5://hidden.test", "http://", "http://me:hidden@x@a.test",
+        "http://me:hidden/@a.test", "http://a.test/hidden"}) {
+    ASSERT_FALSE(check_proxy(url)) << url;
+    EXPECT_THAT(check_proxy(url).error().message, Not(HasSubstr("hidden")));
+  }
+}
+
 TEST_F(SettingsTest, ReplacedKeysAreSeen) {
   const Settings settings = load().value();
   EXPECT_EQ(settings.keys().id, "");

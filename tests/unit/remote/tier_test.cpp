@@ -8,7 +8,7 @@
 #include "tests/support/waiting.h"
 #include "tests/unit/remote/mock_server.h"
 #include "tests/unit/remote/seaweed.h"
-#include "tests/unit/remote/values.h"
+#include "tests/unit/remote/tier_calls.h"
 
 namespace lrufs::remote {
 namespace {
@@ -21,37 +21,6 @@ using Kind = Answer::Kind;
 
 // Nothing times out or expires unless a test wants it to.
 constexpr Tuning kUnhurried{.lookup = 30s, .listings_last = 1h, .first_pause = 1h};
-
-std::future<Answer> start_lookup(Tier& tier, const std::string& path, Sought sought) {
-  const auto answer = std::make_shared<std::promise<Answer>>();
-  tier.lookup(path, sought, [answer](Answer found) { answer->set_value(found); });
-  return answer->get_future();
-}
-
-Kind look_up(Tier& tier, const std::string& path, Sought sought = Sought::kFileOrDirectory) {
-  return start_lookup(tier, path, sought).get().kind;
-}
-
-Result<std::string> download_from(Tier& tier, const std::string& path, std::uint64_t size,
-                                  Clock::time_point begin_by = Clock::time_point::max()) {
-  std::string value;
-  const auto done = std::make_shared<std::promise<Result<>>>();
-  tier.download(path, {size, sink_into(value), begin_by},
-                [done](const Result<>& end) { done->set_value(end); });
-  return done->get_future().get().map([&] { return value; });
-}
-
-void upload_to(Tier& tier, const std::string& path, const std::string& value) {
-  tier.upload(path, {{value.size()}, source_of(value)});
-}
-
-void await_first_answer(const Tier& tier) {
-  EXPECT_TRUE(tier.await_first_answer(Clock::now() + kPatience));
-}
-
-void finish(Tier& tier) {
-  tier.finish_uploads(Clock::now() + kPatience);
-}
 
 // A tier whose server is scripted. Its probes, which ask for one key of the top folder, succeed
 // unless the server is marked down or frozen.
