@@ -37,6 +37,7 @@ Result<std::unique_ptr<Cache>> Cache::open(const Config& config, Kernel& kernel)
   if (config.remote) {
     auto where = remote::load_settings(config.remote->url);
     if (!where) return fail(where.error());
+    where->proxy = config.remote->proxy;
     tier = std::make_unique<remote::Tier>(std::move(*where));
   }
 

@@ -19,6 +19,7 @@ struct RuleChoice {
 struct RemoteChoice {
   std::string url;  // s3://BUCKET/PREFIX
   bool read_only = false;
+  std::string proxy;  // a URL, which may hold a password; empty for none
 };
 
 struct Config {

@@ -27,19 +27,29 @@ Mount& Fleet::watched_machine(const Args& flags, const Meddler& meddler) {
   return mount;
 }
 
-Mount& Fleet::idle_machine(const std::string& endpoint, const std::string& key) {
+Mount& Fleet::distant_machine(const Args& flags) {
+  Mount& mount = idle_machine(loopback_tls_url(relay_.value().port()));
+  mount.mount(sharing_flags(flags));
+  return mount;
+}
+
+Mount& Fleet::idle_machine(const std::string& endpoint, const std::string& key,
+                           Environment variables) {
   // Nothing of the developer's own AWS set-up may reach the daemon.
-  const Environment env{{"AWS_ENDPOINT_URL", endpoint},
-                        {"AWS_ACCESS_KEY_ID", key},
-                        {"AWS_SECRET_ACCESS_KEY", key + "-secret"},
-                        {"AWS_REGION", "us-east-1"},
-                        {"AWS_CONFIG_FILE", "/dev/null"},
-                        {"AWS_SHARED_CREDENTIALS_FILE", "/dev/null"},
-                        {"AWS_ENDPOINT_URL_S3", std::nullopt},
-                        {"AWS_PROFILE", std::nullopt},
-                        {"AWS_SESSION_TOKEN", std::nullopt}};
+  const Environment usual{{"AWS_ENDPOINT_URL", endpoint},
+                          {"AWS_ACCESS_KEY_ID", key},
+                          {"AWS_SECRET_ACCESS_KEY", key + "-secret"},
+                          {"AWS_REGION", "us-east-1"},
+                          {"AWS_CA_BUNDLE", server().certificate()},
+                          {"AWS_CREDENTIAL_EXPIRATION", std::nullopt},
+                          {"AWS_CONFIG_FILE", "/dev/null"},
+                          {"AWS_SHARED_CREDENTIALS_FILE", "/dev/null"},
+                          {"AWS_ENDPOINT_URL_S3", std::nullopt},
+                          {"AWS_PROFILE", std::nullopt},
+                          {"AWS_SESSION_TOKEN", std::nullopt}};
+  variables.insert(usual.begin(), usual.end());
   // A Mount cannot be moved, which make_unique would need.
-  return *machines_.emplace_back(new Mount(Mount::prepare({.env = env})));
+  return *machines_.emplace_back(new Mount(Mount::prepare({.env = variables})));
 }
 
 Args Fleet::sharing_flags(const Args& more) const {

@@ -23,10 +23,14 @@ class Fleet : public SeaweedTest {
   Mount& machine(const Args& flags = {});
   // One whose requests pass through `front`.
   Mount& watched_machine(const Args& flags = {}, const Meddler& meddler = {});
-  // One that is not mounted yet.
-  Mount& idle_machine(const std::string& endpoint, const std::string& key = "writer");
+  // One that reaches the server over TLS, through the relay.
+  Mount& distant_machine(const Args& flags = {});
+  // One that is not mounted yet. `variables` outrank the usual ones.
+  Mount& idle_machine(const std::string& endpoint, const std::string& key = "writer",
+                      Environment variables = {});
   [[nodiscard]] Args sharing_flags(const Args& more = {}) const;
 
+  Relay& relay_to_server(const Link& link) { return relay_.emplace(server().tls_port(), link); }
   MockServer& front() { return *front_; }
   std::size_t downloads() { return front_->count(&Seen::is_download); }
 
@@ -37,6 +41,7 @@ class Fleet : public SeaweedTest {
 
  private:
   std::optional<MockServer> front_;
+  std::optional<Relay> relay_;
   std::list<std::unique_ptr<Mount>> machines_;
 };
 

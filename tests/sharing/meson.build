@@ -7,6 +7,7 @@ test(
     'remote_name_test.cpp',
     'download_test.cpp',
     'upload_test.cpp',
+    'network_test.cpp',
     'tools_test.cpp',
     # Last, because a restarted SeaweedFS holds up writes for a while.
     'faults_test.cpp',

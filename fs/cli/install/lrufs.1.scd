@@ -147,6 +147,9 @@ These hold for one mount only.
 *--remote-read-only*
 	Fetches from the remote, and uploads nothing.
 
+*--remote-proxy* http://[_USER_:_PASSWORD_@]_HOST_:_PORT_
+	Reaches the remote through this proxy. Proxy variables are ignored.
+
 *-f*, *--foreground*
 	Stays in the foreground, and logs to standard error.
 

@@ -57,6 +57,9 @@ tl::unexpected<Error> unknown_option(const std::string& name, const std::vector<
   if (name == "uid" || name == "gid" || name == "umask") {
     return wrong_usage(name + "= is not needed, as files keep their owners and modes; drop it");
   }
+  if (name.find('@') != std::string::npos) {  // not repeated, as it is the rest of a password
+    return wrong_usage("a comma ends a mount option; write one in remote_proxy as %2C");
+  }
   if (name == "auto_unmount") {
     return wrong_usage("auto_unmount would let tools fill the bare folder after a crash; drop it");
   }

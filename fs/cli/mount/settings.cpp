@@ -16,6 +16,7 @@
 #include "fs/cli/path_hash.h"
 #include "fs/cli/quantities.h"
 #include "fs/control/mount_table.h"
+#include "store/remote/settings.h"
 
 namespace lrufs::cli {
 namespace {
@@ -43,7 +44,12 @@ Result<> parse_remote(const Arguments& arguments, cache::Config& config) {
         "--remote is not an S3 address; write s3://BUCKET/PREFIX, and put the server in "
         "AWS_ENDPOINT_URL");
   }
-  if (url) config.remote = {*url, read_only};
+  const std::optional<std::string> proxy = arguments.value("remote-proxy");
+  if (proxy && !url) return wrong_usage("--remote-proxy needs --remote s3://BUCKET/PREFIX");
+  if (const Result<> valid = proxy ? remote::check_proxy(*proxy) : Result<>(); !valid) {
+    return wrong_usage(valid.error().message);
+  }
+  if (url) config.remote = {*url, read_only, proxy.value_or("")};
   return {};
 }
 
@@ -150,6 +156,7 @@ std::vector<Flag> mount_flags() {
                {{"wait", "TIME", "longest wait for an atomic file (default: 10s)"},
                 {"remote", "URL", "share with other machines at s3://BUCKET/PREFIX"},
                 {"remote-read-only", "", "fetch from the remote, but upload nothing"},
+                {"remote-proxy", "URL", "reach the remote through this HTTP proxy"},
                 {"foreground", "", "stay in the foreground, and log to standard error", 'f'},
                 {"nonempty", "", "mount even if that hides files in DIR"},
                 {"options", "LIST", "allow_other, ro, noexec..., or flags as max_size=1G", 'o'},

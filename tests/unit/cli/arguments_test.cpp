@@ -126,6 +126,10 @@ TEST(Flags, MisuseIsRefused) {
   EXPECT_THAT(usage_error({"--keep", "a.conf", "b.conf"}), HasSubstr("'b.conf' is one argument"));
   EXPECT_THAT(usage_error({"--", "--memory"}), HasSubstr("'--memory' is one argument"));
   EXPECT_THAT(usage_error({"--memory", "--store", "/s"}), HasSubstr("--memory"));
+  EXPECT_THAT(usage_error({"--remote-proxy", "http://a.test"}), HasSubstr("needs --remote"));
+  EXPECT_THAT(usage_error({"--remote", "s3://b", "--remote-proxy", "a.test"}),
+              HasSubstr("http://"));
+  EXPECT_THAT(usage_error({"-o", "remote_proxy=http://me:a,b@a.test"}), HasSubstr("%2C"));
   EXPECT_THAT(usage_error({"--remote-read-only"}), HasSubstr("needs --remote"));
   EXPECT_THAT(usage_error({"--log-file", "/dev/stderr"}), HasSubstr("add -f"));
   EXPECT_THAT(usage_error({"--remote", "s3://"}), HasSubstr("BUCKET"));
