@@ -113,6 +113,11 @@ Result<Folder> Folder::lock(const fs::path& path) {
     }
     return fail_system(code, "cannot open the store " + full.native());
   }
+  // NFS keeps a folder's flock to one machine, but RocksDB's lock on a file reaches the server.
+  if (const Descriptor lock{::openat(directory.get(), "db/LOCK", O_RDONLY | O_CLOEXEC)};
+      lock && ::lockf(lock.get(), F_TEST, 0) != 0 && errno == EACCES) {
+    return fail(EBUSY, "the store " + full.native() + " is in use on another machine: unmount it");
+  }
   const auto found = examine(full, directory.get());
   if (!found) return fail(found.error());
   return Folder(std::move(full), std::move(directory), *found);
