@@ -31,10 +31,16 @@ endif
 
 root = include_directories('.')
 threads = dependency('threads')
-fmt = dependency('fmt', include_type: 'system')
-spdlog = dependency('spdlog', include_type: 'system')
+# The least versions are those of Debian 12, the oldest system that lrufs is tested on.
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<12')
+  error('lrufs needs GCC 12 or later, as in Debian 12 or Ubuntu 24.04')
+endif
+dependency('rocksdb', version: '>= 7.8')
+dependency('nlohmann_json', version: '>= 3.11')
+fmt = dependency('fmt', version: '>= 9.1', include_type: 'system')
+spdlog = dependency('spdlog', version: '>= 1.10', include_type: 'system')
 absl = [
-  dependency('absl_flat_hash_map', include_type: 'system'),
+  dependency('absl_flat_hash_map', version: '>= 20220623', include_type: 'system'),
   dependency('absl_flat_hash_set', include_type: 'system'),
   dependency('absl_btree', include_type: 'system'),
 ]

@@ -36,6 +36,16 @@ missing_packages() {
       }'
 }
 
+# RocksDB stands for all the libraries: a release that has it new enough has the others too.
+require_recent_system() {
+  local least=7.8 offered
+  offered=$(apt-cache show --no-all-versions librocksdb-dev 2>/dev/null |
+    sed -n 's/^Version: //p') || true
+  [[ -n $offered ]] && dpkg --compare-versions "$offered" lt "$least" || return 0
+  die "this system is too old: it has RocksDB ${offered%-*}, and lrufs needs $least," \
+    'as in Debian 12 or Ubuntu 24.04'
+}
+
 # Installs those of the given packages that are missing. On a system without apt it does nothing,
 # and Meson names what it cannot find.
 install_packages() {
@@ -52,6 +62,7 @@ install_packages() {
   say "Installing missing packages: ${missing[*]}"
   # One unreachable source fails the update, though the others may have all that is needed.
   "${apt[@]}" update </dev/null >&2 || true
+  require_recent_system
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >/dev/null ||
     die "cannot install the packages; $advice"
 }
