@@ -30,9 +30,9 @@ void close_all_but(const std::set<int>& owned) {
 
 }  // namespace
 
-Transcript::Transcript() : file_(::memfd_create("transcript", MFD_CLOEXEC)) {}
+CapturedErrors::CapturedErrors() : file_(::memfd_create("errors", MFD_CLOEXEC)) {}
 
-std::string Transcript::text() const {
+std::string CapturedErrors::text() const {
   std::string text(8192, '\0');
   text.resize(std::max<ssize_t>(::pread(descriptor(), text.data(), text.size(), 0), 0));
   while (text.ends_with('\n')) text.pop_back();
@@ -45,7 +45,7 @@ void send_to_null(int descriptor) {
   ::dup2(null.get(), descriptor);
 }
 
-Result<Forked> fork_apart(const Descriptor& shared) {
+Result<Forked> fork_child(const Descriptor& shared) {
   auto ends = control::Channel::pair();
   if (!ends) return fail(ends.error());
   Forked forked{0, std::move(ends->first)};
@@ -61,23 +61,29 @@ Result<Forked> fork_apart(const Descriptor& shared) {
   return forked;
 }
 
-Result<std::string> run_apart(
-    const std::function<Result<std::string>(const control::Channel&)>& work,
-    const control::Follower& follower) {
-  const Result<Forked> child = fork_apart();
+Result<ChildTask> ChildTask::fork(const ChildWork& work) {
+  Result<Forked> child = fork_child();
   if (!child) return fail(child.error());
-  if (child->pid == 0) {
-    child->channel.finish(work(child->channel));
-    std::_Exit(EXIT_SUCCESS);
-  }
-  Result<std::string> outcome = child->channel.follow(follower);
+  if (child->pid > 0) return ChildTask(std::move(*child));
+  constexpr std::chrono::milliseconds kNoLimit{-1};
+  if (child->channel.receive(kNoLimit)) child->channel.finish(work(child->channel));
+  std::_Exit(EXIT_SUCCESS);
+}
+
+Result<std::string> ChildTask::run(const control::Follower& follower) {
+  (void)child_.channel.send(control::Kind::kRequest);
+  Result<std::string> outcome = child_.channel.follow(follower);
   if (!outcome && outcome.error().code == ETIMEDOUT) {
-    ::kill(child->pid, SIGTERM);
+    ::kill(child_.pid, SIGTERM);
   } else {
-    ::shutdown(child->channel.descriptor(), SHUT_RDWR);
-    ::waitpid(child->pid, nullptr, 0);
+    ::shutdown(child_.channel.descriptor(), SHUT_RDWR);
+    ::waitpid(child_.pid, nullptr, 0);
   }
   return outcome;
+}
+
+Result<std::string> run_in_child(const ChildWork& work, const control::Follower& follower) {
+  return ChildTask::fork(work).and_then([&](ChildTask task) { return task.run(follower); });
 }
 
 Result<> run_program(std::vector<std::string> command) {
@@ -86,7 +92,7 @@ Result<> run_program(std::vector<std::string> command) {
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
 
-  const Transcript errors;
+  const CapturedErrors errors;
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, errors.descriptor(), STDERR_FILENO);

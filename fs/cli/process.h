@@ -5,6 +5,7 @@
 #include <chrono>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "fs/control/channel.h"
@@ -14,9 +15,9 @@
 namespace lrufs::cli {
 
 // Takes the standard error of a child, to explain its failure with.
-class Transcript {
+class CapturedErrors {
  public:
-  Transcript();
+  CapturedErrors();
 
   [[nodiscard]] int descriptor() const { return file_.get(); }
   // Its first lines, joined into one.
@@ -29,22 +30,38 @@ class Transcript {
 struct Forked {
   pid_t pid = 0;  // 0 in the child
   control::Channel channel;
-  Transcript errors;
+  CapturedErrors errors;
 };
 
 // Forks a child that holds none of this process's files, only `shared` and its end of the channel.
 // So whoever reads our output is not kept waiting if the child lives on. Call it before any thread
 // starts.
-Result<Forked> fork_apart(const Descriptor& shared = {});
+Result<Forked> fork_child(const Descriptor& shared = {});
 
 // Points a standard stream at /dev/null.
 void send_to_null(int descriptor);
 
-// Runs `work` in a child, and follows what it sends. A request that a FUSE daemon has read cannot
-// time out or be killed, so whatever may send one runs this way, and can be left behind.
-Result<std::string> run_apart(
-    const std::function<Result<std::string>(const control::Channel&)>& work,
-    const control::Follower& follower);
+using ChildWork = std::function<Result<std::string>(const control::Channel& parent)>;
+
+// Work for a child process. A request that a FUSE daemon has read cannot time out or be killed, so
+// whatever may send one runs this way, and can be left behind.
+class ChildTask {
+ public:
+  // The child waits for `run`, and ends by itself without it. Call it before any thread starts.
+  static Result<ChildTask> fork(const ChildWork& work);
+
+  [[nodiscard]] pid_t pid() const { return child_.pid; }
+  // Starts the work, and follows what it sends. Call it once.
+  Result<std::string> run(const control::Follower& follower);
+
+ private:
+  explicit ChildTask(Forked child) : child_(std::move(child)) {}
+
+  Forked child_;
+};
+
+// Forks a ChildTask and runs it.
+Result<std::string> run_in_child(const ChildWork& work, const control::Follower& follower);
 
 // Runs a program from PATH to its end. If it fails, the error's message is what it printed.
 Result<> run_program(std::vector<std::string> command);

@@ -13,8 +13,8 @@ namespace {
 // The shells' completions read these two layouts.
 std::string program_help() {
   std::string text =
-      "lrufs is a folder that is a cache: the least recently used files leave as new\n"
-      "ones come, so it stays within its limit.\n\n"
+      "lrufs is a folder that is a cache: it evicts the least recently used files as\n"
+      "new ones come, so it stays within its limit.\n\n"
       "Usage: lrufs COMMAND [FLAGS]\n"
       "       lrufs STORE DIR -o max_size=10G,...   (for mount(8) and fstab)\n\n"
       "Commands:\n";

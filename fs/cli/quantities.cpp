@@ -33,7 +33,7 @@ std::optional<std::uint64_t> bytes_in(std::string_view typed_unit) {
   if (power == std::string_view::npos) return std::nullopt;
   if (!rest.empty() && rest != "i" && rest != "ib" && rest != "b") return std::nullopt;
   std::uint64_t bytes = 1;
-  for (std::size_t turn = 0; turn <= power; ++turn) bytes *= rest == "b" ? 1000 : 1024;
+  for (std::size_t step = 0; step <= power; ++step) bytes *= rest == "b" ? 1000 : 1024;
   return bytes;
 }
 

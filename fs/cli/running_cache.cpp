@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fs/cli/mount/health.h"
+#include "fs/cli/phrases.h"
 #include "fs/cli/terminal.h"
 
 namespace lrufs::cli {
@@ -71,8 +72,8 @@ Error RunningCache::explained(Error error) const {
                         "namespace, or read the files in {0}/.lrufs",
                         point));
       }
-      return with(fmt::format("the daemon of {0} is dead; 'lrufs mount {0} {1}' recovers it", point,
-                              store_flag(*location_.mount)));
+      return with(fmt::format("the daemon of {} is dead; to recover it, run: lrufs mount {} {}",
+                              point, shell_word(point), flags_of(*location_.mount)));
     case ETIMEDOUT:
       return with(
           fmt::format("the daemon of {0} is not answering; try again, or end it with "
@@ -82,7 +83,8 @@ Error RunningCache::explained(Error error) const {
     case ESHUTDOWN:
       return with(fmt::format("the daemon of {} stopped meanwhile; mount it again", point));
     case ENOENT:
-      return with(fmt::format("{} is not in the cache; 'lrufs explain' tells if it left", path));
+      return with(
+          fmt::format("{} is not in the cache; 'lrufs explain' tells if it was evicted", path));
     default:
       return with(fmt::format("{}: {}", path, std::generic_category().message(error.code)));
   }

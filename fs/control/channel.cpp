@@ -81,10 +81,10 @@ Result<Message> Channel::receive(std::chrono::milliseconds limit) const {
 // Time is counted in waits, not by the clock, so that a command that was itself suspended, or held
 // up by the reader of its output, does not blame the other side.
 Result<std::string> Channel::follow(const Follower& follower) const {
-  const std::chrono::milliseconds step = std::min(2 * kPulseInterval, follower.patience);
+  const std::chrono::milliseconds step = std::min(2 * kHeartbeatInterval, follower.timeout);
   std::chrono::milliseconds silent{0};
   std::chrono::milliseconds without_news{0};
-  while (silent < follower.patience && without_news < kLongestWork) {
+  while (silent < follower.timeout && without_news < kLongestWork) {
     Result<Message> message = receive(step);
     if (!message) {
       if (message.error().code != ETIMEDOUT) return fail(message.error());
@@ -97,7 +97,7 @@ Result<std::string> Channel::follow(const Follower& follower) const {
       continue;
     }
     silent = {};
-    without_news = message->kind == Kind::kPulse ? without_news + kPulseInterval : silent;
+    without_news = message->kind == Kind::kHeartbeat ? without_news + kHeartbeatInterval : silent;
     if (message->kind == Kind::kDone) return std::move(message->body);
     if (message->kind == Kind::kFailed) return fail(decode_error(message->body));
     if (message->kind == Kind::kOutput) {

@@ -16,16 +16,16 @@ namespace lrufs::control {
 // How long a daemon may stay silent before a command gives up on it.
 inline constexpr std::chrono::seconds kPatience{10};
 // How often work that can only say that it goes on does so.
-inline constexpr std::chrono::milliseconds kPulseInterval{500};
+inline constexpr std::chrono::milliseconds kHeartbeatInterval{500};
 
 // The first byte of each message. An exchange is a request, any output and progress, and an end.
 enum class Kind : char {
   kRequest = 'q',
-  kOutput = 'o',    // for standard output, already escaped
-  kProgress = 'p',  // a line that replaces the last one
-  kPulse = '.',     // the sender is alive, but cannot tell whether its work advances
-  kDone = 'd',      // with the answer
-  kFailed = 'f',    // "ERRNO MESSAGE"
+  kOutput = 'o',     // for standard output, already escaped
+  kProgress = 'p',   // a line that replaces the last one
+  kHeartbeat = '.',  // the sender is alive, but cannot tell whether its work advances
+  kDone = 'd',       // with the answer
+  kFailed = 'f',     // "ERRNO MESSAGE"
 };
 
 struct Message {
@@ -39,7 +39,7 @@ struct Follower {
   std::function<void(std::string_view)> progress;
   // Asked while nothing arrives: whether the other side is known, by other means, to be at work.
   std::function<bool()> is_working;
-  std::chrono::milliseconds patience = kPatience;
+  std::chrono::milliseconds timeout = kPatience;
 };
 
 // One end of a SOCK_SEQPACKET connection. Calls fail with EPIPE once the other end is gone.
@@ -62,7 +62,7 @@ class Channel {
   // Fails with ETIMEDOUT if nothing comes.
   [[nodiscard]] Result<Message> receive(std::chrono::milliseconds limit) const;
   // Receives to the end of an exchange, and gives its outcome. Fails with ETIMEDOUT after
-  // `patience` without a sign of life, or after ten minutes with nothing more than such signs.
+  // `timeout` without a sign of life, or after ten minutes with nothing more than such signs.
   [[nodiscard]] Result<std::string> follow(const Follower& follower) const;
 
  private:

@@ -39,7 +39,7 @@ Result<Channel> Client::watch() {
   if (!channel) return channel;
   const Result<Message> first = channel->receive(kPatience);
   if (!first) return fail(first.error());
-  if (first->kind != Kind::kPulse) return fail(EPROTO);
+  if (first->kind != Kind::kHeartbeat) return fail(EPROTO);
   return channel;
 }
 

@@ -53,7 +53,8 @@ std::optional<Mount> parse_mount(const std::string& line) {
                .source = unescape_field(dash[2]),
                .owner = number_after(dash[3], ",user_id="),
                .group = number_after(dash[3], ",group_id="),
-               .read_only = fields[5].starts_with("ro") || dash[3].starts_with("ro")};
+               .read_only = fields[5].starts_with("ro") || dash[3].starts_with("ro"),
+               .options = unescape_field(fields[5] + ',' + dash[3])};
 }
 
 // A ReadInnerLink for any path. What cannot be seen counts as a directory.

@@ -25,6 +25,7 @@ struct Mount {
   uid_t owner = 0;  // who made a FUSE mount
   gid_t group = 0;
   bool read_only = false;  // this mount of it, or the whole filesystem
+  std::string options;     // of both, with commas between them
 
   [[nodiscard]] bool is_lrufs() const { return type == "fuse.lrufs"; }
 };

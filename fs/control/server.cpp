@@ -62,7 +62,7 @@ void Server::accept_clients() {
     if (Descriptor socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)); socket) {
       admit(Channel(std::move(socket)));
     } else if (errno != EAGAIN) {
-      std::this_thread::sleep_for(kPulseInterval);  // out of descriptors or memory, for now
+      std::this_thread::sleep_for(kHeartbeatInterval);  // out of descriptors or memory, for now
     }
   }
 }
@@ -70,7 +70,7 @@ void Server::accept_clients() {
 void Server::admit(Channel channel) {
   const uid_t user = channel.peer().uid;
   const bool trusted = user == 0 || user == ::geteuid();
-  const auto turn_away = [](const Channel& client) {
+  const auto refuse = [](const Channel& client) {
     client.finish(fail(EAGAIN, "too many lrufs commands are running on this cache; try again"));
   };
 
@@ -81,7 +81,7 @@ void Server::admit(Channel channel) {
   });
   if (std::ranges::count(connections_, trusted, &Connection::trusted) >=
       (trusted ? kMaxTrustedClients : kMaxOtherClients)) {
-    turn_away(channel);
+    refuse(channel);
     return;
   }
   Connection& connection = connections_.emplace_back(Connection{std::move(channel), trusted});
@@ -93,7 +93,7 @@ void Server::admit(Channel channel) {
       connection_finished_.notify_all();
     });
   } catch (const std::system_error&) {
-    turn_away(connection.channel);
+    refuse(connection.channel);
     connections_.pop_back();
   }
 }
@@ -121,8 +121,8 @@ Result<std::string> Server::serve(const Connection& connection) {
 }
 
 Result<std::string> Server::watch(const Channel& client) {
-  while (client.send(Kind::kPulse)) {
-    const Result<Message> message = client.receive(kPulseInterval);
+  while (client.send(Kind::kHeartbeat)) {
+    const Result<Message> message = client.receive(kHeartbeatInterval);
     if (message) service_.stop();
     const std::lock_guard lock(mutex_);
     if (closed_) return closed_->map([] { return std::string(); });

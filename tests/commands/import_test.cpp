@@ -1,3 +1,5 @@
+#include <sys/xattr.h>
+
 #include <filesystem>
 
 #include "tests/commands/outcomes.h"
@@ -80,6 +82,16 @@ TEST(Import, CountsKeptEntriesOnceAndOnlyTheFoldersThatItNeeds) {
   const Mount small({"--memory", "--max-inodes", "7", "--keep", "k"});
   EXPECT_TRUE(run_lrufs({"import", source, small.root(), "--force"}).ok());
   EXPECT_EQ(small.files().size(), 3U);
+}
+
+TEST(Import, SaysWhenTheCacheTakesNoExtendedAttributes) {
+  const Mount cache({"--memory"});
+  const Path source = old_cache(cache, "printf 1 >x; truncate -s 1M x");
+  if (::setxattr((source / "x").c_str(), "user.a", "1", 1, 0) != 0) {
+    GTEST_SKIP() << "the filesystem of the temporary folder has no extended attributes";
+  }
+  EXPECT_THAT(run_lrufs({"import", source, cache.root()}), Prints("1 lost extended attributes"));
+  EXPECT_TRUE(cache.get("x") == get(source / "x"));
 }
 
 TEST(Import, WritesThroughNoSymlinkInTheCache) {

@@ -1,3 +1,4 @@
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -70,11 +71,64 @@ TEST(Mounting, RefusalsChangeNothing) {
 TEST(Mounting, HidesFilesOnlyWhenToldTo) {
   Mount cache = Mount::prepare();
   cache.put("mine", "1");
-  EXPECT_THAT(cache.try_mount(), Refuses(1, "import"));
+  cache.put(".odd\n/x", "1");
+  EXPECT_THAT(cache.try_mount(), Refuses(1, "(.odd\\n, mine); give --import"));
   cache.mount({"--nonempty"});
   EXPECT_FALSE(cache.has("mine"));
   cache.unmount();
   EXPECT_EQ(cache.get("mine"), "1");
+}
+
+TEST(Mounting, ARuleFlagNamesTheRememberedRulesThatItDrops) {
+  Mount cache({"--keep", "*.conf", "--group", "pkgs/*", "--no-default-rules"});
+  const auto warnings_of = [&](const Args& flags) {
+    cache.unmount();
+    const Outcome mounted = cache.try_mount(flags);
+    EXPECT_TRUE(mounted.ok()) << mounted;
+    return mounted.err;
+  };
+  EXPECT_EQ(warnings_of({"--max-size", "1G"}), "");
+  EXPECT_THAT(warnings_of({"--group", "pkgs/*"}),
+              HasSubstr("dropped 'keep *.conf', --no-default-rules;"));
+  EXPECT_EQ(warnings_of({"--keep", "x", "--group", "pkgs/*"}), "");
+}
+
+// Across machines on NFS, only the lock on a file shows.
+TEST(Mounting, AStoreWhoseDatabaseAloneIsLockedIsInUse) {
+  Mount cache;
+  cache.unmount();
+  const Descriptor lock = open_file(cache.store() / "db/LOCK", O_RDWR);
+  ASSERT_EQ(::lockf(lock.get(), F_TLOCK, 0), 0);
+  EXPECT_THAT(run_lrufs({"check", cache.store(), "--repair"}), Refuses(1, "in use"));
+}
+
+// Any other process group would block at a folder that autofs is mounting.
+TEST(Mounting, TheDaemonLeavesTheCallersProcessGroupOnlyOnceItHasMounted) {
+  Mount cache = Mount::prepare();
+  std::filesystem::create_directory(cache.store());
+  Descriptor store = open_file(cache.store(), O_RDONLY);
+  ASSERT_EQ(::flock(store.get(), LOCK_EX), 0);  // which holds the daemon up
+  Process caller = Process::spawn({lrufs_binary(), cache.store(), cache.root()});
+  const auto has_waiting_daemon = [&] {
+    return std::ranges::any_of(list("/proc"), [&](const std::string& name) {
+      const pid_t pid = static_cast<pid_t>(std::strtol(name.c_str(), nullptr, 10));
+      std::error_code gone;
+      return pid > 0 && ::getpgid(pid) == caller.pid() &&
+             std::filesystem::hard_link_count("/proc/" + name + "/task", gone) > 3;  // threads + 2
+    });
+  };
+  EXPECT_TRUE(eventually(has_waiting_daemon));
+  store.reset();
+  ASSERT_TRUE(caller.wait().ok());
+  cache.adopt();
+  EXPECT_EQ(::getsid(cache.pid()), cache.pid());
+}
+
+// Only a kernel with SELinux could take it, but libfuse must not be the one that refuses.
+TEST(Mounting, AContextWithACommaStaysOneOption) {
+  Mount cache = Mount::prepare();
+  const Outcome outcome = cache.try_mount({"--memory", "-o", R"(context="u:r:t:s0:c1,c2")"});
+  EXPECT_THAT(outcome.err, testing::Not(HasSubstr("unknown option(s)")));
 }
 
 TEST(Mounting, ARunningCacheIsNotDisturbed) {

@@ -30,6 +30,15 @@ TEST(DeadDaemon, MountingAnotherStoreNamesTheOldOne) {
               testing::HasSubstr("--store " + cache.store().string()));
 }
 
+TEST(DeadDaemon, TheHintRepeatsTheMountsOptions) {
+  Mount cache = Mount::prepare({.store = "a store"});
+  cache.mount({"-o", "noexec"});
+  cache.crash();
+  const std::string flags = "--store '" + cache.store().string() + "' -o noexec\n";
+  EXPECT_THAT(cache.command("stats"), Refuses(1, flags));
+  EXPECT_THAT(cache.try_mount().err, testing::EndsWith("other options: it was made with " + flags));
+}
+
 TEST(DeadDaemon, UnmountFreesTheFolder) {
   Mount cache({"--memory"});
   cache.crash();

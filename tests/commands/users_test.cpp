@@ -187,6 +187,36 @@ TEST_F(OwnNamespace, UnmountClosesTheStoreThoughAContainerHasACopyOfTheMount) {
   });
 }
 
+TEST_F(OwnNamespace, UnmountWarnsOnlyWhenItCutsOffAContainer) {
+  isolated([&] {
+    const Mount cache = Mount::prepare();
+    ASSERT_TRUE(cache.command("mount", {"--memory"}).ok());
+    EXPECT_EQ(cache.command("unmount").err, "");
+    ASSERT_TRUE(cache.command("mount", {"--memory"}).ok());
+    const Process container =
+        Process::spawn({"unshare", "-m", "sh", "-c", "echo in; exec sleep 60"});
+    ASSERT_TRUE(eventually([&] { return !container.out().empty(); }));
+    EXPECT_THAT(cache.command("unmount"), Refuses(0, "(pid " + std::to_string(container.pid())));
+  });
+}
+
+TEST_F(OwnNamespace, TheHintForADeadMountRepeatsAllowOther) {
+  Mount cache({"--memory", "-o", "allow_other"});
+  cache.crash();
+  EXPECT_THAT(cache.command("ls"), Refuses(1, "--memory -o allow_other\n"));
+}
+
+TEST_F(OwnNamespace, ARefusalByAppArmorGetsItsFix) {
+  isolated([&] {
+    const Mount cache = Mount::prepare();
+    const Path mock = tools_ / "fusermount3";
+    put(mock, "#!/bin/sh\necho 'fusermount3: mount failed: Permission denied' >&2; exit 1\n");
+    std::filesystem::permissions(mock, std::filesystem::perms(0755));
+    bind(mock, shell("printf %s \"$(command -v fusermount3)\"").out);
+    EXPECT_THAT(mount_as_owner(cache), Refuses(1, "AppArmor"));
+  });
+}
+
 TEST_F(OwnNamespace, FromAnotherNetworkNamespaceALiveCacheIsNotTakenForDead) {
   const Mount cache({"--memory"});
   EXPECT_THAT(run({"unshare", "-n", program_, "stats", cache.root()}), Refuses(1, ".lrufs"));

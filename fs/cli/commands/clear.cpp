@@ -21,7 +21,7 @@ Command clear_command() {
       .summary = "Evict all under a folder that is neither kept nor open",
       .details = "DIR may be any folder in a cache. Interrupting the command spares the rest.\n",
       .flags = {{"older-than", "TIME", "only entries that were not used for this long"},
-                {"dry-run", "", "list what would leave, and evict nothing"}},
+                {"dry-run", "", "only list what would be evicted"}},
       .examples = "  lrufs clear ~/cache/pip --older-than 30d --dry-run\n",
       .run = run_clear};
 }

@@ -13,10 +13,10 @@ Result<> run_explain(const Arguments& arguments) {
 Command explain_command() {
   return {.name = "explain",
           .operands = {"PATH"},
-          .summary = "Tell where a file stands, or why it left",
+          .summary = "Tell when a file will be evicted, or why it was",
           .details =
-              "Shows the entry of PATH, the rules that apply and its place in line. For an\n"
-              "absent path, tells whether it was lately evicted or rejected, and why.\n",
+              "Shows the entry of PATH, the rules that apply and its place in the LRU list.\n"
+              "For an absent path, tells whether it was lately evicted or rejected, and why.\n",
           .examples = "  lrufs explain ~/cache/models/weights.bin\n",
           .run = run_explain};
 }

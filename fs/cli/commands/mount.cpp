@@ -1,24 +1,53 @@
+#include <unistd.h>
+
 #include <string>
 
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/mount/background.h"
 #include "fs/cli/mount/daemon.h"
+#include "fs/cli/mount/dropped_rules.h"
 #include "fs/cli/mount/preparation.h"
 #include "fs/cli/mount/settings.h"
+#include "fs/cli/mount/takeover.h"
 #include "fs/cli/terminal.h"
 
 namespace lrufs::cli {
 namespace {
 
+// The kernel refuses an ordinary user with EPERM, and a security module with EACCES. In the
+// foreground, fusermount3's words go straight to the terminal, so only its profile tells.
+Error with_security_hint(Error error) {
+  constexpr const char* kProfile = "/etc/apparmor.d/fusermount3";
+  if (error.message.find("mount failed: Permission denied") != std::string::npos ||
+      (error.message.ends_with("fusermount3 refused") && ::access(kProfile, F_OK) == 0)) {
+    error.message +=
+        "; AppArmor may forbid it ('sudo dmesg' tells): mount beneath your home folder, allow this "
+        "one in /etc/apparmor.d/local/fusermount3, or start the container with --security-opt "
+        "apparmor=unconfined";
+  }
+  return error;
+}
+
+Result<> mount_and_serve(const MountSettings& settings, Descriptor& lock,
+                         const OnMounted& on_mounted) {
+  const std::string warning = dropped_rules_warning(settings);
+  const auto announce = [&](const std::string& summary) {
+    if (!warning.empty()) complain_of_usage(warning);
+    return on_mounted(summary).map([&] { lock.reset(); });
+  };
+  return (settings.foreground ? serve(settings, announce)
+                              : serve_in_background(settings, lock).and_then(announce))
+      .map_error(with_security_hint);
+}
+
 Result<> mount_cache(const Arguments& arguments, const OnMounted& on_mounted) {
   const Result<MountSettings> settings = parse_mount_settings(arguments);
   if (!settings) return fail(settings.error());
   return with_mount_point(*settings, [&](Descriptor& lock) {
-    if (!settings->foreground) return serve_in_background(*settings, lock).and_then(on_mounted);
-    return serve(*settings, [&](const std::string& summary) {
-      lock.reset();
-      return on_mounted(summary);
-    });
+    const auto mount = [&](const OnMounted& then) {
+      return mount_and_serve(*settings, lock, then);
+    };
+    return settings->import_existing ? take_over(*settings, mount, on_mounted) : mount(on_mounted);
   });
 }
 
@@ -47,6 +76,7 @@ Command mount_command() {
           .flags = mount_flags(),
           .examples =
               "  lrufs mount ~/cache --max-size 10G\n"
+              "  lrufs mount ~/.cache --max-size 20G --import\n"
               "  lrufs mount /srv/cache --store /var/cache/store --group 'pkgs/*' -o allow_other\n",
           .run = run_mount};
 }

@@ -7,7 +7,8 @@
 
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/mount/health.h"
-#include "fs/cli/mount/removal.h"
+#include "fs/cli/mount/mount_users.h"
+#include "fs/cli/mount/unmounting.h"
 #include "fs/cli/process.h"
 #include "fs/cli/running_cache.h"
 #include "fs/cli/terminal.h"
@@ -24,20 +25,6 @@ std::optional<control::Mount> remaining_mount_of(dev_t device) {
   return std::nullopt;
 }
 
-Result<> await_closing(const control::Channel& watch, pid_t daemon) {
-  // A copy of the mount in another namespace would keep the daemon serving.
-  (void)watch.send(control::Kind::kRequest);
-  Progress progress;
-  const Result<std::string> closed =
-      watch.follow({.progress = [&](std::string_view) { progress.show("Closing the store"); }});
-  if (closed) return {};
-  if (!closed.error().message.empty()) return fail(closed.error());
-  return fail(closed.error().code,
-              fmt::format("unmounted, but the daemon (pid {}) {} while closing the store; once it "
-                          "is gone, the next mount recovers the store",
-                          daemon, closed.error().code == ETIMEDOUT ? "hung" : "died"));
-}
-
 Result<> unmount_and_close(const control::Mount& mount) {
   control::Client client(mount);
   // Before unmounting, as the daemon may be gone just after. One that is out of reach, or from
@@ -50,7 +37,13 @@ Result<> unmount_and_close(const control::Mount& mount) {
                              cache::printable(other->point.string())));
   }
   if (watch) {
-    if (Result<> closed = await_closing(*watch, client.pid()); !closed) return closed;
+    if (const std::string others = processes_with_copy_of(mount); !others.empty()) {
+      complain(
+          fmt::format("warning: this cuts off the copy of the mount in a container or other "
+                      "mount namespace, that of {}; restart it after the next mount",
+                      others));
+    }
+    if (Result<> closed = stop_and_wait(*watch, client.pid()); !closed) return closed;
   }
   if (daemon.await_exit(control::kPatience) || watch) return {};
   return fail(ETIMEDOUT, fmt::format("unmounted, but the daemon (pid {}) is still closing the "

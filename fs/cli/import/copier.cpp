@@ -6,16 +6,16 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <cstdio>
 #include <map>
 #include <ranges>
+#include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
-#include "fs/cli/folders.h"
 #include "fs/cli/import/drafts.h"
+#include "fs/cli/import/file_copy.h"
 #include "fs/cli/import/source.h"
 #include "fs/report/words.h"
 
@@ -24,59 +24,17 @@ namespace {
 
 constexpr std::size_t kCopyBlock = std::size_t{1} << 20U;
 
-// The owner comes first, as changing it clears the setuid bit. A file that cannot get its owner
-// must not run as the importer either.
-bool set_attributes(const std::filesystem::path& path, const struct stat& status) {
-  mode_t mode = status.st_mode & ALLPERMS;
-  const bool ours = status.st_uid == ::geteuid() && status.st_gid == ::getegid();
-  if (!ours && ::lchown(path.c_str(), status.st_uid, status.st_gid) != 0) {
-    mode &= ~(S_ISUID | S_ISGID);
+void remove_drafts(const Directory& target) {
+  const Result<FolderContents> contents = read_folder(target.open("", O_RDONLY | O_DIRECTORY));
+  for (const auto& [name, status] : contents.value_or(FolderContents())) {
+    if (is_draft_name(name)) target.remove_tree(name);
   }
-  const std::array times{status.st_atim, status.st_mtim};
-  return (S_ISLNK(status.st_mode) || ::chmod(path.c_str(), mode) == 0) &&
-         ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-// Through a symlink, files would land anywhere, even in the source.
-bool is_real_folder(const std::filesystem::path& path) {
-  struct stat status{};
-  return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-// Gives whether the last folder is new.
-Result<bool> make_target(const std::filesystem::path& target) {
-  std::filesystem::path walked;
-  bool made = false;
-  for (const std::filesystem::path& name : target) {
-    walked /= name;
-    if (is_real_folder(walked)) continue;
-    made = ::mkdir(walked.c_str(), ACCESSPERMS) == 0;
-    if (made) continue;
-    if (errno != EEXIST) return fail_system(errno, "cannot make the folder " + walked.string());
-    return fail(ENOTDIR, walked.string() + " is a symlink or a file; import into a real folder");
-  }
-  return made;
-}
-
-void remove_tree(const std::filesystem::path& path) {
-  std::error_code ignored;
-  remove_all(path, ignored);
-}
-
-void remove_drafts(const std::filesystem::path& target) {
-  for (const std::filesystem::path& path : paths_in(target)) {
-    if (is_draft_name(path.filename().native())) remove_tree(path);
-  }
-}
-
-bool is_there(const std::filesystem::path& path) {
-  return ::faccessat(AT_FDCWD, path.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 // Folders alone hold no value.
-bool is_present(const Bundle& bundle, const std::filesystem::path& target) {
+bool is_present(const Bundle& bundle, const Directory& target) {
   return std::ranges::any_of(bundle.items, [&](const SourceItem& item) {
-    return !S_ISDIR(item.status.st_mode) && is_there(target / item.path);
+    return !S_ISDIR(item.status.mode) && target.has(item.path);
   });
 }
 
@@ -84,36 +42,31 @@ bool is_present(const Bundle& bundle, const std::filesystem::path& target) {
 // nor a later import takes a part for the whole, even after a crash.
 class Copier {
  public:
-  Copier(std::filesystem::path source, std::filesystem::path target, const ImportProgress& progress)
-      : source_(std::move(source)), target_(std::move(target)), progress_(progress) {}
+  Copier(const Directory& source, const Directory& target, const ImportProgress& progress)
+      : source_(source), target_(target), progress_(progress) {}
 
   Result<Imported> copy(const ImportPlan& plan) {
     for (const Bundle& bundle : plan.bundles) bytes_in_all_ += bundle.size;
-    std::vector<const SourceItem*> made;
-    for (const SourceItem& folder : plan.folders) {
-      if (Result<> going = tell_progress(); !going) return fail(going.error());
-      if (make_folder(folder, target_ / folder.path)) {
-        made.push_back(&folder);
-      } else if (errno != EEXIST || !is_real_folder(target_ / folder.path)) {
-        return failure(folder);
-      }
+    Result<> going = make_folders(plan.folders);
+    std::span<const Bundle> rest = plan.bundles;
+    while (going && !rest.empty()) {
+      going = copy_bundle(rest.front());
+      if (going) rest = rest.subspan(1);
     }
-    for (const Bundle& bundle : plan.bundles) {
-      if (Result<> copied = copy_bundle(bundle); !copied) return fail(copied.error());
-    }
-    return finish_folders(made).map([&] { return imported_; });
+    if (!going) take_back(rest);
+    const Result<> finished = finish_folders(made_folders_);
+    return going.and_then([&] { return finished; }).map([&] { return imported_; });
   }
 
  private:
   struct Draft {
-    const SourceItem* top;       // a file, or a folder with all beneath it
-    std::filesystem::path path;  // where it is now
+    const SourceItem* top;  // a file, or a folder with all beneath it
+    std::string path;       // where it is now
   };
 
-  [[nodiscard]] tl::unexpected<Error> failure(const SourceItem& item) const {
-    const int code = errno;
-    return fail_system(code, fmt::format("cannot copy {} to {}", (source_ / item.path).string(),
-                                         (target_ / item.path).string()));
+  [[nodiscard]] tl::unexpected<Error> failure(const SourceItem& item, int code = errno) const {
+    return fail_system(code, fmt::format("cannot copy {} to {}", source_.describe(item.path),
+                                         target_.describe(item.path)));
   }
 
   Result<> tell_progress() {
@@ -125,19 +78,57 @@ class Copier {
   }
 
   // It stays writable until `finish_folders`.
-  static bool make_folder(const SourceItem& item, const std::filesystem::path& to) {
-    return ::mkdir(to.c_str(), item.status.st_mode | S_IRWXU) == 0;
+  bool make_folder(const SourceItem& item, const std::string& to) {
+    if (!target_.make_folder(to, (item.status.mode & ALLPERMS) | S_IRWXU)) return false;
+    const std::optional<FileStatus> made = read_status(target_.open(to, O_PATH | O_DIRECTORY));
+    if (made) identities_[&item] = made->identity;
+    return made.has_value();
   }
 
-  Result<> finish_folders(const std::vector<const SourceItem*>& items) {
-    for (const SourceItem* each : std::views::reverse(items)) {
-      const SourceItem& item = *each;
-      if (S_ISDIR(item.status.st_mode) && !set_attributes(target_ / item.path, item.status) &&
-          errno != ENOENT) {
-        return failure(item);
+  Result<> make_folders(const std::vector<SourceItem>& folders) {
+    for (const SourceItem& folder : folders) {
+      if (Result<> going = tell_progress(); !going) return going;
+      if (make_folder(folder, folder.path)) {
+        made_folders_.push_back(&folder);
+      } else if (const int code = errno;
+                 code != EEXIST || !target_.open(folder.path, O_PATH | O_DIRECTORY)) {
+        return failure(folder, code);
       }
     }
     return {};
+  }
+
+  Result<> finish_folders(const std::vector<const SourceItem*>& items) {
+    for (const SourceItem* item : std::views::reverse(items)) {
+      if (!S_ISDIR(item->status.mode)) continue;
+      const Descriptor folder = target_.open(item->path, O_PATH | O_DIRECTORY);
+      // It may have been evicted, and another folder in its place must not get its owner.
+      const std::optional<FileStatus> found = read_status(folder);
+      if (!found || found->identity != identities_[item]) continue;
+      if (!copy_attributes(*item, open_item(source_, *item), folder) && errno != ENOENT) {
+        return failure(*item);
+      }
+    }
+    return {};
+  }
+
+  // A tool would take a part of a whole folder, or even the bare folder, for all of it.
+  void take_back(std::span<const Bundle> uncopied) {
+    std::set<std::size_t> unfinished;
+    for (const Bundle& bundle : uncopied) {
+      for (const SourceItem& item : bundle.items) {
+        if (item.whole_folder) unfinished.insert(*item.whole_folder);
+      }
+    }
+    const auto is_unfinished = [&](const SourceItem* item) {
+      return item->whole_folder && unfinished.contains(*item->whole_folder);
+    };
+    for (const SourceItem* item : published_) {
+      if (is_unfinished(item)) target_.remove_tree(item->path);
+    }
+    for (const SourceItem* folder : std::views::reverse(made_folders_)) {
+      if (is_unfinished(folder)) target_.remove_if_empty(folder->path);
+    }
   }
 
   Result<> copy_bundle(const Bundle& bundle) {
@@ -152,20 +143,21 @@ class Copier {
     std::vector<const SourceItem*> items;
     for (const SourceItem& item : bundle.items) {
       items.push_back(&item);
-      const auto link = first_links_.find({item.status.st_dev, item.status.st_ino});
+      const auto link = first_links_.find(item.status.identity);
       if (link == first_links_.end()) continue;
       if (copied) {
-        link->second = target_ / item.path;
+        link->second = item.path;
       } else {
         first_links_.erase(link);
       }
     }
     if (copied) {
+      for (const Draft& draft : drafts) published_.push_back(draft.top);
       imported_.entries += entries;
       imported_.bytes += bundle.size;
       return finish_folders(items);
     }
-    for (const Draft& draft : drafts) remove_tree(draft.path);
+    for (const Draft& draft : drafts) target_.remove_tree(draft.path);
     // A tool may be at work in either folder.
     const int code = copied.error().code;
     if (code != ENOENT && code != EEXIST) return fail(copied.error());
@@ -176,10 +168,10 @@ class Copier {
   Result<> write_drafts(const Bundle& bundle, std::vector<Draft>& drafts) {
     for (const SourceItem& item : bundle.items) {
       if (drafts.empty() || !item.path.starts_with(drafts.back().top->path + '/')) {
-        drafts.push_back({&item, target_ / draft_name(drafts.size())});
+        drafts.push_back({&item, draft_name(drafts.size())});
       }
       const Draft& draft = drafts.back();
-      const std::string to = draft.path.native() + item.path.substr(draft.top->path.size());
+      const std::string to = draft.path + item.path.substr(draft.top->path.size());
       Result<> copied = tell_progress().and_then([&] { return copy_item(item, to); });
       if (!copied) return copied;
     }
@@ -188,67 +180,73 @@ class Copier {
 
   Result<> publish(const Bundle& bundle, std::vector<Draft>& drafts) {
     for (Draft& draft : drafts) {
-      const std::filesystem::path to = target_ / draft.top->path;
-      if (S_ISDIR(draft.top->status.st_mode)) ::rmdir(to.c_str());  // only an empty one gives way
-      if (::renameat2(AT_FDCWD, draft.path.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) != 0) {
-        return failure(*draft.top);
-      }
-      draft.path = to;
+      const SourceItem& top = *draft.top;
+      if (S_ISDIR(top.status.mode)) target_.remove_if_empty(top.path);
+      if (!target_.rename(draft.path, top.path)) return failure(top);
+      draft.path = top.path;
     }
     // The files of a draft may have been evicted one by one.
-    const auto arrived = [&](const SourceItem& item) { return is_there(target_ / item.path); };
+    const auto arrived = [&](const SourceItem& item) { return target_.has(item.path); };
     return std::ranges::all_of(bundle.items, arrived) ? Result<>() : fail(ENOENT);
   }
 
-  Result<> copy_item(const SourceItem& item, const std::filesystem::path& to) {
-    const struct stat& status = item.status;
-    if (S_ISDIR(status.st_mode)) return make_folder(item, to) ? Result<>() : failure(item);
-    if (status.st_nlink > 1) {
-      const auto [first, is_first] = first_links_.try_emplace({status.st_dev, status.st_ino}, to);
-      if (!is_first && ::link(first->second.c_str(), to.c_str()) == 0) return {};
+  Result<> copy_item(const SourceItem& item, const std::string& to) {
+    const FileStatus& status = item.status;
+    if (S_ISDIR(status.mode)) return make_folder(item, to) ? Result<>() : failure(item);
+    if (status.links > 1) {
+      const auto [first, is_first] = first_links_.try_emplace(status.identity, to);
+      if (!is_first && target_.link(first->second, to)) return {};
       first->second = to;
     }
-    if (S_ISREG(status.st_mode)) return copy_file(item, to);
-    if (S_ISLNK(status.st_mode)) {
-      std::error_code error;
-      copy_symlink(source_ / item.path, to, error);
-      errno = error.value();
-      if (error) return failure(item);
-    } else if (::mknod(to.c_str(), status.st_mode, status.st_rdev) != 0) {
+    const Descriptor from = open_item(source_, item);
+    if (!from) return failure(item);
+    if (S_ISREG(status.mode)) return copy_file(item, from, to);
+    if (S_ISLNK(status.mode)) {
+      const std::optional<std::string> text = read_symlink_text(from);
+      if (!text || !target_.make_symlink(to, *text)) return failure(item);
+    } else if (!target_.make_special(to, status.mode, status.device)) {
       return failure(item);
     }
-    return set_attributes(to, status) ? Result<>() : failure(item);
+    // Making it gave no descriptor, and the name may since have been given to something else.
+    const Descriptor made = target_.open(to, O_PATH);
+    const std::optional<FileStatus> found = read_status(made);
+    if (!found) return failure(item);
+    if (((found->mode ^ status.mode) & S_IFMT) != 0 || found->device != status.device) {
+      return failure(item, EEXIST);
+    }
+    return set_attributes(made, status) ? Result<>() : failure(item);
   }
 
-  Result<> copy_file(const SourceItem& item, const std::filesystem::path& to) {
-    const Descriptor from = open_unnoticed(source_ / item.path, O_NOFOLLOW | O_NONBLOCK);
-    if (!from) return failure(item);
-    Descriptor file(::open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  Result<> copy_file(const SourceItem& item, const Descriptor& from, const std::string& to) {
+    Descriptor file = target_.open(to, O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (!file) return failure(item);
-    if (Result<> copied = copy_bytes(item, from, file); !copied) return copied;
-    if (::close(file.release()) != 0 || !set_attributes(to, item.status)) return failure(item);
+    const Result<> copied = copy_contents(from, file, block_, [&](std::uint64_t bytes) {
+      bytes_copied_ += bytes;
+      return tell_progress();
+    });
+    if (!copied)
+      return copied.error().message.empty() ? failure(item, copied.error().code) : copied;
+    // The times are set last, as closing a written file is a use.
+    const Descriptor closed(::open(path_of(file).c_str(), O_PATH | O_CLOEXEC));
+    if (!closed || ::close(file.release()) != 0 || !copy_attributes(item, from, closed)) {
+      return failure(item);
+    }
     return {};
   }
 
-  Result<> copy_bytes(const SourceItem& item, const Descriptor& from, const Descriptor& to) {
-    for (;;) {
-      const ssize_t size = ::read(from.get(), block_.data(), block_.size());
-      if (size <= 0) return size == 0 ? Result<>() : failure(item);
-      for (ssize_t done = 0; done < size;) {
-        const ssize_t written = ::write(to.get(), block_.data() + done, size - done);
-        if (written < 0) return failure(item);
-        done += written;
-      }
-      bytes_copied_ += size;
-      if (Result<> going = tell_progress(); !going) return going;
-    }
+  bool copy_attributes(const SourceItem& item, const Descriptor& from, const Descriptor& to) {
+    if (from && !copy_extended_attributes(from, to)) ++imported_.without_xattrs;
+    return set_attributes(to, item.status);
   }
 
-  std::filesystem::path source_;
-  std::filesystem::path target_;
+  const Directory& source_;
+  const Directory& target_;
   const ImportProgress& progress_;
   std::vector<char> block_ = std::vector<char>(kCopyBlock);
-  std::map<std::pair<dev_t, ino_t>, std::filesystem::path> first_links_;
+  std::map<std::pair<dev_t, ino_t>, std::string> first_links_;
+  std::map<const SourceItem*, std::pair<dev_t, ino_t>> identities_;  // of the folders' copies
+  std::vector<const SourceItem*> made_folders_;                      // those outside groups
+  std::vector<const SourceItem*> published_;
   Imported imported_;
   std::uint64_t bytes_copied_ = 0;
   std::uint64_t bytes_in_all_ = 0;
@@ -256,24 +254,26 @@ class Copier {
 
 }  // namespace
 
-Result<Imported> copy_in(const ImportPlan& plan, const std::filesystem::path& source,
+Result<Imported> copy_in(const ImportPlan& plan, const Directory& source,
                          const std::filesystem::path& target, const ImportProgress& progress) {
-  const Result<bool> made = make_target(target);
-  if (!made) return fail(made.error());
-  const Descriptor lock(::open(target.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const Result<Directory> folder = Directory::open_root(target, Directory::IfAbsent::kMake);
+  if (!folder) return fail(folder.error());
+  const Descriptor lock = folder->open("", O_RDONLY | O_DIRECTORY);
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     return fail(EBUSY, "another import into " + target.string() + " is running; wait for it");
   }
-  remove_drafts(target);
-  if (struct stat status{}; *made && ::stat(source.c_str(), &status) == 0) {
-    ::chmod(target.c_str(), (status.st_mode & ALLPERMS) | S_IRWXU);
+  remove_drafts(*folder);
+  if (const auto status = read_status(source.open("", O_PATH)); status && folder->is_new()) {
+    ::fchmod(lock.get(), (status->mode & ALLPERMS) | S_IRWXU);
   }
-  return Copier(source, target, progress).copy(plan);
+  return Copier(source, *folder, progress).copy(plan);
 }
 
-void discount_held(ImportPlan& plan, const std::filesystem::path& target) {
+void discount_kept(ImportPlan& plan, const std::filesystem::path& target) {
+  const Result<Directory> folder = Directory::open_root(target, Directory::IfAbsent::kFail);
+  if (!folder) return;
   for (Bundle& bundle : plan.bundles) {
-    if (bundle.kept && is_present(bundle, target)) bundle.size = 0;
+    if (bundle.kept && is_present(bundle, *folder)) bundle.size = 0;
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 
+#include "fs/cli/import/directory.h"
 #include "fs/cli/import/plan.h"
 #include "store/util/error.h"
 
@@ -11,15 +12,17 @@ namespace lrufs::cli {
 struct Imported {
   std::uint64_t entries = 0;
   std::uint64_t bytes = 0;
-  std::uint64_t present = 0;   // entries that the cache had already, and keeps as they were
-  std::uint64_t vanished = 0;  // entries that left the source meanwhile
+  std::uint64_t present = 0;         // entries that the cache had already, and keeps as they were
+  std::uint64_t vanished = 0;        // entries that were removed from the source meanwhile
+  std::uint64_t without_xattrs = 0;  // files and folders whose extended attributes were refused
 };
 
-// Carries a plan out with ordinary file calls. If it fails, it takes back the entry that it was at.
-Result<Imported> copy_in(const ImportPlan& plan, const std::filesystem::path& source,
+// Carries a plan out with ordinary file calls. If it fails, it takes back each entry and each whole
+// folder that it has begun and not finished.
+Result<Imported> copy_in(const ImportPlan& plan, const Directory& source,
                          const std::filesystem::path& target, const ImportProgress& progress);
 
 // Kept entries that the cache has already are not in its room, so they need none of it.
-void discount_held(ImportPlan& plan, const std::filesystem::path& target);
+void discount_kept(ImportPlan& plan, const std::filesystem::path& target);
 
 }  // namespace lrufs::cli

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -23,23 +25,121 @@ bool fits_in(const policy::Usage& demand, const control::Room& room) {
          demand.inodes <= room.inodes;
 }
 
-std::set<std::string> folders_above(const Bundle& bundle, const std::set<std::string>& among) {
-  std::set<std::string> folders;
+void add_folders_above(const Bundle& bundle, const std::set<std::string>& among,
+                       std::set<std::string>& folders) {
   for (const SourceItem& item : bundle.items) {
     for (auto end = item.path.find('/'); end != std::string::npos;
          end = item.path.find('/', end + 1)) {
       if (among.contains(item.path.substr(0, end))) folders.insert(item.path.substr(0, end));
     }
   }
-  return folders;
 }
+
+// Chooses the bundles that fit. Those of a whole folder are chosen together or not at all.
+class Selection {
+ public:
+  Selection(ImportPlan& plan, const control::Room& room)
+      : plan_(plan), room_(room), taken_(plan.bundles.size()), unused_folders_(all_folders()) {
+    for (std::size_t index = 0; index < plan.bundles.size(); ++index) {
+      for (const SourceItem& item : plan.bundles[index].items) {
+        if (item.whole_folder) untaken_whole_folders_[*item.whole_folder].insert(index);
+      }
+    }
+  }
+
+  // First what eviction would spare, then the rest from the newest until the cache is full.
+  void choose() {
+    for (std::size_t index = taken_.size(); index-- > 0;) {
+      const Bundle& bundle = plan_.bundles[index];
+      if (bundle.kept || (!bundle.is_entry && !in_untaken_folder(bundle))) take({index});
+    }
+    std::set<std::size_t> tried;
+    for (std::size_t index = taken_.size(); index-- > 0;) {
+      const Bundle& bundle = plan_.bundles[index];
+      if (!bundle.kept && bundle.is_entry && !in_untaken_folder(bundle) &&
+          take({index}) == Taken::kNoRoomLeft) {
+        return;
+      }
+      for (const SourceItem& item : bundle.items) {
+        if (!item.whole_folder || !tried.insert(*item.whole_folder).second) continue;
+        const Taken taken = take(untaken_whole_folders_[*item.whole_folder]);
+        if (taken == Taken::kNoRoomLeft) return;
+        if (taken == Taken::kYes) untaken_whole_folders_.erase(*item.whole_folder);
+      }
+    }
+  }
+
+  // Leaves only the chosen in the plan, and gives the number of bundles dropped.
+  std::uint64_t apply() {
+    const auto is_left_out = [this](const SourceItem& item) { return is_untaken(item); };
+    const std::set<std::string> folders = all_folders();
+    std::set<std::string> needed;
+    std::vector<Bundle> fitting;
+    for (std::size_t index = 0; index < taken_.size(); ++index) {
+      if (!taken_[index]) continue;
+      Bundle& bundle = fitting.emplace_back(std::move(plan_.bundles[index]));
+      if (!bundle.kept) std::erase_if(bundle.items, is_left_out);  // its links in other folders
+      add_folders_above(bundle, folders, needed);
+    }
+    const bool has_spare_inodes = demand_.inodes + unused_folders_.size() <= room_.inodes;
+    std::erase_if(plan_.folders, [&](const SourceItem& folder) {
+      return !needed.contains(folder.path) && (!has_spare_inodes || is_left_out(folder));
+    });
+    plan_.bundles = std::move(fitting);
+    return taken_.size() - plan_.bundles.size();
+  }
+
+ private:
+  enum class Taken { kYes, kTooLarge, kNoRoomLeft };
+
+  [[nodiscard]] std::set<std::string> all_folders() const {
+    std::set<std::string> folders;
+    for (const SourceItem& folder : plan_.folders) folders.insert(folder.path);
+    return folders;
+  }
+
+  [[nodiscard]] bool is_untaken(const SourceItem& item) const {
+    return item.whole_folder && untaken_whole_folders_.contains(*item.whole_folder);
+  }
+
+  [[nodiscard]] bool in_untaken_folder(const Bundle& bundle) const {
+    return std::ranges::any_of(bundle.items, [this](const auto& item) { return is_untaken(item); });
+  }
+
+  Taken take(const std::set<std::size_t>& indexes) {
+    policy::Usage usage;
+    std::set<std::string> folders;
+    for (const std::size_t index : indexes) {
+      if (taken_[index]) continue;
+      const Bundle& bundle = plan_.bundles[index];
+      if (bundle.size > room_.entry_bytes) return Taken::kTooLarge;
+      usage += usage_of(bundle);
+      add_folders_above(bundle, unused_folders_, folders);
+    }
+    usage.inodes += folders.size();
+    if (!fits_in(usage, room_)) return Taken::kTooLarge;
+    usage += demand_;
+    if (!fits_in(usage, room_)) return Taken::kNoRoomLeft;
+    demand_ = usage;
+    for (const std::size_t index : indexes) taken_[index] = true;
+    for (const std::string& folder : folders) unused_folders_.erase(folder);
+    return Taken::kYes;
+  }
+
+  ImportPlan& plan_;
+  const control::Room& room_;
+  std::vector<bool> taken_;
+  std::set<std::string> unused_folders_;
+  std::map<std::size_t, std::set<std::size_t>> untaken_whole_folders_;  // with their bundles
+  policy::Usage demand_;
+};
 
 }  // namespace
 
 Result<> require_fit(const ImportPlan& plan, const control::Room& room) {
   const auto misfit = [](std::string_view what, const std::string& need, const std::string& limit,
                          std::string_view flag) {
-    return fail(ENOSPC, fmt::format("{} {}, and the cache has room for {}; resize its {}, or give "
+    return fail(ENOSPC, fmt::format("{} {}, and the cache has room for {}; raise its {}, or give "
                                     "--force to import the most recent that fit",
                                     what, need, limit, flag));
   };
@@ -70,38 +170,9 @@ Result<> require_fit(const ImportPlan& plan, const control::Room& room) {
 }
 
 std::uint64_t trim_to_fit(ImportPlan& plan, const control::Room& room) {
-  std::vector<bool> taken(plan.bundles.size());
-  policy::Usage demand;
-  std::set<std::string> unused_folders;
-  for (const SourceItem& folder : plan.folders) unused_folders.insert(folder.path);
-  // First what eviction would spare, then the rest from the newest until the cache is full.
-  for (const bool spared : {true, false}) {
-    for (std::size_t index = plan.bundles.size(); index-- > 0;) {
-      const Bundle& bundle = plan.bundles[index];
-      if ((bundle.kept || !bundle.is_entry) != spared || bundle.size > room.entry_bytes) continue;
-      const std::set<std::string> folders = folders_above(bundle, unused_folders);
-      policy::Usage with_it = demand;
-      with_it += usage_of(bundle);
-      with_it.inodes += folders.size();
-      taken[index] = fits_in(with_it, room);
-      if (taken[index]) {
-        demand = with_it;
-        for (const std::string& folder : folders) unused_folders.erase(folder);
-      } else if (!spared) {
-        break;
-      }
-    }
-  }
-  if (demand.inodes + unused_folders.size() > room.inodes) {
-    std::erase_if(plan.folders,
-                  [&](const auto& folder) { return unused_folders.contains(folder.path); });
-  }
-  std::vector<Bundle> fitting;
-  for (std::size_t index = 0; index < taken.size(); ++index) {
-    if (taken[index]) fitting.push_back(std::move(plan.bundles[index]));
-  }
-  plan.bundles = std::move(fitting);
-  return taken.size() - plan.bundles.size();
+  Selection selection(plan, room);
+  selection.choose();
+  return selection.apply();
 }
 
 }  // namespace lrufs::cli

@@ -1,36 +1,35 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "fs/cli/import/directory.h"
+#include "fs/cli/import/source.h"
 #include "policy/rules.h"
 #include "store/util/error.h"
 
 namespace lrufs::cli {
-
-struct SourceItem {
-  std::string path;  // from the source's root
-  struct stat status{};
-};
 
 // What will be one entry of the cache, or a special file. It is imported whole or not at all, since
 // a tool would take a part of it for the whole.
 struct Bundle {
   std::vector<SourceItem> items;  // a folder before what is in it
   std::uint64_t size = 0;
-  std::int64_t last_use = 0;  // the latest access or change of a file, in nanoseconds
+  std::int64_t last_use = 0;  // the latest access or change in it or its whole folder, in ns
   bool is_entry = false;
   bool kept = false;
 };
 
+// Under the default rules, each outermost folder that is no collection is a whole folder: it was
+// filled in one go, so a tool may trust that all of it is there. Rules outrank that, so the groups
+// in it are not part of it.
 struct ImportPlan {
-  std::vector<SourceItem> folders;  // outside groups; a folder before those in it
-  std::vector<Bundle> bundles;      // oldest use first
+  std::vector<SourceItem> folders;       // outside groups; a folder before those in it
+  std::vector<Bundle> bundles;           // oldest use first
+  std::vector<std::string> collections;  // sorted paths from the source's root, which itself is ""
 };
 
 // Gets a line that tells how far the work is. If it fails, so does the work.
@@ -38,8 +37,7 @@ using ImportProgress = std::function<Result<>(const std::function<std::string()>
 
 // Sorts all in `source` into the entries that it will make beneath `target`, a path from the
 // cache's root.
-Result<ImportPlan> plan_import(const std::filesystem::path& source,
-                               const std::filesystem::path& target, policy::Rules& rules,
-                               const ImportProgress& progress);
+Result<ImportPlan> plan_import(const Directory& source, const std::filesystem::path& target,
+                               policy::Rules& rules, const ImportProgress& progress);
 
 }  // namespace lrufs::cli

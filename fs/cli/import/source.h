@@ -1,22 +1,26 @@
 #pragma once
 
-#include <sys/stat.h>
-
-#include <filesystem>
-#include <map>
+#include <cstddef>
+#include <optional>
 #include <string>
 
+#include "fs/cli/import/directory.h"
 #include "store/util/descriptor.h"
-#include "store/util/error.h"
 
-// Reading the folder that is imported. Access times stay as they are, if this user may ask that.
 namespace lrufs::cli {
 
-using FolderContents = std::map<std::string, struct stat>;
+// A name in the folder that is imported.
+struct SourceItem {
+  std::string path;  // from the source's root
+  FileStatus status;
+  std::optional<std::size_t> whole_folder;  // numbers the one that it is, or is in; see ImportPlan
+};
 
-// Opens for reading, with these further flags.
-Descriptor open_unnoticed(const std::filesystem::path& path, int flags);
-// Follows no symlink in the folder, and leaves out what vanishes meanwhile.
-Result<FolderContents> read_folder(const std::filesystem::path& path);
+// Opens a file or folder for reading, and anything else with O_PATH. Access times stay as they are,
+// if this user may ask that.
+//
+// It fails with ENOENT unless the name still has the type, mode and owner that it was listed with,
+// as the copy gets those: else one user's file could be handed to another.
+Descriptor open_item(const Directory& source, const SourceItem& item);
 
 }  // namespace lrufs::cli

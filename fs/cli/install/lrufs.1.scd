@@ -12,7 +12,7 @@ lrufs - a folder that is a size-bounded LRU cache
 
 # DESCRIPTION
 
-*lrufs* mounts an ordinary folder in which the least recently used files leave
+*lrufs* mounts an ordinary folder that evicts the least recently used files
 as new ones come, so that it stays within its limits. The files live in a
 _store_: a RocksDB database in another folder, or in memory.
 
@@ -35,7 +35,8 @@ commands that would change the cache refuse.
 
 *unmount* _DIR_
 	Returns once the store is closed. If the mount is busy, names the
-	processes. Kills a daemon that has not answered for 10 seconds.
+	processes. Kills a daemon that has not answered for 10 seconds. Warns if
+	it cuts off a container's copy of the mount.
 	*umount*(8), *fusermount3 -u*, SIGTERM and SIGINT close the store as
 	cleanly.
 
@@ -47,8 +48,8 @@ commands that would change the cache refuse.
 	Lists the entries beneath _DIR_, next victim first.
 
 *explain* _PATH_
-	Shows its entry, its rules and its place in line. For an absent path,
-	tells whether it was lately evicted or rejected, and why.
+	Shows its entry, its rules and its place in the LRU list. For an absent
+	path, tells whether it was lately evicted or rejected, and why.
 
 *resize* _DIR_ _LIMITS_
 	Changes limits while mounted.
@@ -60,9 +61,10 @@ commands that would change the cache refuse.
 	Keeps an entry, or all beneath a folder, across remounts; or ends that.
 
 *import* _SOURCE_ _DIR_ [*--force*]
-	Copies an existing cache folder in, with its links, modes, times and order
-	of use. It never changes _SOURCE_. If that does not fit, it refuses, or with
-	*--force* imports the most recent entries that do.
+	Copies an existing cache folder in, with its links, holes, modes, times,
+	extended attributes and order of use. It never changes _SOURCE_. If that
+	does not fit, it refuses, or with *--force* imports the most recent entries
+	that do.
 
 *check* _STORE_ [*--repair*]
 	Verifies an unmounted store. A repair drops what is damaged.
@@ -95,8 +97,8 @@ ms, s, m, h, d and w. Both may have a fraction, as in 1.5G.
 # RULES
 
 *mount* takes these, and the store remembers them. Any rule flag replaces all
-remembered rules. Globs are those of *gitignore*(5), from the mount's root, and
-!_GLOB_ exempts from a rule.
+remembered rules, and *mount* names those that it drops. Globs are those of
+*gitignore*(5), from the mount's root, and !_GLOB_ exempts from a rule.
 
 *--keep* _GLOB_
 	What matches is never evicted. It still counts toward the limits.
@@ -139,7 +141,7 @@ These hold for one mount only.
 	smaller of 5% and 1 GiB.
 
 *--wait* _TIME_
-	How long an open waits for its turn at an atomic file. By default 10s.
+	How long an open waits for an atomic file. By default 10s.
 
 *--remote* s3://_BUCKET_/_PREFIX_
 	Shares files with other machines through an S3-compatible store.
@@ -152,6 +154,13 @@ These hold for one mount only.
 
 *-f*, *--foreground*
 	Stays in the foreground, and logs to standard error.
+
+*--import*
+	Moves a _DIR_ that has files to _DIR_.before-lrufs, mounts, and imports
+	that folder, which it never deletes. If a step fails, _DIR_ is put back.
+
+*--force*
+	With *--import*, imports the most recent entries if not all fit.
 
 *--nonempty*
 	Mounts even if that hides files in _DIR_.
@@ -200,6 +209,12 @@ Give ccache a cache of 10 GiB:
 ```
 lrufs mount ~/cache --max-size 10G
 export CCACHE_DIR=~/cache/ccache
+```
+
+Bound the ~/.cache that you have:
+
+```
+lrufs mount ~/.cache --max-size 20G --import
 ```
 
 Mount ~/cache at each login:

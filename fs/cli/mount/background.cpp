@@ -21,28 +21,29 @@ namespace {
 
 // The forked side of `serve_in_background`.
 int daemon_main(const MountSettings& settings, const control::Channel& parent, Descriptor& lock) {
-  ::setsid();
   std::promise<void> opened;
-  std::thread pulse([&parent, done = opened.get_future()] {
-    while (done.wait_for(control::kPulseInterval) == std::future_status::timeout) {
-      (void)parent.send(control::Kind::kPulse, "Opening the store");
+  std::thread heartbeat([&parent, done = opened.get_future()] {
+    while (done.wait_for(control::kHeartbeatInterval) == std::future_status::timeout) {
+      (void)parent.send(control::Kind::kHeartbeat, "Opening the store");
     }
   });
-  const auto stop_pulse = [&] {
+  const auto stop_heartbeat = [&] {
     opened.set_value();
-    pulse.join();
+    heartbeat.join();
   };
   // Whoever interrupts `lrufs mount` expects no mount, and then this send fails.
   const auto announce = [&](const std::string& summary) {
-    stop_pulse();
+    // Only now: autofs blocks all but its own process group at a folder that it is mounting.
+    ::setsid();
+    stop_heartbeat();
     send_to_null(STDERR_FILENO);
     return parent.send(control::Kind::kDone, summary).map([&] { lock.reset(); });
   };
   const Result<> served = serve(settings, announce, [&](const std::string& warning) {
     (void)parent.send(control::Kind::kOutput, warning);
   });
-  if (pulse.joinable()) {
-    stop_pulse();
+  if (heartbeat.joinable()) {
+    stop_heartbeat();
     parent.finish(fail(served.error()));
   }
   return served ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -70,7 +71,7 @@ bool answers_at(const std::filesystem::path& point) {
 }  // namespace
 
 Result<std::string> serve_in_background(const MountSettings& settings, Descriptor& lock) {
-  const Result<Forked> daemon = fork_apart(lock);
+  const Result<Forked> daemon = fork_child(lock);
   if (!daemon) return fail(daemon.error());
   if (daemon->pid == 0) std::exit(daemon_main(settings, daemon->channel, lock));
 

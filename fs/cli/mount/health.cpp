@@ -1,18 +1,22 @@
 #include "fs/cli/mount/health.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
 
+#include "fs/cli/mount/options.h"
+#include "fs/cli/phrases.h"
 #include "fs/cli/process.h"
 #include "fs/control/client.h"
 
 namespace lrufs::cli {
 
 Health probe(const control::Mount& mount) {
-  const Result<std::string> answer = run_apart(
+  const Result<std::string> answer = run_in_child(
       [&](const control::Channel&) -> Result<std::string> {
         // The kernel answers for the daemon, dead or alive, if the caller is not the owner.
         if (::geteuid() == 0 && (::setgid(mount.group) != 0 || ::setuid(mount.owner) != 0)) {
@@ -24,7 +28,7 @@ Health probe(const control::Mount& mount) {
       },
       {});
   const int code = answer ? 0 : answer.error().code;
-  if (code == ETIMEDOUT) return Health::kWedged;
+  if (code == ETIMEDOUT) return Health::kHung;
   return code == ENOTCONN || code == ECONNABORTED ? Health::kDead : Health::kAnswers;
 }
 
@@ -35,15 +39,17 @@ Diagnosis diagnose(const control::Mount& mount) {
   // Others can fill the socket's backlog, so that alone condemns no daemon.
   const bool is_crowded = code == ETIMEDOUT && client.pid() == 0;
   if (code == ECONNREFUSED || code == EPIPE || is_crowded) return {probe(mount), client.pid()};
-  return {code == ETIMEDOUT ? Health::kWedged : Health::kAnswers, client.pid()};
+  return {code == ETIMEDOUT ? Health::kHung : Health::kAnswers, client.pid()};
 }
 
-std::string store_flag(const control::Mount& mount) {
+std::string flags_of(const control::Mount& mount) {
   // In fstab, the source of a cache in memory is a label that looks like a path.
   std::error_code error;
   const bool on_disk =
       mount.source.starts_with('/') && (std::filesystem::exists(mount.source, error) || error);
-  return on_disk ? "--store " + mount.source : "--memory";
+  const std::string store = on_disk ? "--store " + shell_word(mount.source) : "--memory";
+  const std::string options = fmt::format("{}", fmt::join(given_options(mount.options), ","));
+  return options.empty() ? store : store + " -o " + shell_word(options);
 }
 
 }  // namespace lrufs::cli

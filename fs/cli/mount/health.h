@@ -11,8 +11,8 @@ namespace lrufs::cli {
 
 enum class Health {
   kAnswers,
-  kDead,    // its daemon is gone
-  kWedged,  // its daemon is there, and has not answered for control::kPatience
+  kDead,  // its daemon is gone
+  kHung,  // its daemon is there, and has not answered for control::kPatience
 };
 
 struct Diagnosis {
@@ -25,7 +25,7 @@ Health probe(const control::Mount& mount);
 // Asks the daemon, or the mount if no daemon is within reach.
 Diagnosis diagnose(const control::Mount& mount);
 
-// "--store PATH" or "--memory", as the mount was made.
-std::string store_flag(const control::Mount& mount);
+// "--store PATH -o allow_other": its flags, as far as the mount table shows them.
+std::string flags_of(const control::Mount& mount);
 
 }  // namespace lrufs::cli

@@ -63,7 +63,7 @@ class GuardedSink final : public spdlog::sinks::base_sink<std::mutex> {
     const std::lock_guard lock(mutex_);
     target_ = std::move(target);
     target_->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
-    for (const Line& line : std::exchange(held_, {})) write(line);
+    for (const Line& line : std::exchange(buffered_, {})) write(line);
   }
 
  private:
@@ -93,7 +93,7 @@ class GuardedSink final : public spdlog::sinks::base_sink<std::mutex> {
 
   void write(const Line& line) {
     if (!target_) {
-      if (held_.size() < kQueuedLines) held_.push_back(line);
+      if (buffered_.size() < kQueuedLines) buffered_.push_back(line);
       return;
     }
     try {
@@ -104,7 +104,7 @@ class GuardedSink final : public spdlog::sinks::base_sink<std::mutex> {
   }
 
   spdlog::sink_ptr target_;
-  std::vector<Line> held_;
+  std::vector<Line> buffered_;
   std::array<LogAllowance, spdlog::level::n_levels> allowances_;
   std::size_t left_out_ = 0;
 };

@@ -15,7 +15,7 @@ Result<LogLevel> parse_log_level(std::string_view name);
 
 // The daemon's log: while this lives it is spdlog's default logger. Lines are escaped and limited
 // in rate, and a thread of its own writes them, so that no request waits for a disk or a pipe.
-// They are held until one of the `write_to` calls, as a folder must not get a log before it has
+// They are buffered until one of the `write_to` calls, as a folder must not get a log before it has
 // proved to be a store.
 class Log {
  public:

@@ -120,4 +120,31 @@ Result<ExpandedOptions> expand_options(const Arguments& typed, const std::vector
   return expanded;
 }
 
+std::string escaped_for_libfuse(std::string_view option) {
+  std::string text;
+  for (const char letter : option) {
+    if (letter == ',' || letter == '\\') text += '\\';
+    text += letter;
+  }
+  return text;
+}
+
+std::vector<std::string> given_options(std::string_view shown) {
+  const std::vector<std::string> options = split_options(shown);
+  const auto has = [](const auto& list, const std::string& option) {
+    return std::ranges::find(list, option) != list.end();
+  };
+  std::vector<std::string> given;
+  for (const std::string& option : options) {
+    const bool is_default = option == "rw" || option == "nodev" || option == "nosuid";
+    if (is_among(option.substr(0, option.find('=')), kKernelOptions) && !is_default &&
+        !has(given, option)) {
+      given.push_back(option);
+    }
+  }
+  if (!has(options, "nodev")) given.emplace_back("dev");
+  if (!has(options, "nosuid")) given.emplace_back("suid");
+  return given;
+}
+
 }  // namespace lrufs::cli

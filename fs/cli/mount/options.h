@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "fs/cli/command.h"
@@ -16,5 +17,11 @@ struct ExpandedOptions {
 // Sorts out each `-o` list. An option that spells one of `flags`, as max_size=1G does, becomes that
 // flag. Those that the kernel knows are passed on, and those meant for mount(8) are dropped.
 Result<ExpandedOptions> expand_options(const Arguments& typed, const std::vector<Flag>& flags);
+
+// libfuse ends an option at each comma that has no backslash, even within quotes.
+std::string escaped_for_libfuse(std::string_view option);
+
+// Of the options that the mount table shows, those that a mount has only if it is given them.
+std::vector<std::string> given_options(std::string_view shown);
 
 }  // namespace lrufs::cli

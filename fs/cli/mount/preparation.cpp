@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <filesystem>
@@ -11,9 +12,12 @@
 #include <system_error>
 #include <vector>
 
+#include "fs/cli/folders.h"
 #include "fs/cli/mount/health.h"
 #include "fs/cli/mount/mount_lock.h"
-#include "fs/cli/mount/removal.h"
+#include "fs/cli/mount/options.h"
+#include "fs/cli/mount/unmounting.h"
+#include "fs/cli/phrases.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/channel.h"
 #include "fs/control/mount_table.h"
@@ -53,8 +57,18 @@ Result<> require_writable_log(const MountSettings& settings) {
                                 file.string(), std::generic_category().message(code)));
 }
 
-// Removes what dead or wedged daemons left at the mount point.
-Result<> vacate(const MountSettings& settings) {
+bool repeats_options(const MountSettings& settings, const control::Mount& old) {
+  const auto is_given = [&](const std::string& option) {
+    return std::ranges::count(settings.mount.options, escaped_for_libfuse(option)) > 0;
+  };
+  // The mount table shows allow_root as allow_other.
+  return std::ranges::all_of(given_options(old.options), [&](const std::string& option) {
+    return is_given(option) || (option == "allow_other" && is_given("allow_root"));
+  });
+}
+
+// Removes what dead or hung daemons left at the mount point.
+Result<> remove_dead_mounts(const MountSettings& settings) {
   const std::filesystem::path& point = settings.config.mount_point;
   for (;;) {
     const Result<control::Location> location = control::locate(point);
@@ -72,8 +86,11 @@ Result<> vacate(const MountSettings& settings) {
                               point.string()));
     }
     if (Result<> recovered = recover(*location->mount, diagnosis); !recovered) return recovered;
+    const std::string flags = flags_of(*location->mount);
     if (location->mount->source != settings.mount.source) {
-      complain("that mount had another store: it was made with " + store_flag(*location->mount));
+      complain("that mount had another store: it was made with " + flags);
+    } else if (!repeats_options(settings, *location->mount)) {
+      complain("that mount had other options: it was made with " + flags);
     }
   }
 }
@@ -89,10 +106,17 @@ Result<> require_usable(const MountSettings& settings) {
     return fail(error.value(), fmt::format("cannot mount at {}: {}; name a folder of your own",
                                            point, error.message()));
   }
-  if (settings.nonempty || names == std::filesystem::directory_iterator()) return {};
-  return fail(ENOTEMPTY, fmt::format("{} has files that a mount would hide; move it aside, mount, "
-                                     "and 'lrufs import' them, or give --nonempty",
-                                     point));
+  if (settings.nonempty || settings.import_existing ||
+      names == std::filesystem::directory_iterator()) {
+    return {};
+  }
+  constexpr std::size_t kMostNamed = 5;
+  std::vector<std::string> hidden;
+  for (const std::filesystem::path& path : paths_in(point)) hidden.push_back(path.filename());
+  std::ranges::sort(hidden);
+  return fail(ENOTEMPTY, fmt::format("{} has files that a mount would hide ({}); give --import to "
+                                     "copy them into the cache, or --nonempty to hide them",
+                                     point, list_text(hidden, kMostNamed)));
 }
 
 // The deepest first.
@@ -120,7 +144,7 @@ Result<> with_mount_point(const MountSettings& settings,
   if (Result<> log = require_writable_log(settings); !log) return log;
   Result<Descriptor> lock = lock_mount_point(settings.config.mount_point, kLongestLockWait);
   if (!lock) return fail(lock.error());
-  if (Result<> vacant = vacate(settings); !vacant) return vacant;
+  if (Result<> freed = remove_dead_mounts(settings); !freed) return freed;
 
   const std::vector<std::filesystem::path> absent = absent_folders(settings.config.mount_point);
   Result<> mounted = make_mount_point(settings.config.mount_point)

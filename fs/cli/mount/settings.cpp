@@ -142,6 +142,23 @@ Result<> parse_log(const Arguments& arguments, MountSettings& settings) {
       .map([&](const std::filesystem::path& path) { settings.log_file = path; });
 }
 
+Result<> parse_existing_files(const Arguments& arguments, MountSettings& settings) {
+  settings.nonempty = arguments.has("nonempty");
+  settings.import_existing = arguments.has("import");
+  settings.force_import = arguments.has("force");
+  if (!settings.import_existing) {
+    if (!settings.force_import) return {};
+    return wrong_usage("--force needs --import; to hide the files in DIR, give --nonempty");
+  }
+  if (settings.nonempty) {
+    return wrong_usage("--import copies the files in DIR, and --nonempty hides them; give one");
+  }
+  if (std::ranges::count(settings.mount.options, "ro") > 0) {
+    return wrong_usage("--import cannot write to a read-only mount; leave out the option ro");
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<Flag> mount_flags() {
@@ -158,6 +175,8 @@ std::vector<Flag> mount_flags() {
                 {"remote-read-only", "", "fetch from the remote, but upload nothing"},
                 {"remote-proxy", "URL", "reach the remote through this HTTP proxy"},
                 {"foreground", "", "stay in the foreground, and log to standard error", 'f'},
+                {"import", "", "copy in what DIR holds, and keep DIR.before-lrufs"},
+                {"force", "", "with --import, take the most recent if not all fits"},
                 {"nonempty", "", "mount even if that hides files in DIR"},
                 {"options", "LIST", "allow_other, ro, noexec..., or flags as max_size=1G", 'o'},
                 {"log-file", "FILE", "where to log (default: lrufs.log in the store)"},
@@ -174,13 +193,14 @@ Result<MountSettings> parse_mount_settings(const Arguments& typed) {
 
   MountSettings settings;
   settings.config.mount_point = location->path;
-  settings.mount.options = expanded->for_kernel;
+  std::ranges::transform(expanded->for_kernel, std::back_inserter(settings.mount.options),
+                         escaped_for_libfuse);
   if (std::ranges::count(settings.mount.options, "allow_other") > 0) {
     settings.audience = control::Audience::kEveryone;
   }
   settings.foreground = arguments.has("foreground");
-  settings.nonempty = arguments.has("nonempty");
   return parse_numbers(arguments, settings.config)
+      .and_then([&] { return parse_existing_files(arguments, settings); })
       .and_then([&] { return parse_rule_flags(arguments, settings.config); })
       .and_then([&] { return parse_remote(arguments, settings.config); })
       .and_then([&] { return parse_log(arguments, settings); })

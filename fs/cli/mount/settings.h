@@ -20,6 +20,8 @@ struct MountSettings {
   control::Audience audience = control::Audience::kOwner;
   bool foreground = false;
   bool nonempty = false;
+  bool import_existing = false;
+  bool force_import = false;
   std::optional<std::filesystem::path> log_file;
   LogLevel log_level = LogLevel::kInfo;
 };

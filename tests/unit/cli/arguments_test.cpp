@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "fs/cli/commands/commands.h"
+#include "fs/cli/mount/options.h"
 #include "fs/cli/mount/settings.h"
 #include "tests/support/process.h"
 
@@ -167,11 +168,18 @@ TEST(MountOptions, AreSortedIntoFlagsTheKernelsAndTheRest) {
       {"-orw,relatime,nofail,x-systemd.automount,user=me,group,max_size=10G,compress,group=p/*",
        "-o", "allow_other,context=\"a:b:c0,c1\",dev,suid"});
   EXPECT_THAT(settings.mount.options,
-              ElementsAre("rw", "allow_other", "context=\"a:b:c0,c1\"", "dev", "suid"));
+              ElementsAre("rw", "allow_other", R"(context="a:b:c0\,c1")", "dev", "suid"));
   EXPECT_EQ(settings.config.limits.max_size, 10ULL << 30U);
   EXPECT_EQ(settings.config.rules->user_rules, "group p/*\n");
   EXPECT_TRUE(settings.config.store.compress);
   EXPECT_EQ(settings.audience, control::Audience::kEveryone);
+}
+
+TEST(MountOptions, ThoseThatWereGivenAreToldFromTheMountTable) {
+  EXPECT_THAT(given_options("rw,nosuid,nodev,relatime,rw,user_id=0,default_permissions"),
+              ElementsAre());
+  EXPECT_THAT(given_options(R"(ro,nodev,noexec,ro,context="a:c0,c1",allow_other)"),
+              ElementsAre("ro", "noexec", R"(context="a:c0,c1")", "allow_other", "suid"));
 }
 
 TEST(MountOptions, UnknownAndHarmfulOnesAreRefused) {

@@ -110,8 +110,8 @@ TEST(ImportTerms, CarryTheRulesAsTheDaemonHasThem) {
 
 TEST(Following, GivesUpOnSilence) {
   const auto ends = Channel::pair().value();
-  EXPECT_EQ(ends.first.follow({.patience = 5ms}).error().code, ETIMEDOUT);
-  const Follower hopeless{.is_working = [] { return false; }, .patience = 5ms};
+  EXPECT_EQ(ends.first.follow({.timeout = 5ms}).error().code, ETIMEDOUT);
+  const Follower hopeless{.is_working = [] { return false; }, .timeout = 5ms};
   EXPECT_EQ(ends.first.follow(hopeless).error().code, ETIMEDOUT);
 }
 
@@ -122,7 +122,7 @@ TEST(Following, OutwaitsItsPatienceWhileTheOtherSideWorks) {
     if (++asked == 10) ends.second.finish("at last");
     return true;
   };
-  EXPECT_EQ(ends.first.follow({.is_working = is_working, .patience = 1ms}).value(), "at last");
+  EXPECT_EQ(ends.first.follow({.is_working = is_working, .timeout = 1ms}).value(), "at last");
 }
 
 }  // namespace

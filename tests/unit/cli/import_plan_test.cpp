@@ -19,8 +19,7 @@ class ImportPlanning : public testing::Test {
 
   ImportPlan plan(const std::string& user_rules, const std::string& target = "") {
     auto rules = policy::Rules::compile(user_rules, policy::DefaultRules::kOn, "/cache").value();
-    return plan_import(source_.path(), target, rules, [](const auto&) { return Result<>(); })
-        .value();
+    return plan_import(root_, target, rules, [](const auto&) { return Result<>(); }).value();
   }
 
   // Each bundle as its paths with spaces between them.
@@ -38,6 +37,7 @@ class ImportPlanning : public testing::Test {
   }
 
   test::Scratch source_;
+  Directory root_ = Directory::open_root(source_.path(), Directory::IfAbsent::kFail).value();
 };
 
 TEST_F(ImportPlanning, AnEntryOfSeveralFilesGoesByItsLatestUse) {
@@ -85,6 +85,21 @@ TEST_F(ImportPlanning, TrimmingSparesTheKeptAndTheRecent) {
   EXPECT_THAT(bundles_of(trimmed), testing::ElementsAre("tool.conf", "recent"));
 }
 
+TEST_F(ImportPlanning, TrimmingTakesAFolderThatWasFilledInOneGoWholeOrNotAtAll) {
+  add("new/unread", 1);
+  add("new/read", 50);
+  add("old/a", 30);
+  add("old/sub/b", 40);
+  add("too-large/a", 60, "123");
+  add("too-large/b", 60, "123");
+  std::filesystem::create_hard_link(source_ / "new/unread", source_ / "old/link");
+  ImportPlan trimmed = plan("");
+  EXPECT_EQ(trim_to_fit(trimmed, room_for(3, 3)), 4U);
+  EXPECT_THAT(bundles_of(trimmed), testing::ElementsAre("new/unread", "new/read"));
+  ASSERT_EQ(trimmed.folders.size(), 1U);
+  EXPECT_EQ(trimmed.folders[0].path, "new");
+}
+
 TEST_F(ImportPlanning, AnInterruptionAtAnyStepLeavesNoPartOfAnEntry) {
   add("pkgs/a/one", 10);
   add("pkgs/a/sub/two", 10);
@@ -96,7 +111,7 @@ TEST_F(ImportPlanning, AnInterruptionAtAnyStepLeavesNoPartOfAnEntry) {
       EXPECT_FALSE(test::present(target / "pkgs/a")) << "a kill here would leave a part";
       return left-- > 0 ? Result<>() : fail(EINTR);
     };
-    if (copy_in(whole, source_.path(), target.path(), progress)) {
+    if (copy_in(whole, root_, target.path(), progress)) {
       EXPECT_EQ(test::files(target.path()), test::files(source_.path()));
       EXPECT_GT(steps, 4);
       break;

@@ -3,10 +3,15 @@
 #include <filesystem>
 #include <string>
 
+#include "fs/control/mount_table.h"
+
 namespace lrufs::cli {
 
 // "vim (pid 12), bash (pid 7)": those with a file, a mapping or their folder beneath `folder`, as
 // far as this user may see.
 std::string processes_using(const std::filesystem::path& folder);
+
+// The same for one process of each mount namespace that has a mount of this cache.
+std::string processes_with_copy_of(const control::Mount& mount);
 
 }  // namespace lrufs::cli

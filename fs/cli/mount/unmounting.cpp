@@ -1,4 +1,4 @@
-#include "fs/cli/mount/removal.h"
+#include "fs/cli/mount/unmounting.h"
 
 #include <fmt/format.h>
 #include <sys/mount.h>
@@ -8,10 +8,10 @@
 #include <fstream>
 #include <string>
 
-#include "fs/cli/mount/occupants.h"
+#include "fs/cli/mount/mount_users.h"
 #include "fs/cli/process.h"
 #include "fs/cli/terminal.h"
-#include "fs/control/channel.h"
+#include "fs/control/client.h"
 
 namespace lrufs::cli {
 namespace {
@@ -33,8 +33,8 @@ Result<> unmount_now(const std::filesystem::path& point, Force force) {
       });
 }
 
-Result<> unmount_apart(const control::Mount& mount, Force force) {
-  const Result<std::string> done = run_apart(
+Result<> unmount_in_child(const control::Mount& mount, Force force) {
+  const Result<std::string> done = run_in_child(
       [&](const control::Channel&) {
         return unmount_now(mount.point, force).map([] { return std::string(); });
       },
@@ -54,7 +54,7 @@ void abort_connection(const control::Mount& mount) {
 }  // namespace
 
 Result<> unmount(const control::Mount& mount) {
-  Result<> done = unmount_apart(mount, Force::kNo);
+  Result<> done = unmount_in_child(mount, Force::kNo);
   if (done || done.error().code != EBUSY) return done;
   const std::string users = processes_using(mount.point);
   if (users.empty()) {
@@ -66,13 +66,34 @@ Result<> unmount(const control::Mount& mount) {
                                  mount.point.string(), users));
 }
 
+Result<> stop_and_wait(const control::Channel& watch, pid_t daemon) {
+  // A copy of the mount in another namespace would keep the daemon serving.
+  (void)watch.send(control::Kind::kRequest);
+  Progress progress;
+  const Result<std::string> closed =
+      watch.follow({.progress = [&](std::string_view) { progress.show("Closing the store"); }});
+  if (closed) return {};
+  if (!closed.error().message.empty()) return fail(closed.error());
+  return fail(closed.error().code,
+              fmt::format("unmounted, but the daemon (pid {}) {} while closing the store; once it "
+                          "is gone, the next mount recovers the store",
+                          daemon, closed.error().code == ETIMEDOUT ? "hung" : "died"));
+}
+
+Result<> stop_cache(const control::Mount& mount) {
+  const Diagnosis diagnosis = diagnose(mount);
+  if (diagnosis.health != Health::kAnswers) return recover(mount, diagnosis);
+  return control::Client(mount).watch().and_then(
+      [&](const control::Channel& watch) { return stop_and_wait(watch, diagnosis.daemon); });
+}
+
 Result<> recover(const control::Mount& mount, const Diagnosis& diagnosis) {
   const OtherProcess daemon(diagnosis.daemon);
-  if (diagnosis.health == Health::kWedged) {
+  if (diagnosis.health == Health::kHung) {
     daemon.kill();
     abort_connection(mount);
   }
-  if (Result<> done = unmount_apart(mount, Force::kYes); !done) return done;
+  if (Result<> done = unmount_in_child(mount, Force::kYes); !done) return done;
   if (!daemon.await_exit(control::kPatience)) {
     return fail(EBUSY,
                 fmt::format("{} is unmounted, but its daemon (pid {}) is stuck in the kernel "

@@ -1,0 +1,115 @@
+#include "fs/cli/import/job.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+
+#include "fs/cli/import/copier.h"
+#include "fs/cli/import/file_copy.h"
+#include "fs/cli/import/fit.h"
+#include "fs/cli/import/plan.h"
+#include "fs/cli/running_cache.h"
+#include "fs/cli/terminal.h"
+#include "fs/report/words.h"
+
+namespace lrufs::cli {
+namespace {
+
+volatile std::sig_atomic_t import_interrupted = 0;
+
+Result<Directory> open_source(const std::filesystem::path& path, const control::Location& target) {
+  const Result<control::Location> source = RunningCache::locate_folder(path);
+  if (!source) return fail(source.error());
+  const bool in_same_cache = source->mount && source->mount->device == target.mount->device;
+  if (in_same_cache || control::is_within(target.path, source->path)) {
+    return fail(EINVAL, fmt::format("{} and the cache overlap; move the old folder aside first",
+                                    source->path.string()));
+  }
+  return Directory::open_root(source->path, Directory::IfAbsent::kFail);
+}
+
+Result<> copy_root_attributes(const Directory& source, const std::filesystem::path& path) {
+  const Result<Directory> target = Directory::open_root(path, Directory::IfAbsent::kFail);
+  if (!target) return fail(target.error());
+  const std::optional<FileStatus> status = read_status(source.open("", O_PATH));
+  if (status && set_attributes(target->open("", O_PATH), *status)) return {};
+  return fail_system(errno, "cannot set the mode of " + path.string());
+}
+
+std::string import_summary(const Imported& imported, std::uint64_t dropped) {
+  std::string text = "Imported " + report::amount_text(imported.entries, imported.bytes);
+  const auto mention = [&](std::uint64_t count, std::string_view why) {
+    if (count > 0) text += fmt::format("; {} {}", report::count_text(count), why);
+  };
+  mention(dropped, "did not fit");
+  mention(imported.present, "already in the cache");
+  mention(imported.vanished, "vanished meanwhile");
+  mention(imported.without_xattrs,
+          "lost extended attributes, which need --xattr and at most 4 KiB");
+  return text + ".\n";
+}
+
+ImportProgress progress_to(const control::Channel& parent) {
+  return [&parent, due = std::chrono::steady_clock::now()](
+             const std::function<std::string()>& line) mutable -> Result<> {
+    if (import_interrupted != 0) return fail(EINTR, "the import was interrupted; run it again");
+    const auto now = std::chrono::steady_clock::now();
+    if (now < due) return {};
+    due = now + std::chrono::milliseconds(100);
+    return parent.send(control::Kind::kProgress, line());
+  };
+}
+
+Result<std::string> import_in_child(const ImportRequest& request, const control::Channel& parent) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    std::signal(signal, [](int) { import_interrupted = 1; });
+  }
+  Result<RunningCache> cache = RunningCache::holding(request.target);
+  if (!cache) return fail(cache.error());
+  const control::Location& target = cache->location();
+  Result<control::ImportTerms> terms =
+      cache->gather({control::Verb::kImport}).and_then(control::decode_import_terms);
+  if (!terms) return fail(terms.error());
+  auto rules = policy::Rules::compile(std::move(terms->rules));
+  if (!rules) return fail(EPROTO, rules.error().message);
+  const Result<Directory> source = open_source(request.source, target);
+  if (!source) return fail(source.error());
+
+  const ImportProgress progress = progress_to(parent);
+  Result<ImportPlan> plan = plan_import(*source, target.in_cache(), *rules, progress);
+  if (!plan) return fail(plan.error());
+  discount_kept(*plan, target.path);
+  if (Result<> fits = require_fit(*plan, terms->room); !fits && !request.force) {
+    return fail(fits.error());
+  }
+  const std::uint64_t dropped = trim_to_fit(*plan, terms->room);
+  return (request.replaces_source ? copy_root_attributes(*source, target.path) : Result<>())
+      .and_then([&] { return copy_in(*plan, *source, target.path, progress); })
+      .map([&](const Imported& imported) { return import_summary(imported, dropped); });
+}
+
+}  // namespace
+
+Result<ImportJob> ImportJob::prepare(const ImportRequest& request) {
+  Result<ChildTask> task = ChildTask::fork(
+      [&](const control::Channel& parent) { return import_in_child(request, parent); });
+  if (!task) return fail(task.error());
+  return ImportJob(std::move(*task), request.target);
+}
+
+Result<std::string> ImportJob::run() {
+  Result<RunningCache> cache = RunningCache::holding(target_);
+  if (!cache) return fail(cache.error());
+  Progress progress;
+  Result<std::string> summary = task_.run(cache->client().while_alive(progress.follower()));
+  if (summary) return summary;
+  if (summary.error().code == EPIPE && summary.error().message.empty()) {
+    return fail(EINTR, "the import was killed; run it again");
+  }
+  return fail(cache->explained(summary.error()));
+}
+
+}  // namespace lrufs::cli

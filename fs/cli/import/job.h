@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "fs/cli/process.h"
+#include "store/util/error.h"
+
+namespace lrufs::cli {
+
+struct ImportRequest {
+  std::filesystem::path source;
+  std::filesystem::path target;
+  bool force = false;            // import the most recent, if not all fits
+  bool replaces_source = false;  // the target then gets the source's own owner and mode
+};
+
+// One import. A child process does the work, since file calls on a mount cannot time out. A signal
+// only asks that child to stop, so that it leaves no part of an entry.
+class ImportJob {
+ public:
+  // Forks the child, which waits for `run`. The target need not be mounted yet.
+  static Result<ImportJob> prepare(const ImportRequest& request);
+
+  [[nodiscard]] pid_t pid() const { return task_.pid(); }
+  // Shows progress, and gives the line that sums up what was imported.
+  Result<std::string> run();
+
+ private:
+  ImportJob(ChildTask task, std::filesystem::path target)
+      : task_(std::move(task)), target_(std::move(target)) {}
+
+  ChildTask task_;
+  std::filesystem::path target_;
+};
+
+}  // namespace lrufs::cli

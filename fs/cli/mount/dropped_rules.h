@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fs/cache/config.h"
+#include "fs/cli/mount/settings.h"
+
+namespace lrufs::cli {
+
+// The remembered rules that `given` does not repeat, in their order.
+std::vector<std::string> dropped_rules(const cache::RuleChoice& remembered,
+                                       const cache::RuleChoice& given);
+
+// A warning that names the rules that this mount will drop, or "". It reads the store in a child
+// and changes nothing. A store that does not open is left for the mount to complain of.
+std::string dropped_rules_warning(const MountSettings& settings);
+
+}  // namespace lrufs::cli

@@ -1,0 +1,109 @@
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "tests/commands/outcomes.h"
+#include "tests/support/mount.h"
+
+namespace lrufs::test {
+namespace {
+
+Path original_of(const Mount& cache) {
+  return cache.root().string() + ".before-lrufs";
+}
+
+void expect_as_before(const Mount& cache, const Names& names) {
+  EXPECT_FALSE(cache.mounted());
+  EXPECT_EQ(cache.files(), names);
+  EXPECT_FALSE(present(original_of(cache)));
+}
+
+TEST(MountImport, KeepsTheOriginalAndPrintsACommandThatDeletesOnlyThat) {
+  Mount cache = Mount::prepare({.root = "it's a\n$dir\\"});
+  cache.put("tool/value", "old");
+  ASSERT_EQ(::chmod(cache.root().c_str(), 0710), 0);
+  const Outcome mounted = cache.try_mount({"--import"});
+  ASSERT_THAT(mounted, Prints("Imported 1 entry"));
+  EXPECT_EQ(cache.stat("size"), 3U);
+  EXPECT_EQ(status_of(cache.root()).st_mode & ALLPERMS, 0710U);
+  EXPECT_EQ(get(original_of(cache) / "tool/value"), "old");
+
+  cache.remount({"--import"});  // an empty folder is only mounted
+  EXPECT_EQ(get(original_of(cache) / "tool/value"), "old");
+  ASSERT_TRUE(
+      shell(mounted.out.substr(mounted.out.find("rm -rf")), {.folder = cache.scratch()}).ok());
+  EXPECT_FALSE(present(original_of(cache)));
+  EXPECT_EQ(cache.get("tool/value"), "old");
+}
+
+TEST(MountImport, WorksInTheForeground) {
+  const Mount cache = Mount::prepare();
+  cache.put("x", "old");
+  Process daemon =
+      Process::spawn({lrufs_binary(), "mount", cache.root(), "--memory", "--import", "-f"});
+  ASSERT_TRUE(eventually([&] { return daemon.out().find("Imported") != std::string::npos; }));
+  EXPECT_EQ(cache.order(), Args{"x"});
+  daemon.kill(SIGTERM);
+  EXPECT_TRUE(daemon.wait().ok());
+  EXPECT_EQ(get(original_of(cache) / "x"), "old");
+}
+
+TEST(MountImport, AFolderThatIsTooLargeChangesNothingUnlessForced) {
+  Mount cache = Mount::prepare();
+  ASSERT_TRUE(cache.shell("printf 12 | tee old new; touch -d @1 old").ok());
+  EXPECT_THAT(cache.try_mount({"--import", "--max-size", "3"}), Refuses(1, "--force"));
+  expect_as_before(cache, {"new", "old"});
+  EXPECT_FALSE(present(cache.store()));
+  EXPECT_THAT(cache.try_mount({"--import", "--max-size", "3", "--force"}), Prints("1 did not fit"));
+  EXPECT_EQ(cache.files(), Names{"new"});
+}
+
+TEST(MountImport, PutsTheFolderBackIfTheImportOrTheMountFails) {
+  Mount cache = Mount::prepare();
+  cache.put("a", "1");
+  cache.put("b", "2");
+  EXPECT_THAT(cache.try_mount({"--import", "--max-entries", "1"}), Refuses(1, "was put back"));
+  expect_as_before(cache, {"a", "b"});
+  EXPECT_TRUE(run_lrufs({"check", cache.store()}).ok()) << "the store is still open";
+  EXPECT_THAT(cache.try_mount({"--import", "-f"}).err, testing::HasSubstr("was put back"));
+  expect_as_before(cache, {"a", "b"});
+
+  put(cache.scratch() / "mine/thesis.tex", "1");
+  EXPECT_THAT(cache.command("mount", {"--import", "--store", cache.scratch() / "mine"}),
+              Refuses(1, "not an lrufs store"));
+  expect_as_before(cache, {"a", "b"});
+}
+
+TEST(MountImport, PutsTheFolderBackOnASignal) {
+  const Mount cache = Mount::prepare();
+  cache.put("a", "1");
+  // The mount waits for a store that is locked, so the signal comes before the import has ended.
+  std::filesystem::create_directory(cache.store());
+  Descriptor store = open_file(cache.store(), O_RDONLY);
+  ASSERT_EQ(::flock(store.get(), LOCK_EX), 0);
+  Process mounting =
+      Process::spawn({lrufs_binary(), "mount", cache.root(), "--store", cache.store(), "--import"});
+  ASSERT_TRUE(eventually([&] { return present(original_of(cache)); }));
+  mounting.kill(SIGTERM);
+  store.reset();
+  EXPECT_THAT(mounting.wait(), Refuses(1, "was put back"));
+  expect_as_before(cache, {"a"});
+}
+
+TEST(MountImport, NeverReplacesAnEarlierOriginal) {
+  Mount cache = Mount::prepare();
+  cache.put("a", "1");
+  put(original_of(cache) / "earlier", "1");
+  EXPECT_THAT(cache.try_mount({"--import"}), Refuses(1, "which exists"));
+  EXPECT_EQ(cache.files(), Names{"a"});
+  EXPECT_EQ(files(original_of(cache)), Names{"earlier"});
+}
+
+TEST(MountImport, FlagsThatContradictItAreWrongUsage) {
+  Mount cache = Mount::prepare();
+  EXPECT_THAT(cache.try_mount({"--import", "--nonempty"}), Refuses(2, "give one"));
+  EXPECT_THAT(cache.try_mount({"--import", "-o", "ro"}), Refuses(2, "read-only"));
+  EXPECT_THAT(cache.try_mount({"--force"}), Refuses(2, "needs --import"));
+}
+
+}  // namespace
+}  // namespace lrufs::test
