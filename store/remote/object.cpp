@@ -91,11 +91,30 @@ Result<> send_parts(Bucket& bucket, Bucket::Multipart& upload, Parts& parts) {
   return bucket.complete(upload);
 }
 
-std::optional<std::uint64_t> header_number(const std::string& text, int base) {
+std::optional<std::uint64_t> whole_number(const std::string& text, int base) {
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return number;
+}
+
+// The path that has this key, if there is one.
+std::optional<std::string> path_with_key(const std::string& key) {
+  std::string path;
+  for (std::size_t at = kLayoutFolder.size(); at < key.size(); ++at) {
+    if (key[at] != '%') {
+      path += key[at];
+    } else {
+      path += static_cast<char>(whole_number(key.substr(at + 1, 2), 16).value_or(0));
+      at += 2;
+    }
+  }
+  if (object_key(path) != key || path.find('\0') != std::string::npos) return std::nullopt;
+  return path;
+}
+
+bool can_hold_value(std::uint64_t object_size) {
+  return object_size >= kTrailerSize && object_size - kTrailerSize <= kLargestPart * kMostParts;
 }
 
 tl::unexpected<Error> damaged_object() {
@@ -158,18 +177,30 @@ bool has_key(const Bucket& bucket, std::string_view path) {
 Result<FileInfo> stat_object(Bucket& bucket, std::string_view path, const Patience& patience) {
   auto headers = bucket.head(object_key(path), patience);
   if (!headers) return fail(headers.error());
-  const auto length = header_number((*headers)["content-length"], 10);
+  const auto length = whole_number((*headers)["content-length"], 10);
   // Some servers show a folder as an empty object.
   if (length == 0) return fail(ENOENT);
-  if (!length || *length < kTrailerSize || *length - kTrailerSize > kLargestPart * kMostParts) {
-    return damaged_object();
-  }
+  if (!length || !can_hold_value(*length)) return damaged_object();
   // Google Cloud Storage may give the header its own prefix.
   const auto mode =
-      header_number((*headers)[headers->contains(kModeHeader) ? kModeHeader : kGoogleModeHeader], 8)
+      whole_number((*headers)[headers->contains(kModeHeader) ? kModeHeader : kGoogleModeHeader], 8)
           .value_or(FileInfo{}.mode);
   return FileInfo{*length - kTrailerSize, static_cast<std::uint32_t>((mode & 0755) | 0400),
                   std::hash<std::string>()((*headers)["etag"] + (*headers)["last-modified"])};
+}
+
+Result<FilePage> list_files(Bucket& bucket, const std::string& folder, const std::string& token,
+                            const Patience& patience) {
+  const std::string prefix = object_key(folder.empty() ? folder : folder + "/");
+  auto page = bucket.list_deep({.prefix = prefix, .token = token}, patience);
+  if (!page) return fail(page.error());
+  FilePage found{.next = std::move(page->next)};
+  for (const DeepPage::Object& object : page->objects) {
+    auto path = path_with_key(prefix + object.key);
+    if (!path || !has_key(bucket, *path) || !can_hold_value(object.size)) continue;
+    found.files.push_back({std::move(*path), object.size - kTrailerSize, object.modified});
+  }
+  return found;
 }
 
 // The bucket tries again only before the first byte. Here the first piece can still be taken back.

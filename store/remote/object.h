@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "store/remote/bucket.h"
 #include "store/util/error.h"
@@ -30,6 +31,18 @@ struct FileInfo {
   std::size_t version = 0;    // of an object; it changes when that is replaced
 };
 
+// A file in the bucket, as a listing shows it.
+struct ListedFile {
+  std::string path;
+  std::uint64_t size = 0;
+  WallClock::time_point uploaded;
+};
+
+struct FilePage {
+  std::vector<ListedFile> files;
+  std::string next;  // asks for the next page; empty on the last
+};
+
 // Appends exactly `length` bytes of a value to `bytes`, and may block.
 using Source =
     std::function<Result<>(std::uint64_t offset, std::size_t length, std::string& bytes)>;
@@ -42,6 +55,11 @@ bool has_key(const Bucket& bucket, std::string_view path);
 
 // Asks for the size and a harmless mode. Fails with EBADMSG if the object cannot hold a value.
 Result<FileInfo> stat_object(Bucket& bucket, std::string_view path, const Patience& patience);
+
+// One page of the files at any depth beneath `folder`, which is "" for the root. Objects that
+// cannot be files of lrufs's are left out.
+Result<FilePage> list_files(Bucket& bucket, const std::string& folder, const std::string& token,
+                            const Patience& patience);
 
 // Streams the value, in pieces of about 1 MiB. They may be used only if the call then succeeds.
 // Fails with ESTALE if the value is not of `size` bytes, and with EBADMSG if it is damaged.

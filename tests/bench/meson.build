@@ -11,6 +11,13 @@ executable(
   dependencies: [fmt, store_dep],
 )
 
+executable(
+  'lrufs-relay',
+  files('../unit/remote/relay.cpp', 'relay.cpp'),
+  include_directories: root,
+  dependencies: threads,
+)
+
 test(
   'bench',
   find_program('python3'),

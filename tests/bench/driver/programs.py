@@ -19,10 +19,11 @@ class Programs:
         self.lrufs = lrufs
         self.load = lrufs.parent / "tests/bench/lrufs-load"
         self.make_store = lrufs.parent / "tests/bench/lrufs-make-store"
+        self.relay = lrufs.parent / "tests/bench/lrufs-relay"
         self.missing: dict[str, str] = {}  # how to get each
         self._jax_python = jax_python
         self._skipped = skipped
-        for program in (self.lrufs, self.load, self.make_store):
+        for program in (self.lrufs, self.load, self.make_store, self.relay):
             if not os.access(program, os.X_OK):
                 raise Failure(f"{program} is missing: build it, or leave out --binary")
 

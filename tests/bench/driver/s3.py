@@ -1,4 +1,4 @@
-"""A SeaweedFS server on loopback, with one bucket."""
+"""A SeaweedFS server on loopback, with one bucket, and a distant way to it."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from functools import partial
 from pathlib import Path
 
 from .places import Lrufs
-from .process import Daemon, Failure, succeeds
+from .process import Command, Daemon, Failure, run, succeeds
 from .trial import Trial
 
 _LAUNCHER = Path(__file__).parents[2] / "sharing/seaweedfs.sh"
-_PORTS = 9
+_PORTS = 10  # nine of SeaweedFS, the last of them with TLS, and the relay's
 _KEY, _SECRET, _REGION, _BUCKET = "writer", "writer-secret", "us-east-1", "bench"
 
 
@@ -27,7 +27,8 @@ class SharedTier:
         trial.programs.require(os.environ.get("WEED", "weed"), "put SeaweedFS's weed on the PATH")
         trial.programs.require("curl")
         self._trial = trial
-        port = _free_ports()
+        port = self._first_port = _free_ports()
+        self._certificate = trial.folder / "s3/certificate.pem"
         self._endpoint = f"http://127.0.0.1:{port}"
         server = Daemon([_LAUNCHER, trial.folder / "s3", port], trial.folder / "s3.log")
         trial.callback(_remove_sockets, port)
@@ -37,22 +38,39 @@ class SharedTier:
         for name in ("first", "second"):
             server.wait_until(partial(self._put, f"{_BUCKET}/{name}", "ready"), seconds=90)
 
+    def move_far_away(self) -> None:
+        """Has all that follows go over TLS, through a relay that adds 50 ms to a round trip."""
+        tls_port, port = self._first_port + 8, self._first_port + 9
+        relay = Daemon([self._trial.programs.relay, port, tls_port],
+                       self._trial.folder / "relay.log")
+        self._trial.callback(relay.stop, seconds=0)
+        self._endpoint = f"https://127.0.0.1:{port}"
+        relay.wait_until(partial(self._put, f"{_BUCKET}/far", "ready"), seconds=90)
+
+    def curl(self, path: str, to: Path) -> None:
+        """Downloads the object of a shared file."""
+        run([*self._request("GET", f"{_BUCKET}/cache/v1/{path}", ""), "--output", to])
+
     def new_machine(self, name: str) -> Lrufs:
         """An empty cache in front of the bucket."""
         place = self._trial.unmounted_lrufs("--remote", f"s3://{_BUCKET}/cache", name=name)
         place.env = {"AWS_ENDPOINT_URL": self._endpoint, "AWS_REGION": _REGION,
+                     "AWS_CA_BUNDLE": str(self._certificate),
                      "AWS_ACCESS_KEY_ID": _KEY, "AWS_SECRET_ACCESS_KEY": _SECRET,
                      "AWS_SHARED_CREDENTIALS_FILE": "/dev/null", "AWS_CONFIG_FILE": "/dev/null"}
         return self._trial.open(place)
 
     def _put(self, path: str, body: str) -> bool:
         time.sleep(0.2)
-        return succeeds([
-            "curl", "--disable", "--fail", "--silent", "--max-time", 20, "--request", "PUT",
-            "--aws-sigv4", f"aws:amz:{_REGION}:s3", "--user", f"{_KEY}:{_SECRET}",
-            "--header", f"x-amz-content-sha256: {hashlib.sha256(body.encode()).hexdigest()}",
-            "--header", "Content-Type: application/octet-stream",
-            "--data-binary", body, f"{self._endpoint}/{path}"])
+        return succeeds([*self._request("PUT", path, body), "--max-time", 20, "--data-binary", body,
+                         "--header", "Content-Type: application/octet-stream"])
+
+    def _request(self, method: str, path: str, body: str) -> Command:
+        return ["curl", "--disable", "--fail", "--silent", "--request", method, "--http1.1",
+                "--cacert", self._certificate,
+                "--aws-sigv4", f"aws:amz:{_REGION}:s3", "--user", f"{_KEY}:{_SECRET}",
+                "--header", f"x-amz-content-sha256: {hashlib.sha256(body.encode()).hexdigest()}",
+                f"{self._endpoint}/{path}"]
 
 
 def _remove_sockets(first_port: int) -> None:

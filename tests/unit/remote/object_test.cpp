@@ -92,6 +92,44 @@ TEST_F(Objects, NeverGiveMoreBytesThanWereExpected) {
   }
 }
 
+TEST_F(Objects, AreListedByTheirPaths) {
+  for (const char* path : {"d é/a", "d é/b/100%\n", "d é2", "other"}) {
+    ASSERT_TRUE(write_value(bucket(), path, "value"));
+  }
+  const FilePage page = list_files(bucket(), "d é", "", {}).value();
+  std::set<std::string> paths;
+  for (const ListedFile& file : page.files) {
+    paths.insert(file.path);
+    EXPECT_EQ(file.size, 5);
+  }
+  EXPECT_THAT(paths, ElementsAre("d é/a", "d é/b/100%\n"));
+  EXPECT_EQ(list_files(bucket(), "", "", {}).value().files.size(), 4);
+}
+
+TEST(ObjectListing, LeavesOutWhatCannotBeAFile) {
+  std::string body = "<ListBucketResult><IsTruncated>false</IsTruncated>";
+  for (const auto& [key, size] :
+       std::map<std::string, std::string>{{"fine", "40"},
+                                          {"short", "39"},
+                                          {"negative", "-1"},
+                                          {"../up", "50"},
+                                          {"a//b", "50"},
+                                          {"folder/", "50"},
+                                          {"a%2Fb", "50"},
+                                          {"%2E%2E/up", "50"},
+                                          {"a%00", "50"},
+                                          {"a%", "50"},
+                                          {"%c3", "50"},
+                                          {std::string(256, 'n'), "50"}}) {
+    body.append("<Contents><Key>v1/").append(key).append("</Key><Size>").append(size);
+    body += "</Size><LastModified>2026-01-31T12:00:00.000Z</LastModified></Contents>";
+  }
+  const MockServer server([&](const Seen&) { return Reply{200, body + "</ListBucketResult>"}; });
+  Bucket bucket(settings_for(server.url(), "s3://cache"));
+  EXPECT_THAT(list_files(bucket, "", "", {}).value().files,
+              ElementsAre(testing::Field(&ListedFile::path, "fine")));
+}
+
 TEST_F(Objects, HaveOnlyHarmlessModes) {
   const std::map<std::string, std::uint32_t> modes{{"755", 0755}, {"444", 0444}, {"46777", 0755},
                                                    {"0", 0400},   {"-1", 0644},  {"rwx", 0644}};

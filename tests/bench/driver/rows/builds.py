@@ -1,9 +1,10 @@
-"""A C project, built through ccache."""
+"""A C or C++ project, built through ccache."""
 
 from __future__ import annotations
 
 import os
 import time
+from dataclasses import dataclass
 
 from .. import machine
 from ..places import Place
@@ -12,15 +13,35 @@ from ..row import PLAIN, Row, Samples, within
 from ..scale import Scale
 from ..trial import Trial
 
-_HEADERS = "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"
-_FUNCTION = """
+
+@dataclass(frozen=True)
+class Language:
+    compiler: str
+    suffix: str
+    headers: str
+    function: str  # each file has five
+
+
+C = Language("cc", ".c", "math.h stdio.h stdlib.h string.h", """
 double parse_{file}_{index}(const char* text) {{
   double sum = 0;
   for (size_t i = 0; i < strlen(text); ++i) sum += sqrt(atof(text + i) * {file}) / (i + {index});
   printf("%f\\n", sum);
   return sum;
 }}
-"""
+""")
+
+CPP = Language("c++", ".cpp", "algorithm map sstream string vector", """
+struct Row_{index} {{ std::string name; int count; }};
+std::string report_{file}_{index}(std::vector<Row_{index}> rows) {{
+  std::stable_sort(rows.begin(), rows.end(), [](auto& a, auto& b) {{ return a.count < b.count; }});
+  std::map<std::string, std::vector<Row_{index}>> by_name;
+  for (const auto& row : rows) by_name[row.name].push_back(row);
+  std::ostringstream text;
+  for (const auto& named : by_name) text << named.first << named.second.size() * {file};
+  return text.str();
+}}
+""")
 
 
 def rows(scale: Scale) -> list[Row]:
@@ -31,15 +52,17 @@ def rows(scale: Scale) -> list[Row]:
 class Project:
     """Its sources and objects are in a plain directory. Only ccache's folder varies."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, language: Language, files: int) -> None:
         trial.programs.require("ccache")
+        self._compiler = language.compiler
         self._folder = trial.folder / "project"
         self._folder.mkdir()
-        self._sources = [self._folder / f"{file}.c" for file in range(trial.scale.sources)]
+        self._sources = [self._folder / f"{file}{language.suffix}" for file in range(files)]
         self._objects: list[bytes] | None = None
+        includes = "".join(f"#include <{header}>\n" for header in language.headers.split())
         for file, source in enumerate(self._sources):
-            functions = (_FUNCTION.format(file=file, index=index) for index in range(1, 6))
-            source.write_text(_HEADERS + "".join(functions))
+            functions = (language.function.format(file=file, index=index) for index in range(1, 6))
+            source.write_text(includes + "".join(functions))
             os.utime(source, (0, 0))  # ccache distrusts a file that has just changed
         (self._folder / "sources").write_text("".join(f"{each.name}\n" for each in self._sources))
 
@@ -51,7 +74,8 @@ class Project:
             path.unlink(missing_ok=True)
 
         start = time.perf_counter()
-        run(["xargs", "-a", "sources", "-n", 1, "-P", machine.cores(), "ccache", "cc", "-O2", "-c"],
+        run(["xargs", "-a", "sources", "-n", 1, "-P", machine.cores(),
+             "ccache", self._compiler, "-O2", "-c"],
             cwd=self._folder,
             env={"CCACHE_DIR": str(place.root / "ccache"), "CCACHE_STATSLOG": str(log)})
         seconds = time.perf_counter() - start
@@ -72,7 +96,7 @@ class Project:
 
 
 def _rebuild(trial: Trial) -> Samples:
-    project = Project(trial)
+    project = Project(trial, C, trial.scale.sources)
     first = trial.plain("first build")
     project.compile(first)
     places = [trial.lrufs(), trial.plain(), *trial.bindfs()]

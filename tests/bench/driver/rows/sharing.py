@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import time
+
 from ..places import Lrufs
-from ..process import expect, wait_until
-from ..row import Bound, Row, Samples, Target
+from ..process import expect, run, wait_until
+from ..row import LRUFS, Bound, Row, Samples, Target
 from ..s3 import SharedTier
 from ..scale import Scale
-from ..trial import Trial
-from .builds import Project
+from ..trial import Trial, Turn
+from ..units import Unit
+from .builds import CPP, C, Language, Project
 
-SHARED, ALONE = "with --remote", "without"
+SHARED, FETCHED, ALONE, CURL = "with --remote", "with fetch", "without", "curl"
 _SHARED_SUFFIX = f"-{'0' * 64}-cache"  # as JAX's names end, which the default rules share
 _SHARED_FILES = 200
 
@@ -19,6 +22,11 @@ def rows(scale: Scale) -> list[Row]:
     return [
         Row("remote-build", f"A cold machine's ccache build of {scale.sources} files", _build_cold,
             [Target(SHARED, Bound.BELOW, 1, over=ALONE)]),
+        Row("far-build", f"A cold build of {scale.cpp_sources} C++ files, 50 ms from the server",
+            _build_far,
+            [Target(way, Bound.AT_MOST, 1 / 3, over=ALONE) for way in (SHARED, FETCHED)]),
+        Row("far-download", f"{Unit.BYTES.show(scale.large)} downloaded, 50 ms from the server",
+            _download_far, [Target(CURL, Bound.AT_LEAST, 0.8, over=LRUFS)]),
         Row("remote-hit", "Local hit of a shared file", _hit,
             [Target(SHARED, Bound.AT_MOST, 1.05, over=ALONE)]),
     ]
@@ -28,20 +36,27 @@ def _wait_for_uploads(place: Lrufs, count: int) -> None:
     wait_until(lambda: place.count("remote_uploads") >= count, f"{count} uploads", seconds=60)
 
 
-def _build_cold(trial: Trial) -> Samples:
-    project = Project(trial)
-    tier = SharedTier(trial)
+def _cold_builds(trial: Trial, tier: SharedTier, language: Language, files: int) -> dict[str, Turn]:
+    """Fills the bucket, and gives the ways in which an empty cache can build the same."""
+    project = Project(trial, language, files)
     neighbour = tier.new_machine("neighbour")
     project.compile(neighbour)
-    _wait_for_uploads(neighbour, 2 * trial.scale.sources)  # a manifest and a result for each
+    _wait_for_uploads(neighbour, 2 * files)  # a manifest and a result for each
     neighbour.close()
 
-    def shared(_: int) -> float:
-        place = tier.new_machine(SHARED)
+    def rebuild(place: Lrufs) -> float:
         seconds = project.rebuild(place)
-        expect(place.count("remote_hits") >= trial.scale.sources, "the hits were not remote")
+        expect(place.count("remote_hits") >= files, "the hits were not remote")
         place.close()
         return seconds
+
+    def fetched(_: int) -> float:
+        place = tier.new_machine(FETCHED)
+        start = time.perf_counter()
+        run([trial.programs.lrufs, "fetch", place.root])
+        seconds = time.perf_counter() - start
+        place.expect_count("remote_hits", 2 * files)
+        return seconds + rebuild(place)
 
     def alone(_: int) -> float:
         place = trial.lrufs(name=ALONE)
@@ -49,7 +64,51 @@ def _build_cold(trial: Trial) -> Samples:
         place.close()
         return seconds
 
-    return trial.interleave({SHARED: shared, ALONE: alone}, trial.scale.slow_rounds, warm_ups=0)
+    return {SHARED: lambda _: rebuild(tier.new_machine(SHARED)), FETCHED: fetched, ALONE: alone}
+
+
+def _build_cold(trial: Trial) -> Samples:
+    turns = _cold_builds(trial, SharedTier(trial), C, trial.scale.sources)
+    del turns[FETCHED]
+    return trial.interleave(turns, trial.scale.slow_rounds, warm_ups=0)
+
+
+def _build_far(trial: Trial) -> Samples:
+    tier = SharedTier(trial)
+    turns = _cold_builds(trial, tier, CPP, trial.scale.cpp_sources)
+    tier.move_far_away()
+    return trial.interleave(turns, trial.scale.slow_rounds, warm_ups=0)
+
+
+def _download_far(trial: Trial) -> Samples:
+    file = {"size": trial.scale.large, "suffix": _SHARED_SUFFIX}
+    tier = SharedTier(trial)
+    neighbour = tier.new_machine("neighbour")
+    trial.load(neighbour, "put", **file)
+    path = run(["find", neighbour.root, "-type", "f", "-printf", "%P"])
+    _wait_for_uploads(neighbour, 1)
+    trial.discard(neighbour)
+    tier.move_far_away()
+
+    def lrufs(_: int) -> float:
+        place = tier.new_machine(LRUFS)
+        start = time.perf_counter()
+        run(["head", "-c", 1, place.root / path])  # open() returns once all is verified and stored
+        seconds = time.perf_counter() - start
+        trial.load(place, "read", **file)
+        trial.discard(place)
+        return seconds
+
+    def curl(_: int) -> float:
+        copy = trial.folder / "copy"
+        start = time.perf_counter()
+        tier.curl(path, copy)
+        seconds = time.perf_counter() - start
+        expect(copy.stat().st_size > trial.scale.large, "curl got too little")
+        copy.unlink()
+        return seconds
+
+    return trial.interleave({LRUFS: lrufs, CURL: curl}, trial.scale.slow_rounds, warm_ups=0)
 
 
 def _hit(trial: Trial) -> Samples:
