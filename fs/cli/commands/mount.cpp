@@ -77,7 +77,7 @@ Command mount_command() {
           .examples =
               "  lrufs mount ~/cache --max-size 10G\n"
               "  lrufs mount ~/.cache --max-size 20G --import\n"
-              "  lrufs mount /srv/cache --store /var/cache/store --group 'pkgs/*' -o allow_other\n",
+              "  lrufs mount /srv/cache --store /var/cache/store -o allow_other\n",
           .run = run_mount};
 }
 

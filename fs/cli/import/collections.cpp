@@ -30,7 +30,7 @@ std::optional<Arrival> arrival_of(const SourceItem& item) {
   if (status.links > 1) return Arrival{item.path, changed, changed, false};
 
   // A later chmod or touch moves the change time too, so the size bounds how long writing took.
-  constexpr std::uint64_t kLongestSeconds = 24 * 60 * 60;
+  constexpr std::uint64_t kLongestSeconds = 86'400;
   const std::int64_t writing =
       kSecondNs *
       static_cast<std::int64_t>(std::min(status.size / kSlowestBytesPerSecond, kLongestSeconds));

@@ -54,7 +54,7 @@ class Copier {
       if (going) rest = rest.subspan(1);
     }
     if (!going) take_back(rest);
-    const Result<> finished = finish_folders(made_folders_);
+    Result<> finished = finish_folders(made_folders_);
     return going.and_then([&] { return finished; }).map([&] { return imported_; });
   }
 

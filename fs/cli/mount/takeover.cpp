@@ -102,7 +102,7 @@ Result<> take_over(const MountSettings& settings, const MountStep& mount,
   const std::filesystem::path& point = settings.config.mount_point;
   if (std::error_code error; std::filesystem::is_empty(point, error)) return mount(on_mounted);
   const std::filesystem::path original = point.string() + ".before-lrufs";
-  const Result<> ready = require_free_name(settings, original).and_then([&] {
+  Result<> ready = require_free_name(settings, original).and_then([&] {
     return settings.force_import ? Result<>() : require_fit_in_given_limits(settings);
   });
   if (!ready) return ready;
@@ -124,9 +124,9 @@ Result<> take_over(const MountSettings& settings, const MountStep& mount,
                                   mounted, *summary,
                                   cache::printable(shell_word(original.string()))));
   };
-  const Result<> done = ::mkdir(point.c_str(), ACCESSPERMS) == 0
-                            ? mount(import)
-                            : fail_system(errno, "cannot make the folder " + point.string());
+  Result<> done = ::mkdir(point.c_str(), ACCESSPERMS) == 0
+                      ? mount(import)
+                      : fail_system(errno, "cannot make the folder " + point.string());
   if (done || is_imported) return done;
   return fail(put_back(point, original, done.error()));
 }
