@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <limits>
+#include <thread>
 
 #include "store/disk/backpressure.h"
 #include "store/disk/disk_space.h"
@@ -26,6 +28,10 @@
 
 namespace lrufs::store {
 namespace {
+
+// Inode numbers are set aside on the disk before they are given out, so that no crash can lead to
+// one being given again. Half of this is more than the queue can hold.
+constexpr std::uint64_t kInodesReserved = 1 << 20;
 
 Cleaner::Written summarize(const Transaction& transaction) {
   const auto erased = std::ranges::count_if(transaction.files(), [](const auto& file) {
@@ -74,6 +80,7 @@ class ChunkLog final : public Store {
   Result<> close() override {
     Result<> outcome;
     if (queue_) {
+      open_->next_inode = state_.next_inode;
       commit();
       disk_.stop_retrying();
       cleaner_->stop();
@@ -98,20 +105,28 @@ class ChunkLog final : public Store {
                     codec_, events_.damaged);
     cleaner_.emplace(*database_, live_chunks_, disk_, budget_, backpressure_, wakeup_,
                      Cleaner::Hooks{events_.short_of_disk,
-                                    [this](SequenceRange range) { queue_->rescue(range); },
+                                    [this](SequenceRange range) { queue_->relocate(range); },
                                     [this] { measure(); }},
                      *records);
     queue_.emplace(*writer_, *readers_, backpressure_, watchdog_,
-                   [this](const Transaction& written) { cleaner_->record(summarize(written)); });
+                   [this](const Transaction& written) {
+                     if (written.next_inode) inodes_reserved_ = *written.next_inode;
+                     cleaner_->record(summarize(written));
+                   });
     return {};
   }
 
   void start() override {
     const Result<> ready = update_folder();
     disk_.start_retrying([this] { queue_->fail_syncs(); });
+    reserve_inodes();
     commit();
     queue_->start(ready);
     if (ready) cleaner_->start();
+    started_ = true;
+    while (look_for_room(Change::kMetadata) == Room::kWait) {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
   }
 
   [[nodiscard]] const Settings& settings() const override { return settings_; }
@@ -129,6 +144,7 @@ class ChunkLog final : public Store {
 
   InodeNumber new_inode() override {
     ++open_->new_inodes;
+    if (state_.next_inode + kInodesReserved / 2 >= inodes_requested_) reserve_inodes();
     return InodeNumber{state_.next_inode++};
   }
 
@@ -150,7 +166,7 @@ class ChunkLog final : public Store {
 
   void begin(InodeNumber inode) override {
     unfinished_.insert(inode);
-    open_->cut(inode, 0);  // so that no write has to look for what was there before
+    open_->truncate(inode, 0);  // so that no write has to look for what was there before
   }
 
   void finish(InodeNumber inode) override { unfinished_.erase(inode); }
@@ -165,11 +181,11 @@ class ChunkLog final : public Store {
     open_->zero(inode, offset, offset + std::min(length, longest));
   }
 
-  void truncate(InodeNumber inode, std::uint64_t size) override { open_->cut(inode, size); }
+  void truncate(InodeNumber inode, std::uint64_t size) override { open_->truncate(inode, size); }
 
   void discard(InodeNumber inode) override {
     unfinished_.erase(inode);
-    open_->cut(inode, 0);
+    open_->truncate(inode, 0);
   }
 
   void read(InodeNumber inode, std::uint64_t offset, std::size_t length, ReadDone done) override {
@@ -196,7 +212,6 @@ class ChunkLog final : public Store {
 
   void commit() override {
     if (!queue_ || open_->is_empty()) return;
-    open_->next_inode = state_.next_inode;
     open_->number = commits_++;
     queue_->push(std::exchange(open_, std::make_unique<Transaction>()));
   }
@@ -218,7 +233,7 @@ class ChunkLog final : public Store {
       return failure->message +
              "; nothing is saved until the cause is mended and the cache is mounted again";
     }
-    if (backpressure_.holds(Backpressure::kStalled)) {
+    if (backpressure_.holds(Backpressure::kDiskFull)) {
       return "cannot write to the store, as its disk is full: free some space there";
     }
     if (!backpressure_.holds(Backpressure::kHung)) return std::nullopt;
@@ -239,10 +254,7 @@ class ChunkLog final : public Store {
     queue_->push(std::move(answer));
   }
 
-  [[nodiscard]] DiskUse disk_use() override {
-    const std::uint64_t free = disk_.known_free_bytes();
-    return {size_, disk_.capacity(), free - std::min(free, disk_.min_free())};
-  }
+  [[nodiscard]] DiskUse disk_use() override { return {size_, disk_.capacity(), disk_.available()}; }
 
  private:
   Result<> create(Database::Setup setup) {
@@ -316,7 +328,12 @@ class ChunkLog final : public Store {
   [[nodiscard]] Room look_for_room(Change change) const {
     const bool queue_full =
         queue_ && queue_->size_estimate() + open_->size_estimate() >= budget_.queue(change);
-    return backpressure_.room(change, queue_full);
+    const bool out_of_inodes = started_ && state_.next_inode >= inodes_reserved_;
+    return backpressure_.room(change, queue_full || out_of_inodes);
+  }
+
+  void reserve_inodes() {
+    open_->next_inode = inodes_requested_ = state_.next_inode + kInodesReserved;
   }
 
   void measure() { size_ = folder_ ? folder_->size_on_disk() : database_->size_in_memory(); }
@@ -331,6 +348,7 @@ class ChunkLog final : public Store {
   Wakeup wakeup_;
   LiveChunks live_chunks_;
   std::atomic<std::uint64_t> size_ = 0;
+  std::atomic<std::uint64_t> inodes_reserved_ = 0;  // the disk knows of the numbers below this
 
   // From `open` on.
   std::unique_ptr<Database> database_;
@@ -346,6 +364,8 @@ class ChunkLog final : public Store {
   Settings settings_;
   std::unique_ptr<Transaction> open_ = std::make_unique<Transaction>();
   std::uint64_t commits_ = 0;
+  std::uint64_t inodes_requested_ = 0;  // as `inodes_reserved_` will be
+  bool started_ = false;
   absl::flat_hash_set<InodeNumber> unfinished_;
 };
 

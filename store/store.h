@@ -102,6 +102,7 @@ class Store {
   // The cache's size limit, which sets the budget for garbage. None is unlimited.
   virtual void set_size_limit(std::optional<std::uint64_t> bytes) = 0;
 
+  // From `start` on, no crash leads to the same number being given again.
   virtual InodeNumber new_inode() = 0;
   virtual void put(const InodeRecord& record) = 0;
   // Removes the record. The contents stay readable until `discard`, or the next `load`.
@@ -128,7 +129,7 @@ class Store {
 
   // Gives exactly `length` bytes, zeros where nothing was written, or kCorrupt if they are damaged,
   // or EIO for a cause that may pass. It sees all earlier changes, committed or not. `done` runs on
-  // any thread, this one included, and the bytes last until it returns.
+  // this thread if memory has the bytes, or else on another, and they last until it returns.
   virtual void read(InodeNumber inode, std::uint64_t offset, std::size_t length, ReadDone done) = 0;
 
   // Gives the first offset from `offset` on that is in a block of data, or in a hole, or else

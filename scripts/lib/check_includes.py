@@ -6,10 +6,15 @@ from pathlib import Path
 
 # What each folder may include besides itself. The longest matching folder decides.
 BELOW_CACHE = ["policy/", "store/", "fs/util/"]
+# The store's folders, each of which may include those before it.
+STORE = ["store/util/", "store/records.h", "store/store.h", "store/format/", "store/disk/",
+         "store/rocks/", "store/read/", "store/gc/", "store/write/", "store/open/"]
 ALLOWED: dict[str, list[str]] = {
     "policy/": ["store/util/error.h"],
     "store/": [],
-    "store/remote/": ["store/"],
+    **{part: STORE[:place] for place, part in enumerate(STORE)},
+    "store/store.cpp": STORE,
+    "store/remote/": STORE[:STORE.index("store/disk/")],
     "fs/util/": ["store/util/", "store/records.h"],
     "fs/cache/": BELOW_CACHE,
     "fs/report/": ["fs/cache/", *BELOW_CACHE],

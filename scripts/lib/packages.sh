@@ -23,6 +23,7 @@ BUILD_PACKAGES=(
 )
 
 TEST_PACKAGES=(
+  btrfs-progs
   libgmock-dev
   libgtest-dev
   openssl

@@ -15,12 +15,13 @@ class Backpressure {
     // Contents wait.
     kGarbage = 1,
     kShortOfDisk = 2,
+    kStalled = 4,  // a write of RocksDB's is waiting for room
     // Contents fail.
-    kNothingToFree = 4,
-    kStalled = 8,  // a write of RocksDB's is waiting for room
+    kNothingToFree = 8,
+    kDiskFull = 16,  // that write has waited for long
     // These hold for every change.
-    kHung = 16,
-    kFailed = 32,
+    kHung = 32,
+    kFailed = 64,
   };
 
   explicit Backpressure(std::function<void()> room_changed)
@@ -40,9 +41,9 @@ class Backpressure {
     if ((reasons & (kHung | kStalled)) == kHung) return Room::kHung;
     if (change == Change::kMetadata) {
       if (!queue_full) return Room::kReady;
-      return (reasons & kStalled) != 0 ? Room::kFull : Room::kWait;
+      return (reasons & kDiskFull) != 0 ? Room::kFull : Room::kWait;
     }
-    if (reasons >= kNothingToFree) return Room::kFull;
+    if ((reasons & (kNothingToFree | kDiskFull)) != 0) return Room::kFull;
     return reasons != 0 || queue_full ? Room::kWait : Room::kReady;
   }
 

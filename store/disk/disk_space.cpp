@@ -1,38 +1,32 @@
 #include "store/disk/disk_space.h"
 
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
-#include <sys/statvfs.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <chrono>
 #include <thread>
 
+#include "store/disk/system_errors.h"
 #include "store/format/format.h"
 
 namespace lrufs::store {
 namespace {
 
-struct Space {
-  std::uint64_t capacity;
-  std::uint64_t free;
-};
+constexpr std::chrono::milliseconds kPause{100};
+// Eviction has this long to make room for a write, before changes fail.
+constexpr int kPausesUntilFull = 20;
 
 Space space_of(const Folder* folder) {
-  if (folder == nullptr) {
-    struct sysinfo memory{};
-    ::sysinfo(&memory);
-    return {std::uint64_t{memory.totalram} * memory.mem_unit,
-            std::uint64_t{memory.freeram + memory.bufferram} * memory.mem_unit};
-  }
-  struct statvfs disk{};
-  if (::statvfs(folder->path().c_str(), &disk) != 0 || disk.f_blocks == 0) {
-    // A file system that tells no size counts as roomy, until a write finds otherwise.
-    constexpr std::uint64_t kRoomy = std::uint64_t{1} << 50;
-    return {kRoomy, kRoomy};
-  }
-  return {disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize};
+  if (folder != nullptr) return folder->space();
+  struct sysinfo memory{};
+  ::sysinfo(&memory);
+  return {std::uint64_t{memory.totalram} * memory.mem_unit,
+          std::uint64_t{memory.freeram + memory.bufferram} * memory.mem_unit};
+}
+
+std::uint64_t excess(std::uint64_t amount, std::uint64_t over) {
+  return amount - std::min(amount, over);
 }
 
 }  // namespace
@@ -42,73 +36,94 @@ DiskSpace::DiskSpace(const Folder* folder, std::optional<std::uint64_t> min_free
     : folder_(folder),
       backpressure_(backpressure),
       watchdog_(watchdog),
-      capacity_(space_of(folder).capacity) {
+      capacity_(space_of(folder).capacity),
+      free_space_([folder] { return space_of(folder).free; }) {
   if (folder_ == nullptr) return;
   min_free_ = min_free.value_or(std::min(capacity_ / 20, 1024 * kMiB));
-  known_free_ = space_of(folder_).free;
-  std::error_code absent;
-  const std::uint64_t size = std::filesystem::file_size(folder_->reserve_path(), absent);
-  reserved_ = absent ? 0 : size;
+  reserve_.emplace(folder_->reserve_path(), free_space_);
+  measure();
 }
 
-std::uint64_t DiskSpace::free_bytes() const {
-  return known_free_ = space_of(folder_).free;
+FreeSpace::Estimate DiskSpace::measure() {
+  const FreeSpace::Estimate free = free_space_.measure();
+  available_ = std::min(excess(free.shown + free.pending, min_free_), free.below_limit);
+  return free;
 }
 
-std::uint64_t DiskSpace::known_free_bytes() const {
-  return can_run_short() ? known_free_.load() : free_bytes();
+std::uint64_t DiskSpace::free_bytes() {
+  const FreeSpace::Estimate free = measure();
+  return std::min(free.shown, free.below_limit);
 }
 
-std::uint64_t DiskSpace::shortfall(std::uint64_t in_flight) const {
-  if (!can_run_short()) return 0;
-  const std::uint64_t wanted = std::max(min_free_, in_flight);
-  return wanted - std::min(wanted, free_bytes());
+std::uint64_t DiskSpace::available() const {
+  return can_run_short() ? available_.load() : space_of(folder_).free;
 }
 
-void DiskSpace::set_reserve(std::uint64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  if (folder_ == nullptr || bytes == reserved_) return;
-  const Descriptor file{
-      ::open(folder_->reserve_path().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
-  if (!file) return;
-  const auto size = static_cast<off_t>(bytes);
-  if ((bytes > reserved_ ? ::fallocate(file.get(), 0, 0, size) : ::ftruncate(file.get(), size)) ==
-      0) {
-    reserved_ = bytes;
+Shortage DiskSpace::shortage(std::uint64_t in_flight) {
+  if (!can_run_short()) return {};
+  const FreeSpace::Estimate free = measure();
+  const std::uint64_t needed = in_flight + reserve_->deficit();
+  // Another program's writes can hide that space has shown, so it is counted on only when need be.
+  if (free.shown >= std::max(min_free_, needed)) free_space_.forget_pending();
+  // `min_free` is a share of the disk, and may be more than all that a hidden limit allows.
+  return {.to_free = std::max(excess(std::max(min_free_, needed), free.shown + free.pending),
+                              excess(needed, free.below_limit)),
+          .awaits_freed_space = free.pending > 0 && free.shown < std::max(min_free_ / 2, needed)};
+}
+
+void DiskSpace::review(const Shortage& shortage) {
+  if (shortage.awaits_freed_space) free_space_.expedite([&] { folder_->sync_file_system(); });
+  if (shortage.to_free > 0) {
+    free_space_.probe_limit([&](std::uint64_t bytes) { return reserve_->could_grow_by(bytes); });
   }
+}
+
+void DiskSpace::empty_file(const std::filesystem::path& path) {
+  const std::lock_guard lock(emptying_);
+  std::error_code absent;
+  const std::uint64_t size = std::filesystem::file_size(path, absent);
+  if (absent || size == 0) return;
+  free_space_.record_release(size, [&] { std::filesystem::resize_file(path, 0, absent); });
+}
+
+void DiskSpace::set_reserve(std::uint64_t bytes, std::uint64_t in_flight) {
+  if (reserve_) reserve_->resize(bytes, excess(free_bytes(), in_flight));
 }
 
 bool DiskSpace::release_reserve(Need need) {
   // In small steps for logs, or a table that is waiting would take what they leave.
-  const std::uint64_t step = need == Need::kLog ? 64 * kKiB : kMiB;
-  const std::uint64_t reserve = need == Need::kLog ? 0 : kMiB;
-  const std::lock_guard lock(mutex_);
-  if (reserved_ <= reserve) return false;
-  reserved_ -= std::min(step, reserved_ - reserve);
-  return ::truncate(folder_->reserve_path().c_str(), static_cast<off_t>(reserved_)) == 0;
+  if (need == Need::kLog) return reserve_->release(64 * kKiB, 0);
+  // A flush can wait for evictions, but those reach the log only after all that is queued.
+  const bool can_wait = need == Need::kTable && retrying_;
+  const std::uint64_t half = (reserve_->size() + reserve_->deficit()) / 2;
+  return reserve_->release(kMiB, can_wait ? std::max(half, kMiB) : kMiB);
 }
 
 int DiskSpace::retry(Need need, absl::FunctionRef<int()> attempt) {
   const Watchdog::Work work(watchdog_);
-  bool stalled = false;
+  int pauses = 0;  // for want of room
   int code = attempt();
-  for (; code != 0; code = attempt()) {
+  for (bool may_wait = true; code != 0 && may_wait; code = attempt()) {
     if (is_disk_full(code)) {
+      free_space_.record_refusal();
       if (release_reserve(need)) continue;
       if (need == Need::kRewrite) break;
-      if (!std::exchange(stalled, true)) count_stalled(1);
+      if (++pauses == 1) count_waiting(Backpressure::kStalled, 1);
+      if (pauses == kPausesUntilFull) count_waiting(Backpressure::kDiskFull, 1);
     } else if (!is_transient(code)) {
       break;
     }
-    if (!pause_after(code)) break;
+    may_wait = pause_after(code);
   }
-  if (stalled) count_stalled(-1);
+  if (pauses >= kPausesUntilFull) count_waiting(Backpressure::kDiskFull, -1);
+  if (pauses >= 1) count_waiting(Backpressure::kStalled, -1);
   return code;
 }
 
-void DiskSpace::start_retrying(std::function<void()> stalled) {
+void DiskSpace::start_retrying(std::function<void()> full) {
   const std::lock_guard lock(mutex_);
-  stalled_ = std::move(stalled);
+  retrying_ = full != nullptr;
+  full_ = std::move(full);
 }
 
 void DiskSpace::stop_retrying() {
@@ -117,20 +132,21 @@ void DiskSpace::stop_retrying() {
 
 bool DiskSpace::pause_after(int code) {
   if (is_transient(code)) transient_error_ = code;
-  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  std::this_thread::sleep_for(kPause);
   transient_error_ = 0;
   const std::lock_guard lock(mutex_);
-  if (stalled_ && is_disk_full(code)) stalled_();
-  return stalled_ != nullptr;
+  if (full_ && full_threads_ > 0) full_();
+  return retrying_;
 }
 
-void DiskSpace::count_stalled(int change) {
+void DiskSpace::count_waiting(Backpressure::Reason reason, int change) {
   const std::lock_guard lock(mutex_);
-  if (stalled_threads_ == 0 && stalled_) {
+  int& threads = reason == Backpressure::kStalled ? stalled_threads_ : full_threads_;
+  if (reason == Backpressure::kDiskFull && threads == 0) {
     spdlog::warn("the store's disk is full: changes wait in memory until there is room");
   }
-  stalled_threads_ += change;
-  backpressure_.set(Backpressure::kStalled, stalled_threads_ > 0);
+  threads += change;
+  backpressure_.set(reason, threads > 0);
 }
 
 }  // namespace lrufs::store

@@ -3,31 +3,29 @@
 #include <absl/functional/function_ref.h>
 
 #include <atomic>
-#include <cerrno>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <mutex>
 #include <optional>
 
 #include "store/disk/backpressure.h"
 #include "store/disk/folder.h"
+#include "store/disk/free_space.h"
+#include "store/disk/reserve.h"
 #include "store/disk/watchdog.h"
 
 namespace lrufs::store {
 
-inline bool is_disk_full(int code) {
-  return code == ENOSPC || code == EDQUOT;
-}
+struct Shortage {
+  std::uint64_t to_free = 0;
+  bool awaits_freed_space = false;  // writers cannot go on until what was freed shows
 
-// Whether an error is the process's or the machine's, and may end without any repair of the store.
-inline bool is_transient(int code) {
-  return code == EMFILE || code == ENFILE || code == ENOMEM || code == EACCES;
-}
+  [[nodiscard]] bool stops_writers() const { return to_free > 0 || awaits_freed_space; }
+};
 
-// The disk under a store, or RAM for one without a folder. Any thread may call it.
-//
-// A reserve file holds space that is given up when something else fills the disk, so that the store
-// can still write what it takes to delete.
+// The disk under a store, or RAM for one without a folder: how short it is, and how a write waits
+// for room. Any thread may call it.
 class DiskSpace {
  public:
   // What the space is for.
@@ -43,23 +41,29 @@ class DiskSpace {
   [[nodiscard]] std::uint64_t capacity() const { return capacity_; }
   [[nodiscard]] std::uint64_t min_free() const { return min_free_; }
   [[nodiscard]] bool can_run_short() const { return folder_ != nullptr; }
-  // Asks the kernel.
-  [[nodiscard]] std::uint64_t free_bytes() const;
-  // Never waits for the disk: it gives the last answer.
-  [[nodiscard]] std::uint64_t known_free_bytes() const;
-  // How much must be freed to have `min_free` left, and room for the bytes on their way.
-  [[nodiscard]] std::uint64_t shortfall(std::uint64_t in_flight) const;
+  // What can be written right now. It asks the kernel.
+  [[nodiscard]] std::uint64_t free_bytes();
+  // What is free beyond `min_free`, or about to be. It never waits for the disk.
+  [[nodiscard]] std::uint64_t available() const;
+  // What it takes to have `min_free` left, and room for the bytes on their way.
+  [[nodiscard]] Shortage shortage(std::uint64_t in_flight);
+  // Does what can end a shortage at no cost to the cache's entries. It may take seconds.
+  void review(const Shortage& shortage);
 
-  // Does what it can: on some file systems there is no reserve.
-  void set_reserve(std::uint64_t bytes);
-  // Gives up a little more of it. The last is kept for logs. False if there is none for this need.
+  void record_write(std::uint64_t bytes) { free_space_.record_write(bytes); }
+  // Frees the space of a file that is no longer needed, even if it is still open.
+  void empty_file(const std::filesystem::path& path);
+
+  // Takes no room that the bytes on their way need.
+  void set_reserve(std::uint64_t bytes, std::uint64_t in_flight);
+  // Gives up a little more of it. False if there is none for this need.
   bool release_reserve(Need need);
 
   // Repeats `attempt`, which gives an errno value or 0, while the disk is full or the error
   // is transient.
   int retry(Need need, absl::FunctionRef<int()> attempt);
-  // From now on `retry` waits, and calls `stalled` now and then while the disk is full.
-  void start_retrying(std::function<void()> stalled);
+  // From now on `retry` waits, and calls `full` now and then if no room comes.
+  void start_retrying(std::function<void()> full);
   // From now on it fails rather than wait.
   void stop_retrying();
 
@@ -70,20 +74,27 @@ class DiskSpace {
   [[nodiscard]] Watchdog& watchdog() const { return watchdog_; }
 
  private:
-  void count_stalled(int change);
+  FreeSpace::Estimate measure();
+  // Counts the threads for which a reason holds.
+  void count_waiting(Backpressure::Reason reason, int change);
 
   const Folder* folder_;
   Backpressure& backpressure_;
   Watchdog& watchdog_;
-  std::uint64_t capacity_ = 0;
+  const std::uint64_t capacity_;
   std::uint64_t min_free_ = 0;
-  mutable std::atomic<std::uint64_t> known_free_ = 0;
+  FreeSpace free_space_;
+  std::optional<Reserve> reserve_;  // with a folder
+  std::atomic<std::uint64_t> available_ = 0;
   std::atomic<int> transient_error_ = 0;
+  std::atomic<bool> retrying_ = false;
+
+  std::mutex emptying_;  // so that no file's space is counted twice
 
   std::mutex mutex_;
-  std::uint64_t reserved_ = 0;
   int stalled_threads_ = 0;
-  std::function<void()> stalled_;  // empty while nothing is retried
+  int full_threads_ = 0;
+  std::function<void()> full_;
 };
 
 }  // namespace lrufs::store

@@ -3,8 +3,12 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/quota.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <charconv>
@@ -29,7 +33,7 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-Result<Folder::Found> judge_format(const fs::path& folder, std::string_view text) {
+Result<Folder::Found> parse_format(const fs::path& folder, std::string_view text) {
   const auto newer = [&](const std::string& need) {
     return fail(ENOTSUP, fmt::format("the store {} is from a newer release ({}): upgrade lrufs, "
                                      "or use another store",
@@ -51,7 +55,7 @@ Result<Folder::Found> judge_format(const fs::path& folder, std::string_view text
 }
 
 // Whether a folder that holds this can still become a store.
-bool is_harmless(const std::string& name) {
+bool may_precede_store(const std::string& name) {
   return name == "lost+found" || (name.starts_with("lrufs.") && name.ends_with(".log"));
 }
 
@@ -59,7 +63,7 @@ Result<Folder::Found> examine(const fs::path& folder, int directory) {
   if (const Descriptor file{::openat(directory, kFormatName, O_RDONLY | O_CLOEXEC)}) {
     std::array<char, 4096> text{};
     const ssize_t size = ::read(file.get(), text.data(), text.size());
-    if (size >= 0) return judge_format(folder, {text.data(), static_cast<std::size_t>(size)});
+    if (size >= 0) return parse_format(folder, {text.data(), static_cast<std::size_t>(size)});
   }
   if (const int code = errno; code != ENOENT) {
     return fail_system(code, "cannot read " + (folder / kFormatName).native());
@@ -70,7 +74,8 @@ Result<Folder::Found> examine(const fs::path& folder, int directory) {
   std::error_code error;
   for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
     const std::string name = at->path().filename();
-    if (is_harmless(name) || (half_made && (name == kDraftName || name == kDatabaseName))) continue;
+    if (may_precede_store(name) || (half_made && (name == kDraftName || name == kDatabaseName)))
+      continue;
     return fail(ENOTEMPTY, fmt::format("{} is not an lrufs store, and holds other files: name "
                                        "a store, or an empty folder to mount a new one",
                                        folder.native()));
@@ -89,6 +94,18 @@ std::uint64_t size_of_files_in(const fs::path& folder) {
     size += status.st_blocks * kStatBlock;
   }
   return size;
+}
+
+void apply_quota(int directory, int type, id_t id, Space& space) {
+  struct dqblk quota{};
+  if (::syscall(SYS_quotactl_fd, directory, QCMD(Q_GETQUOTA, type), id, &quota) != 0) return;
+  // A soft limit turns hard after a while.
+  for (const std::uint64_t blocks : {quota.dqb_bsoftlimit, quota.dqb_bhardlimit}) {
+    if (blocks == 0) continue;
+    const std::uint64_t limit = blocks * QIF_DQBLKSIZE;
+    space.capacity = std::min(space.capacity, limit);
+    space.free = std::min(space.free, limit - std::min<std::uint64_t>(limit, quota.dqb_curspace));
+  }
 }
 
 }  // namespace
@@ -187,6 +204,23 @@ fs::path Folder::sync_marker_path() const {
 
 std::uint64_t Folder::size_on_disk() const {
   return size_of_files_in(path_) + size_of_files_in(database_path());
+}
+
+Space Folder::space() const {
+  // A file system that tells no size counts as large, until a write finds otherwise.
+  constexpr std::uint64_t kLarge = std::uint64_t{1} << 50;
+  Space space{kLarge, kLarge};
+  if (struct statvfs disk{}; ::fstatvfs(lock_.get(), &disk) == 0 && disk.f_blocks > 0) {
+    space = {disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize};
+  }
+  // A project's quota is in those figures already.
+  apply_quota(lock_.get(), USRQUOTA, ::geteuid(), space);
+  apply_quota(lock_.get(), GRPQUOTA, ::getegid(), space);
+  return space;
+}
+
+void Folder::sync_file_system() const {
+  ::syncfs(lock_.get());
 }
 
 Error Folder::damaged(std::string_view cause) const {

@@ -9,6 +9,11 @@
 
 namespace lrufs::store {
 
+struct Space {
+  std::uint64_t capacity = 0;
+  std::uint64_t free = 0;
+};
+
 // A store's folder, locked against other processes for as long as this lives.
 //
 // The format file says what the folder is. While a store is being made, that file has a temporary
@@ -47,6 +52,9 @@ class Folder {
 
   // What all its files take on the disk.
   [[nodiscard]] std::uint64_t size_on_disk() const;
+  // Of its file system, or of the user's or the group's quota there if that is less.
+  [[nodiscard]] Space space() const;
+  void sync_file_system() const;
 
   // The error for damage to this store, which names the command that repairs it.
   [[nodiscard]] Error damaged(std::string_view cause) const;

@@ -20,9 +20,10 @@ class SpaceBudget {
 
   void set_limit(std::optional<std::uint64_t> bytes) { limit_ = bytes.value_or(kUnlimited); }
 
-  // Chunks are flushed, and the write-ahead log is retired, at this size.
+  // Chunks are flushed, and the write-ahead log is retired, at this size. Three at once are half of
+  // the store's memory.
   [[nodiscard]] std::uint64_t segment() const {
-    return std::clamp(reach() / 64, 2 * kMiB, 16 * kMiB);
+    return std::clamp(effective_limit() / 64, 2 * kMiB, 12 * kMiB);
   }
 
   // The most that the cleaner joins into one. It grows with the store, to keep the files few.
@@ -30,8 +31,8 @@ class SpaceBudget {
     return std::clamp(live / 2048, segment(), 256 * kMiB);
   }
 
-  [[nodiscard]] std::uint64_t transaction() const { return segment() / 4; }
-  [[nodiscard]] std::uint64_t queue() const { return std::min(segment(), 12 * kMiB); }
+  [[nodiscard]] std::uint64_t transaction() const { return std::min(segment() / 4, 2 * kMiB); }
+  [[nodiscard]] std::uint64_t queue() const { return std::min(segment(), 6 * kMiB); }
   // Metadata may go a little further, so that it seldom waits behind a large writer.
   [[nodiscard]] std::uint64_t queue(Change change) const {
     return queue() + (change == Change::kMetadata ? 2 * kMiB : 0);
@@ -39,7 +40,7 @@ class SpaceBudget {
 
   // With two, one table is built while the disk syncs another. A small cache cannot spare the room.
   [[nodiscard]] int flushes_at_once() const {
-    return reach() >= 2048 * kMiB ? kMostFlushesAtOnce : 1;
+    return effective_limit() >= 2048 * kMiB ? kMostFlushesAtOnce : 1;
   }
 
   // What can still reach the disk after writers are stopped: the queue and the write buffers.
@@ -57,7 +58,7 @@ class SpaceBudget {
   // Writers wait while there is more garbage than this.
   [[nodiscard]] std::uint64_t garbage(std::uint64_t live) const {
     if (limit_ == kUnlimited) return live / 5 + 4 * segment();
-    const std::uint64_t limit = reach();
+    const std::uint64_t limit = effective_limit();
     const std::uint64_t log = 2 * segment();
     const std::uint64_t others =
         in_flight() + log + joined_segment(limit) + reserve(limit) + kSmallFiles;
@@ -70,7 +71,7 @@ class SpaceBudget {
   // The manifest and its successor (4 MiB), stale metadata (4) and the daemon's logs (2).
   static constexpr std::uint64_t kSmallFiles = 10 * kMiB;
 
-  [[nodiscard]] std::uint64_t reach() const { return std::min(limit_.load(), capacity_); }
+  [[nodiscard]] std::uint64_t effective_limit() const { return std::min(limit_.load(), capacity_); }
 
   const std::uint64_t capacity_;
   std::atomic<std::uint64_t> limit_ = kUnlimited;

@@ -10,8 +10,8 @@ namespace lrufs::store {
 // Remembers, outside the database, a transaction that is known to be on the disk.
 //
 // RocksDB takes a damaged end of its write-ahead log or manifest for a write that a crash cut
-// short, and opens in an older state. A database that is behind its sync_marker has been rolled
-// back so. The sync_marker may lag or be lost, which only hides such damage, so it is never synced.
+// short, and opens in an older state. A database that is behind its marker has been rolled
+// back so. The marker may lag or be lost, which only hides such damage, so it is never synced.
 class SyncMarker {
  public:
   // Remembers nothing, for a store in memory.

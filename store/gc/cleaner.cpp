@@ -19,7 +19,7 @@ constexpr auto kMeasureInterval = 500ms;
 // Nothing tells of another program's taking or freeing space, so the disk is watched.
 constexpr auto kWatchInterval = 750ms;
 constexpr auto kFullDiskInterval = 250ms;
-// Some file systems take a moment to show freed space, and each request costs entries.
+// Each request costs entries, so what the last one freed gets a moment to be flushed.
 constexpr auto kRequestInterval = 50ms;
 constexpr auto kRetryInterval = 1s;
 // Keeps looking at the segments to about a tenth of a core, however many there are.
@@ -61,7 +61,8 @@ void Cleaner::record(const Written& written) {
     request_ = *written.evicted > 0 ? EvictionRequest::kGranted : EvictionRequest::kRefused;
   if (live_chunks_.garbage() > budget_.garbage(live_chunks_.live()))
     backpressure_.set(Backpressure::kGarbage, true);
-  if (disk_.shortfall(budget_.in_flight()) > 0) backpressure_.set(Backpressure::kShortOfDisk, true);
+  if (disk_.shortage(budget_.in_flight()).stops_writers())
+    backpressure_.set(Backpressure::kShortOfDisk, true);
   wakeup_.notify();
 }
 
@@ -87,7 +88,7 @@ void Cleaner::run() {
       hooks_.measure_store();
       next_measure_ = Clock::now() + kMeasureInterval;
     }
-    // RocksDB deletes files just after it rings, so the last measure comes later.
+    // RocksDB deletes files just after it tells of a change, so the last measure comes later.
     if (!due || cause == Wakeup::Cause::kNotified) wake_by(next_measure_);
   }
 }
@@ -97,7 +98,7 @@ Wakeup::Cause Cleaner::sleep() {
   while (true) {
     const auto cause = wakeup_.wait(Clock::now() + kWatchInterval);
     if (cause != Wakeup::Cause::kDeadline) return cause;
-    if (disk_.shortfall(budget_.in_flight()) > 0 && live_chunks_.live() > 0) return cause;
+    if (disk_.shortage(budget_.in_flight()).to_free > 0 && live_chunks_.live() > 0) return cause;
   }
 }
 
@@ -108,36 +109,43 @@ Result<bool> Cleaner::clean() {
   live_chunks_.measure(segments);
   segment_count_ = segments.size();
   const bool too_much = live_chunks_.garbage() > budget_.garbage(live_chunks_.live());
-  const std::uint64_t shortfall = disk_.shortfall(budget_.in_flight());
+  Shortage shortage = disk_.shortage(budget_.in_flight());
   if (!too_much) backpressure_.set(Backpressure::kGarbage, false);
-  if (shortfall == 0) end_shortage();
+  update_writers(shortage);
 
   const auto worked = [&] {
-    database_.free_obsolete(segments);
+    for (const auto& path : database_.obsolete_files(segments)) disk_.empty_file(path);
     return true;
   };
   if (const auto dead = dead_ranges(segments); !dead.empty()) {
     backpressure_.set(Backpressure::kGarbage, too_much);
     return drop(dead).map(worked);
   }
+  if (shortage.stops_writers()) {
+    disk_.review(shortage);
+    shortage = disk_.shortage(budget_.in_flight());
+    update_writers(shortage);
+  }
+  const std::uint64_t shortfall = shortage.to_free;
   if (const Segments chosen = choose(segments, shortfall);
       !chosen.empty() && has_room_for(chosen, shortfall)) {
     backpressure_.set(Backpressure::kGarbage, too_much);
     return rewrite(chosen).map(worked);
   }
-  // A segment that is about to settle may hold the garbage, and the wakeup rings when it does.
+  // A segment that is about to be cleanable may hold the garbage, and a wakeup comes when it is.
   backpressure_.set(Backpressure::kGarbage,
                     too_much && !std::ranges::all_of(segments, &Segment::cleanable));
 
   if (shortfall > 0) {
     backpressure_.set(Backpressure::kShortOfDisk, true);
     request_eviction(request, shortfall);
+  } else if (shortage.awaits_freed_space) {
+    wake_by(Clock::now() + kFullDiskInterval);
   } else if (metadata_is_stale()) {
     erased_ = 0;
     return database_.compact_metadata().map([] { return true; });
-  } else if (const auto reserve = budget_.reserve(live_chunks_.live());
-             disk_.shortfall(budget_.in_flight() + reserve) == 0) {
-    disk_.set_reserve(reserve);
+  } else {
+    disk_.set_reserve(budget_.reserve(live_chunks_.live()), budget_.in_flight());
   }
   return false;
 }
@@ -154,11 +162,14 @@ Result<> Cleaner::rewrite(Segments segments) {
   const SequenceRange range{segments.front().range.first, segments.back().range.last};
   std::vector<Sequence> keep = live_chunks_.live_in(range);
   if (auto synced = database_.sync_log(); !synced) return synced;
-  auto outcome = database_.rewrite(segments, std::move(keep));
+  auto outcome = [&] {
+    const Watchdog::Work work(disk_.watchdog());
+    return database_.rewrite(segments, std::move(keep));
+  }();
   if (outcome || outcome.error().code != kCorrupt) return outcome;
 
   spdlog::warn("moving what is sound out of a damaged segment: {}", outcome.error().message);
-  hooks_.rescue(range);
+  hooks_.relocate(range);
   // Then all in the range is dead, and can be dropped unread.
   const auto deadline = Clock::now() + 10 * kRetryInterval;
   while (!live_chunks_.live_in(range).empty()) {
@@ -187,7 +198,7 @@ Segments Cleaner::choose(Segments segments, std::uint64_t shortfall) const {
 
 bool Cleaner::has_room_for(Segments segments, std::uint64_t shortfall) {
   while (shortfall > 0 && disk_.free_bytes() < live_bytes(segments) + kMiB) {
-    if (!disk_.release_reserve(DiskSpace::Need::kTable)) return false;
+    if (!disk_.release_reserve(DiskSpace::Need::kRewrite)) return false;
   }
   return true;
 }
@@ -199,20 +210,20 @@ bool Cleaner::metadata_is_stale() const {
 }
 
 void Cleaner::request_eviction(EvictionRequest request, std::uint64_t shortfall) {
-  const bool hopeless = request == EvictionRequest::kRefused || !hooks_.short_of_disk;
-  if (hopeless && !backpressure_.holds(Backpressure::kNothingToFree)) {
+  const bool exhausted = request == EvictionRequest::kRefused || !hooks_.short_of_disk;
+  if (exhausted && !backpressure_.holds(Backpressure::kNothingToFree)) {
     spdlog::warn(
         "writes fail for now: nothing can be evicted, and the store's disk has {} MiB free where "
         "{} MiB must stay free; free some, or lower --min-free",
         disk_.free_bytes() / kMiB, std::max(disk_.min_free(), budget_.in_flight()) / kMiB);
   }
   if (request != EvictionRequest::kWaiting)
-    backpressure_.set(Backpressure::kNothingToFree, hopeless);
+    backpressure_.set(Backpressure::kNothingToFree, exhausted);
 
   const auto now = Clock::now();
   wake_by(now + kFullDiskInterval);
   if (request == EvictionRequest::kWaiting || !hooks_.short_of_disk) return;
-  const auto due = next_request_ + (hopeless ? kFullDiskInterval : 0ms);
+  const auto due = next_request_ + (exhausted ? kFullDiskInterval : 0ms);
   if (now < due) return wake_by(due);
   request_ = EvictionRequest::kWaiting;
   next_request_ = now + kRequestInterval;
@@ -220,8 +231,9 @@ void Cleaner::request_eviction(EvictionRequest request, std::uint64_t shortfall)
   hooks_.short_of_disk(shortfall + budget_.segment());
 }
 
-void Cleaner::end_shortage() {
-  backpressure_.set(Backpressure::kShortOfDisk, false);
+void Cleaner::update_writers(const Shortage& shortage) {
+  if (shortage.to_free > 0) return;
+  backpressure_.set(Backpressure::kShortOfDisk, shortage.awaits_freed_space);
   backpressure_.set(Backpressure::kNothingToFree, false);
   if (request_ != EvictionRequest::kWaiting) request_ = EvictionRequest::kNone;
   next_request_ = {};

@@ -21,14 +21,13 @@ namespace lrufs::store {
 // It always learns what is dead first, then syncs the write-ahead log, and only then deletes. In
 // any other order a loss of power could bring back a file whose chunks are gone.
 //
-// Both it and the commit queue close the backpressure, but only it opens the backpressure, and it
-// looks again after every transaction. It never keeps the backpressure closed with nothing left to
-// try.
+// Both it and the commit queue stop writers, but only it lets them go on, and it looks again after
+// every transaction. It never keeps them waiting with nothing left to try.
 class Cleaner {
  public:
   struct Hooks {
     std::function<void(std::uint64_t bytes)> short_of_disk;
-    std::function<void(SequenceRange)> rescue;
+    std::function<void(SequenceRange)> relocate;
     std::function<void()> measure_store;  // called within a second of any change
   };
 
@@ -65,7 +64,8 @@ class Cleaner {
   [[nodiscard]] bool has_room_for(Segments segments, std::uint64_t shortfall);
   [[nodiscard]] bool metadata_is_stale() const;
   void request_eviction(EvictionRequest request, std::uint64_t shortfall);
-  void end_shortage();
+  // Lets writers go on, as far as the shortage allows.
+  void update_writers(const Shortage& shortage);
   void wake_by(Clock::time_point time);
 
   Database& database_;

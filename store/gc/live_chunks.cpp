@@ -32,15 +32,22 @@ void LiveChunks::add(std::span<const Extent> extents) {
   live_ += bytes;
 }
 
-void LiveChunks::remove(std::span<const Extent> extents) {
+void LiveChunks::Removal::add(Extent extent) {
+  const std::uint64_t number = extent.sequence / kGroupSize;
+  if (groups_.empty() || groups_.back().first != number) groups_.emplace_back(number, Group{});
+  groups_.back().second.members |= bit_of(extent.sequence);
+  groups_.back().second.bytes += footprint(extent);
+}
+
+void LiveChunks::remove(const Removal& removal) {
   const std::lock_guard lock(mutex_);
   std::uint64_t bytes = 0;
-  for (const Extent extent : extents) {
-    const auto at = groups_.find(extent.sequence / kGroupSize);
+  for (const auto& [number, removed] : removal.groups_) {
+    const auto at = groups_.find(number);
     if (at == groups_.end()) continue;
-    at->second.members &= ~bit_of(extent.sequence);
-    at->second.bytes -= footprint(extent);
-    bytes += footprint(extent);
+    at->second.members &= ~removed.members;
+    at->second.bytes -= removed.bytes;
+    bytes += removed.bytes;
     if (at->second.members == 0) groups_.erase(at);
   }
   live_ -= bytes;

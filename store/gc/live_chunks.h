@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <mutex>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "store/format/format.h"
@@ -19,17 +20,32 @@ namespace lrufs::store {
 // write-ahead log. It never comes back. So whatever is dead here may be deleted once that log is
 // synced.
 class LiveChunks {
+  struct Group {
+    std::uint64_t members = 0;  // a bit for each sequence
+    std::uint64_t bytes = 0;
+  };
+
  public:
   // Sizes are kept for groups of this many sequences. A segment that starts a group is thus
   // measured exactly; two that share one both seem fuller than they are.
   static constexpr Sequence kGroupSize = 64;
+
+  // Chunks to remove. Those of a large file lie together, and then take little memory.
+  class Removal {
+   public:
+    void add(Extent extent);
+
+   private:
+    friend class LiveChunks;
+    std::vector<std::pair<std::uint64_t, Group>> groups_;
+  };
 
   static Sequence start_of_group_from(Sequence sequence) {
     return (sequence + kGroupSize - 1) / kGroupSize * kGroupSize;
   }
 
   void add(std::span<const Extent> extents);
-  void remove(std::span<const Extent> extents);
+  void remove(const Removal& removal);
 
   // Fills in what is live in each of all the segments, and counts the garbage afresh from that.
   void measure(std::span<Segment> segments);
@@ -43,11 +59,6 @@ class LiveChunks {
   [[nodiscard]] Sequence flushed_below() const { return flushed_below_; }
 
  private:
-  struct Group {
-    std::uint64_t members = 0;  // a bit for each sequence
-    std::uint64_t bytes = 0;
-  };
-
   mutable std::mutex mutex_;
   absl::btree_map<std::uint64_t, Group> groups_;  // only those with a live chunk
   std::atomic<std::uint64_t> live_ = 0;

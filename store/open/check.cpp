@@ -32,7 +32,7 @@ class Checker {
       report("the format file is garbled or missing");
     if (auto read = read_metadata(); !read) return fail(read.error());
     if (mode_ == CheckMode::kRepair && !opens_) {
-      if (auto mended = mend_database(); !mended) return fail(mended.error());
+      if (auto opened = make_database_open(); !opened) return fail(opened.error());
     }
     if (auto verified = verify_files(); !verified) return fail(verified.error());
     if (mode_ == CheckMode::kRepair && report_.problem_count > 0) {
@@ -89,7 +89,7 @@ class Checker {
     return state && !verify_not_rolled_back(*state, folder_.sync_marker_path());
   }
 
-  Result<> mend_database() {
+  Result<> make_database_open() {
     const auto as_it_is = open(Mode::kOpen);
     if (as_it_is) return {};
     if (!is_sound_or_damaged(as_it_is)) return cannot("repair", as_it_is.error());

@@ -38,7 +38,7 @@ class FileLoader {
   // Gives the number of records.
   std::uint64_t finish() {
     end_file();
-    hand_over();
+    publish();
     return records_;
   }
 
@@ -74,7 +74,7 @@ class FileLoader {
       damaged_ = !present;
     }
     extents_.push_back(extent);
-    if (extents_.size() >= kBatchSize) hand_over();
+    if (extents_.size() >= kBatchSize) publish();
     return {};
   }
 
@@ -82,7 +82,7 @@ class FileLoader {
     head_.set_orphan(!has_record_);
     if (!head_.is_empty()) {
       heads_.emplace_back(inode_, head_);
-      if (!has_record_ || lost_contents_) repairs_.cut(inode_, 0);
+      if (!has_record_ || lost_contents_) repairs_.truncate(inode_, 0);
     }
     if (has_record_) {
       record_.number = inode_;
@@ -100,7 +100,7 @@ class FileLoader {
     damaged_ = false;
   }
 
-  void hand_over() {
+  void publish() {
     live_chunks_.add(extents_);
     extents_.clear();
     extent_index_.publish(heads_);

@@ -13,7 +13,7 @@ namespace lrufs::store {
 
 // The counters to go on from, past all that a crash may have left behind.
 Result<State> load_state(const Database& database);
-// Fails if the database has lost transactions that the sync_marker at this path saw synced.
+// Fails if the database has lost transactions that the sync marker at this path saw synced.
 Result<> verify_not_rolled_back(const State& state, const std::filesystem::path& sync_marker);
 Result<Settings> load_settings(const Database& database);
 

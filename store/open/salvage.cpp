@@ -15,20 +15,20 @@ class Salvager {
   explicit Salvager(const Database& database) : database_(database) {}
 
   Result<Salvage> run() {
-    if (auto settings = noted(load_settings(database_))) {
+    if (auto settings = checked(load_settings(database_))) {
       found_.settings = std::move(*settings);
     } else {
       found_.problems.emplace_back(
           "the remembered limits and rules are lost: give them again at the next mount");
     }
-    if (const auto state = noted(load_state(database_))) {
+    if (const auto state = checked(load_state(database_))) {
       found_.state = *state;
     } else {
       found_.problems.push_back(state.error().message);
       found_.state.next_inode = static_cast<std::uint64_t>(database_.last_inode_in_tables()) + 1;
     }
     end_ = found_.state.next_inode;
-    while (!failure_ && next_ < end_ && !scan_on()) look_up_some();
+    while (!failure_ && next_ < end_ && !scan_rest()) look_up_some();
     if (failure_) return fail(*failure_);
     return std::move(found_);
   }
@@ -36,20 +36,20 @@ class Salvager {
  private:
   // Remembers an error that is not damage.
   template <typename T>
-  Result<T> noted(Result<T> outcome) {
+  Result<T> checked(Result<T> outcome) {
     if (!outcome && outcome.error().code != kCorrupt) failure_ = outcome.error();
     return outcome;
   }
 
   // False if it met damage, with `next_` at the first file that it did not see whole.
-  bool scan_on() {
+  bool scan_rest() {
     const auto scanned = database_.scan({InodeNumber{next_}}, std::nullopt,
                                         [&](const Key& key, std::string_view value) -> Result<> {
                                           next_ = static_cast<std::uint64_t>(key.inode);
                                           take(key, value);
                                           return {};
                                         });
-    if (noted(scanned)) return true;
+    if (checked(scanned)) return true;
     if (last_error_ != scanned.error().message) {
       last_error_ = scanned.error().message;
       found_.problems.push_back("some metadata is unreadable: " + last_error_);
@@ -74,7 +74,7 @@ class Salvager {
   bool look_up(InodeNumber inode) {
     constexpr std::uint64_t kMostPages = 1 << 20;
     std::string value;
-    if (!noted(database_.get({inode}, value)).value_or(false)) return false;
+    if (!checked(database_.get({inode}, value)).value_or(false)) return false;
     take({inode}, value);
     if (!is_current(inode)) return false;
 
@@ -83,7 +83,7 @@ class Salvager {
         size > kBlockSize ? (size - 1) / kBlockSize / kBlocksPerPage + 1 : 0;
     bool whole = pages <= kMostPages;
     const auto take_page = [&](std::uint64_t page) {
-      const auto present = noted(database_.get({inode, page}, value));
+      const auto present = checked(database_.get({inode, page}, value));
       if (present == true) take({inode, page}, value);
       return present.has_value();
     };

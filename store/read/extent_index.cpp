@@ -9,14 +9,15 @@ namespace lrufs::store {
 static_assert(sizeof(Head) == sizeof(std::uint64_t));
 
 Result<std::string_view> read_block(const Database& database, BlockId block, Extent extent,
-                                    ChunkBuffer& buffer) {
+                                    ChunkBuffer& buffer, Source source) {
   if (extent.is_hole()) return std::string_view();
   const auto damaged = [&](int code, std::string_view cause) {
     return fail(code, fmt::format("block {} of inode {} {}", block.index,
                                   static_cast<std::uint64_t>(block.inode), cause));
   };
   if (!extent.has_chunk()) return damaged(kCorrupt, "was lost to damage");
-  const auto present = database.get_chunk(extent.sequence, buffer.stored);
+  const auto present = database.get_chunk(extent.sequence, buffer.stored, source);
+  if (!present && source == Source::kMemory) return fail(present.error());
   if (!present) return damaged(present.error().code, "is unreadable: " + present.error().message);
   if (!*present) return damaged(kCorrupt, "is missing");
   const auto chunk = decode_chunk(buffer.stored, buffer.unpacked);
@@ -48,14 +49,14 @@ void ExtentIndex::publish(std::span<const HeadChange> changes) {
   }
 }
 
-Result<Page> ExtentIndex::page(InodeNumber inode, std::uint64_t number) const {
+Result<Page> ExtentIndex::page(InodeNumber inode, std::uint64_t number, Source source) const {
   std::string bytes;
-  return database_.get({inode, number}, bytes).and_then([&](bool present) {
+  return database_.get({inode, number}, bytes, source).and_then([&](bool present) {
     return present ? parse_page(inode, bytes) : Page{};
   });
 }
 
-Result<> ExtentIndex::locate(BlockId first, std::span<Extent> extents) const {
+Result<> ExtentIndex::locate(BlockId first, std::span<Extent> extents, Source source) const {
   const Head found = head(first.inode);
   std::optional<Page> current;
   std::uint64_t index = first.index;
@@ -64,7 +65,7 @@ Result<> ExtentIndex::locate(BlockId first, std::span<Extent> extents) const {
       extent = index == 0 ? found.first_block() : Extent{};
     } else {
       if (!current || index % kBlocksPerPage == 0) {
-        const auto loaded = page(first.inode, index / kBlocksPerPage);
+        const auto loaded = page(first.inode, index / kBlocksPerPage, source);
         if (!loaded) return fail(loaded.error());
         current = *loaded;
       }

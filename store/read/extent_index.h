@@ -51,7 +51,7 @@ struct ChunkBuffer {
 
 // The block in a chunk, valid until `buffer` is next used. A hole gives no bytes.
 Result<std::string_view> read_block(const Database& database, BlockId block, Extent extent,
-                                    ChunkBuffer& buffer);
+                                    ChunkBuffer& buffer, Source source = Source::kMemoryOrDisk);
 
 // Finds the chunks of files, as of the last transaction that was written. Any thread may call it.
 class ExtentIndex {
@@ -65,9 +65,11 @@ class ExtentIndex {
   void publish(std::span<const HeadChange> changes);
 
   // All holes if there is no such page.
-  [[nodiscard]] Result<Page> page(InodeNumber inode, std::uint64_t number) const;
+  [[nodiscard]] Result<Page> page(InodeNumber inode, std::uint64_t number,
+                                  Source source = Source::kMemoryOrDisk) const;
   // Fills in the extents of the blocks from `first` on.
-  [[nodiscard]] Result<> locate(BlockId first, std::span<Extent> extents) const;
+  [[nodiscard]] Result<> locate(BlockId first, std::span<Extent> extents,
+                                Source source = Source::kMemoryOrDisk) const;
   // The first of these blocks that is data, or a hole, or else their end.
   [[nodiscard]] Result<std::uint64_t> find(InodeNumber inode, BlockRange blocks, Seek what) const;
   // Searches all files, so it is only for when something is damaged.

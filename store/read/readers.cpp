@@ -23,23 +23,23 @@ Readers::~Readers() {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
-  read_came_.notify_all();
+  work_came_.notify_all();
 }
 
 void Readers::start(Read read) {
-  const auto* contents = std::get_if<ContentsRead>(&read.request);
-  if (contents != nullptr && std::ranges::all_of(contents->changes, &BlockChange::is_whole)) {
+  if (const auto* contents = std::get_if<ContentsRead>(&read.request)) {
     // `done` may start another read, which must not overwrite this one's bytes.
     Buffers buffers = std::move(callers_buffers_);
-    contents->done(answer(read.inode, *contents, buffers));
+    const auto bytes = answer(read.inode, *contents, buffers, Source::kMemory);
+    if (bytes) contents->done(bytes);
     callers_buffers_ = std::move(buffers);
-    return;
+    if (bytes) return;
   }
   {
     const std::lock_guard lock(mutex_);
     waiting_.push_back(std::move(read));
   }
-  read_came_.notify_one();
+  work_came_.notify_one();
 }
 
 void Readers::wait_for_reads_before(std::uint64_t transaction,
@@ -56,38 +56,69 @@ void Readers::wait_for_reads_before(std::uint64_t transaction,
 void Readers::run() {
   ::pthread_setname_np(::pthread_self(), "lrufs-read");
   Buffers buffers;
-  while (true) {
-    std::unique_lock lock(mutex_);
-    read_came_.wait(lock, [&] { return stopping_ || !waiting_.empty(); });
-    if (waiting_.empty()) return;
-    const auto read = waiting_.begin();
-    running_.splice(running_.end(), waiting_, read);
-    lock.unlock();
-
-    std::list<Read> ended;
-    const auto serve = [&](const auto& request) {
-      auto outcome = answer(read->inode, request, buffers);
-      lock.lock();
-      ended.splice(ended.end(), running_, read);
-      lock.unlock();
-      read_ended_.notify_all();
-      if (!outcome) {
-        spdlog::error("{}", outcome.error().message);
-        if (outcome.error().code != kCorrupt) outcome.error().code = EIO;
-      }
-      request.done(std::move(outcome));
-    };
-    std::visit(serve, read->request);
+  std::unique_lock lock(mutex_);
+  while (!stopping_ || !waiting_.empty()) {
+    if (!waiting_.empty()) {
+      serve_next(lock, buffers);
+    } else if (!batches_.empty()) {
+      fetch_next(lock);
+    } else {
+      work_came_.wait(lock);
+    }
   }
 }
 
+void Readers::serve_next(std::unique_lock<std::mutex>& lock, Buffers& buffers) {
+  const auto read = waiting_.begin();
+  running_.splice(running_.end(), waiting_, read);
+  lock.unlock();
+
+  std::list<Read> ended;
+  const auto serve = [&](const auto& request) {
+    auto outcome = answer(read->inode, request, buffers);
+    lock.lock();
+    ended.splice(ended.end(), running_, read);
+    lock.unlock();
+    read_ended_.notify_all();
+    if (!outcome) {
+      spdlog::error("{}", outcome.error().message);
+      if (outcome.error().code != kCorrupt) outcome.error().code = EIO;
+    }
+    request.done(std::move(outcome));
+  };
+  std::visit(serve, read->request);
+  ended.clear();
+  lock.lock();
+}
+
+void Readers::fetch_next(std::unique_lock<std::mutex>& lock) {
+  const ReadAhead::Batch batch = batches_.front();
+  batches_.pop_front();
+  lock.unlock();
+  const Sequence end = database_.prefetch(batch.first, batch.bytes);
+  lock.lock();
+  read_ahead_.finish(batch, end);
+}
+
+void Readers::read_ahead_of(std::span<const Extent> extents) {
+  if (extents.empty() || !extents.front().has_chunk() || !extents.back().has_chunk()) return;
+  const Sequence last = extents.back().sequence;
+  std::unique_lock lock(mutex_);
+  const auto batch = read_ahead_.on_read({std::min(extents.front().sequence, last), last});
+  if (!batch) return;
+  batches_.push_back(*batch);
+  lock.unlock();
+  work_came_.notify_one();
+}
+
 Result<std::string_view> Readers::answer(InodeNumber inode, const ContentsRead& read,
-                                         Buffers& buffers) const {
+                                         Buffers& buffers, Source source) {
   absl::InlinedVector<Extent, 32> extents(read.changes.size());
   BlockId block{inode, read.offset / kBlockSize};
   if (!std::ranges::all_of(read.changes, &BlockChange::is_whole)) {
-    const auto located = extent_index_.locate(block, {extents.data(), extents.size()});
+    const auto located = extent_index_.locate(block, {extents.data(), extents.size()}, source);
     if (!located) return fail(located.error());
+    read_ahead_of({extents.data(), extents.size()});
   }
 
   std::string& answer = buffers.answer;
@@ -96,7 +127,7 @@ Result<std::string_view> Readers::answer(InodeNumber inode, const ContentsRead& 
     const BlockChange& change = read.changes[i];
     std::string_view bytes = change.bytes();
     if (!change.is_whole()) {
-      auto stored = stored_block(block, extents[i], buffers.chunk);
+      auto stored = stored_block(block, extents[i], buffers.chunk, source);
       if (!stored) return stored;
       bytes = *stored;
       if (!change.is_none()) {
@@ -129,11 +160,11 @@ Result<std::uint64_t> Readers::answer(InodeNumber inode, const SeekRead& read,
   });
 }
 
-Result<std::string_view> Readers::stored_block(BlockId block, Extent extent,
-                                               ChunkBuffer& buffer) const {
+Result<std::string_view> Readers::stored_block(BlockId block, Extent extent, ChunkBuffer& buffer,
+                                               Source source) const {
   while (true) {
-    auto bytes = read_block(database_, block, extent, buffer);
-    if (bytes) return bytes;
+    auto bytes = read_block(database_, block, extent, buffer, source);
+    if (bytes || source == Source::kMemory) return bytes;
     // An earlier transaction may have replaced the chunk meanwhile, and the cleaner deleted it.
     const Extent tried = extent;
     if (auto located = extent_index_.locate(block, {&extent, 1}); !located)

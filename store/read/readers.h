@@ -4,8 +4,10 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <list>
 #include <mutex>
+#include <span>
 #include <string>
 #include <thread>
 #include <variant>
@@ -14,6 +16,7 @@
 #include "store/read/block_change.h"
 #include "store/read/extent_index.h"
 #include "store/read/hole_map.h"
+#include "store/read/read_ahead.h"
 #include "store/store.h"
 
 namespace lrufs::store {
@@ -46,6 +49,7 @@ struct Read {
 };
 
 // Answers reads: at once if memory has all the bytes, or else on threads that wait for the disk.
+// Those threads also read ahead, so that memory has the bytes of the next reads.
 class Readers {
  public:
   Readers(const Database& database, const ExtentIndex& extent_index);
@@ -66,22 +70,30 @@ class Readers {
   };
 
   void run();
-  Result<std::string_view> answer(InodeNumber inode, const ContentsRead& read,
-                                  Buffers& buffers) const;
+  // Each takes the lock held, and lets go of it while it works.
+  void serve_next(std::unique_lock<std::mutex>& lock, Buffers& buffers);
+  void fetch_next(std::unique_lock<std::mutex>& lock);
+  void read_ahead_of(std::span<const Extent> extents);
+
+  Result<std::string_view> answer(InodeNumber inode, const ContentsRead& read, Buffers& buffers,
+                                  Source source = Source::kMemoryOrDisk);
   Result<std::string_view> answer(InodeNumber inode, const AttachmentRead& read,
                                   Buffers& buffers) const;
   Result<std::uint64_t> answer(InodeNumber inode, const SeekRead& read, Buffers& buffers) const;
-  Result<std::string_view> stored_block(BlockId block, Extent extent, ChunkBuffer& buffer) const;
+  Result<std::string_view> stored_block(BlockId block, Extent extent, ChunkBuffer& buffer,
+                                        Source source) const;
 
   const Database& database_;
   const ExtentIndex& extent_index_;
   Buffers callers_buffers_;
 
   std::mutex mutex_;
-  std::condition_variable read_came_;
+  std::condition_variable work_came_;
   std::condition_variable read_ended_;
   std::list<Read> waiting_;
   std::list<Read> running_;
+  ReadAhead read_ahead_;
+  std::deque<ReadAhead::Batch> batches_;
   bool stopping_ = false;
 
   std::vector<std::jthread> threads_;

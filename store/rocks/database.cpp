@@ -11,8 +11,10 @@
 #include <algorithm>
 #include <array>
 
-#include "store/disk/disk_space.h"
+#include "store/disk/system_errors.h"
 #include "store/rocks/compaction_filter.h"
+#include "store/rocks/lookup_scope.h"
+#include "store/rocks/memory_file_system.h"
 #include "store/rocks/options.h"
 #include "store/rocks/retrying_file_system.h"
 
@@ -45,7 +47,7 @@ bool is_media_error(const rocksdb::Status& status) {
   return code == EIO || code == EBADMSG || code == EUCLEAN;
 }
 
-// A read gets a second attempt. The disk may have failed only once, or `free_obsolete` may have
+// A read gets a second attempt. The disk may have failed only once, or the cleaner may have
 // emptied the table under the first, and then the next finds its successor.
 Result<> checked_read(absl::FunctionRef<rocksdb::Status()> attempt) {
   rocksdb::Status status = attempt();
@@ -54,8 +56,15 @@ Result<> checked_read(absl::FunctionRef<rocksdb::Status()> attempt) {
 }
 
 Result<bool> look_up(rocksdb::DB& db, rocksdb::ColumnFamilyHandle& family, const std::string& key,
-                     std::string& value) {
-  const LookupScope scope;
+                     std::string& value, Source source) {
+  if (source == Source::kMemory) {
+    rocksdb::ReadOptions options;
+    options.read_tier = rocksdb::kBlockCacheTier;
+    value.clear();
+    // Some releases give success and no value for a table that is not open.
+    if (db.Get(options, &family, key, &value).ok() && !value.empty()) return true;
+    return fail(EWOULDBLOCK);
+  }
   bool present = false;
   return checked_read([&] {
            const rocksdb::Status status = db.Get({}, &family, key, &value);
@@ -75,7 +84,7 @@ Result<> iterate(rocksdb::DB& db, rocksdb::ColumnFamilyHandle& family, const Key
   options.fill_cache = false;
   if (end) options.iterate_upper_bound = &bound;
 
-  const LookupScope scope;
+  const LookupScope scope(Family::kMetadata);
   std::string next = encode_key(from);  // so that a second attempt visits nothing twice
   return checked_read([&] {
     const std::unique_ptr<rocksdb::Iterator> at(db.NewIterator(options, &family));
@@ -165,7 +174,7 @@ Result<std::unique_ptr<Database>> Database::open(const Setup& setup) {
   auto parts = std::make_unique<Parts>();
   parts->in_memory = !setup.path;
   if (parts->in_memory) {
-    parts->env.reset(rocksdb::NewMemEnv(rocksdb::Env::Default()));
+    parts->env = rocksdb::NewCompositeEnv(make_memory_file_system());
   } else if (setup.files) {
     parts->env = rocksdb::NewCompositeEnv(setup.files);
   }
@@ -249,12 +258,28 @@ int Database::running_flushes() const {
   return errors == 0 ? static_cast<int>(buffers) : 0;
 }
 
-Result<bool> Database::get(const Key& key, std::string& value) const {
-  return look_up(*parts_->db, *parts_->metadata, encode_key(key), value);
+Result<bool> Database::get(const Key& key, std::string& value, Source source) const {
+  const LookupScope scope(Family::kMetadata);
+  return look_up(*parts_->db, *parts_->metadata, encode_key(key), value, source);
 }
 
-Result<bool> Database::get_chunk(Sequence sequence, std::string& value) const {
-  return look_up(*parts_->db, *parts_->chunks, encode_chunk_key(sequence), value);
+Result<bool> Database::get_chunk(Sequence sequence, std::string& value, Source source) const {
+  const LookupScope scope(Family::kChunks);
+  return look_up(*parts_->db, *parts_->chunks, encode_chunk_key(sequence), value, source);
+}
+
+Sequence Database::prefetch(Sequence first, std::uint64_t bytes) const {
+  constexpr std::uint64_t kKeySize = 16;
+  const LookupScope scope(Family::kChunks);
+  const std::unique_ptr<rocksdb::Iterator> at(parts_->db->NewIterator({}, parts_->chunks.get()));
+  Sequence end = first;
+  std::uint64_t fetched = 0;
+  for (at->Seek(encode_chunk_key(first)); at->Valid(); at->Next()) {
+    end = decode_chunk_key(at->key().ToStringView()).value_or(end) + 1;
+    fetched += kKeySize + at->value().size();
+    if (fetched >= bytes) break;
+  }
+  return end;
 }
 
 Result<> Database::scan(const Key& from, const std::optional<Key>& end, Visit visit) const {
@@ -325,16 +350,16 @@ Result<> Database::rewrite(std::span<const Segment> segments, std::vector<Sequen
   return is_media_error(status) ? fail(kCorrupt, status.ToString()) : checked(status);
 }
 
-void Database::free_obsolete(std::span<const Segment> before) {
-  if (parts_->in_memory) return;
+std::vector<std::filesystem::path> Database::obsolete_files(std::span<const Segment> before) const {
+  std::vector<std::filesystem::path> paths;
+  if (parts_->in_memory) return paths;
   const std::vector<Segment> now = segments();
   absl::flat_hash_set<std::string_view> names;
   for (const Segment& segment : now) names.insert(segment.name);
   for (const Segment& segment : before) {
-    if (names.contains(segment.name)) continue;
-    std::error_code already_deleted;
-    std::filesystem::resize_file(parts_->db->GetName() + segment.name, 0, already_deleted);
+    if (!names.contains(segment.name)) paths.emplace_back(parts_->db->GetName() + segment.name);
   }
+  return paths;
 }
 
 Result<> Database::compact_metadata() {

@@ -25,6 +25,10 @@ namespace lrufs::store {
 
 enum class Family { kMetadata, kChunks };
 
+// Where a lookup may look. From memory alone it never waits for the disk, and fails with
+// EWOULDBLOCK unless it finds the key.
+enum class Source { kMemory, kMemoryOrDisk };
+
 // Both ends are included.
 struct SequenceRange {
   Sequence first = 0;
@@ -41,7 +45,7 @@ struct Segment {
   SequenceRange range;
   std::uint64_t size = 0;
   bool cleanable = false;  // RocksDB has moved it to the last level, where it can be cleaned
-  std::uint64_t live = 0;  // what its live chunks take, as the live_chunks has it
+  std::uint64_t live = 0;  // what its live chunks take, as LiveChunks has it
 
   [[nodiscard]] std::uint64_t garbage() const { return size - std::min(size, live); }
 };
@@ -106,12 +110,17 @@ class Database {
 
   // These fail with kCorrupt only for damage, which includes a sector that stays unreadable.
   // False if there is no such key.
-  Result<bool> get(const Key& key, std::string& value) const;
-  Result<bool> get_chunk(Sequence sequence, std::string& value) const;
+  Result<bool> get(const Key& key, std::string& value, Source source = Source::kMemoryOrDisk) const;
+  Result<bool> get_chunk(Sequence sequence, std::string& value,
+                         Source source = Source::kMemoryOrDisk) const;
   // Visits the metadata from `from` up to `end`, until `visit` fails.
   Result<> scan(const Key& from, const std::optional<Key>& end, Visit visit) const;
   // The first key of the metadata from `from` up to `end`.
   Result<std::optional<Key>> first_key(const Key& from, const Key& end) const;
+
+  // Brings about this many bytes of chunks into memory, from `first` on, or fewer if it meets an
+  // error. Gives the sequence that follows them.
+  [[nodiscard]] Sequence prefetch(Sequence first, std::uint64_t bytes) const;
 
   // The highest number that a table of metadata names, whether or not that table is readable.
   [[nodiscard]] InodeNumber last_inode_in_tables() const;
@@ -122,9 +131,10 @@ class Database {
   Result<> drop(SequenceRange range);
   // Replaces neighbouring segments with one that has only the chunks in `keep`, which is sorted.
   Result<> rewrite(std::span<const Segment> segments, std::vector<Sequence> keep);
-  // Frees the space of those of these segments that were dropped or rewritten. RocksDB itself keeps
-  // them until a running flush ends, and that flush may be waiting for their space.
-  void free_obsolete(std::span<const Segment> before);
+  // The files of those of these segments that were dropped or rewritten. RocksDB keeps them until a
+  // running flush ends, and that flush may be waiting for their space.
+  [[nodiscard]] std::vector<std::filesystem::path> obsolete_files(
+      std::span<const Segment> before) const;
   // Gives back the space of erased metadata.
   Result<> compact_metadata();
   // Throws all metadata away, tables and all.

@@ -67,7 +67,8 @@ rocksdb::DBOptions database_options() {
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
   options.allow_concurrent_memtable_write = false;  // one thread writes
   options.avoid_flush_during_shutdown = true;
-  options.advise_random_on_open = false;  // the kernel's read-ahead serves long reads
+  options.avoid_unnecessary_blocking_io = true;  // a lookup never deletes files
+  options.advise_random_on_open = false;         // the kernel's read-ahead serves long reads
   options.bytes_per_sync = kMiB;          // the disk starts on a table while it is being written
   options.compaction_readahead_size = 0;  // the cleaner skips what is dead
   return options;
@@ -88,7 +89,14 @@ rocksdb::ColumnFamilyOptions metadata_options() {
 
 rocksdb::ColumnFamilyOptions chunk_options() {
   rocksdb::BlockBasedTableOptions table = table_options();
-  table.no_block_cache = true;  // the kernel caches both the tables and the files we serve
+  // It holds what was read ahead. The kernel caches both the tables and the files that we serve.
+  rocksdb::LRUCacheOptions cache;
+  cache.capacity = 6 * kMiB;
+  cache.num_shard_bits = 0;
+  cache.high_pri_pool_ratio = 0;  // or blocks that were read would outlast those about to be
+  table.block_cache = rocksdb::NewLRUCache(cache);
+  table.max_auto_readahead_size = 0;
+  table.index_block_restart_interval = 16;  // each open table has its index in memory
   table.block_size = 8 * kKiB;
 
   // A flushed table moves to level 1 as it is, and only the cleaner ever rewrites it.

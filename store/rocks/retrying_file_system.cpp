@@ -9,7 +9,10 @@
 #include <string>
 
 #include "store/disk/disk_space.h"
+#include "store/disk/system_errors.h"
 #include "store/rocks/compaction_filter.h"
+#include "store/rocks/drop_behind.h"
+#include "store/rocks/lookup_scope.h"
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
 
@@ -19,8 +22,6 @@ namespace {
 using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
-
-thread_local bool in_lookup = false;
 
 IOStatus io_error(int code, const std::string& path) {
   const std::string cause = std::generic_category().message(code);
@@ -40,7 +41,9 @@ class RetryingFile final : public rocksdb::FSWritableFile {
       while (!rest.empty()) {
         const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
         if (written < 0 && errno != EINTR) return errno;
-        if (written > 0) rest.remove_prefix(written);
+        if (written <= 0) continue;
+        rest.remove_prefix(written);
+        disk_.record_write(written);
       }
       return 0;
     });
@@ -104,12 +107,23 @@ class RetryingFileSystem final : public rocksdb::FileSystemWrapper {
     return IOStatus::OK();
   }
 
-  // A flush or a compaction ends by opening the table that it wrote.
   IOStatus NewRandomAccessFile(const std::string& path, const rocksdb::FileOptions& options,
                                std::unique_ptr<rocksdb::FSRandomAccessFile>* result,
                                IODebugContext* debug) override {
     const auto open = [&] { return target()->NewRandomAccessFile(path, options, result, debug); };
-    return in_lookup ? open() : retry(open);
+    // A lookup can fail without harm, unlike a flush, which ends by opening its table.
+    IOStatus status = LookupScope::current() ? open() : retry(open);
+    std::uint64_t size = 0;
+    if (status.ok() && target()->GetFileSize(path, {}, &size, debug).ok()) {
+      *result = with_drop_behind(std::move(*result), size);
+    }
+    return status;
+  }
+
+  IOStatus DeleteFile(const std::string& path, const IOOptions& options,
+                      IODebugContext* debug) override {
+    disk_.empty_file(path);
+    return target()->DeleteFile(path, options, debug);
   }
 
   // A new manifest takes effect by a rename.
@@ -135,12 +149,6 @@ class RetryingFileSystem final : public rocksdb::FileSystemWrapper {
 
 std::shared_ptr<rocksdb::FileSystem> make_retrying_file_system(DiskSpace& disk) {
   return std::make_shared<RetryingFileSystem>(disk);
-}
-
-LookupScope::LookupScope() : outer_(std::exchange(in_lookup, true)) {}
-
-LookupScope::~LookupScope() {
-  in_lookup = outer_;
 }
 
 int system_error_of(const rocksdb::Status& status) {

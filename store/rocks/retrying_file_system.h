@@ -15,18 +15,6 @@ class DiskSpace;
 // `disk` allows. RocksDB does not recover reliably from a failed write, so it is never shown one.
 std::shared_ptr<rocksdb::FileSystem> make_retrying_file_system(DiskSpace& disk);
 
-// While one lives, its thread does not wait to open a table. A lookup can fail without harm.
-class LookupScope {
- public:
-  LookupScope();
-  LookupScope(const LookupScope&) = delete;
-  LookupScope& operator=(const LookupScope&) = delete;
-  ~LookupScope();
-
- private:
-  bool outer_;
-};
-
 // The errno value behind a failed call to the file system, or 0. RocksDB keeps only its text.
 int system_error_of(const rocksdb::Status& status);
 

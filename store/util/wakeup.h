@@ -8,7 +8,7 @@
 
 namespace lrufs::store {
 
-// Wakes one thread that has nothing to do. A ring that comes while it works is not lost.
+// Wakes one thread that has nothing to do. A notification that comes while it works is not lost.
 class Wakeup {
  public:
   using Clock = std::chrono::steady_clock;
@@ -18,7 +18,7 @@ class Wakeup {
   void notify() { raise(notified_); }
   void stop() { raise(stopped_); }
 
-  // Sleeps until it is rung or the deadline comes.
+  // Sleeps until it is notified or the deadline comes.
   Cause wait(std::optional<Clock::time_point> deadline) {
     std::unique_lock lock(mutex_);
     const auto raised = [&] { return notified_ || stopped_; };

@@ -3,9 +3,10 @@
 #include <pthread.h>
 #include <spdlog/spdlog.h>
 
+#include <chrono>
 #include <vector>
 
-#include "store/disk/disk_space.h"
+#include "store/disk/system_errors.h"
 
 namespace lrufs::store {
 
@@ -22,7 +23,7 @@ CommitQueue::~CommitQueue() {
 }
 
 void CommitQueue::start(const Result<>& ready) {
-  if (!ready) return give_up(ready.error());
+  if (!ready) return enter_failure(ready.error());
   thread_ = std::thread([this] { run(); });
 }
 
@@ -53,10 +54,10 @@ void CommitQueue::fail_syncs(const Error& error) {
   for (const Sync& sync : failed) sync.done(fail(error));
 }
 
-void CommitQueue::rescue(SequenceRange range) {
+void CommitQueue::relocate(SequenceRange range) {
   {
     const std::lock_guard lock(mutex_);
-    to_rescue_ = range;
+    to_relocate_ = range;
   }
   work_came_.notify_one();
 }
@@ -96,10 +97,10 @@ void CommitQueue::run() {
   Result<> outcome;
   while (outcome && !(closing_ && transactions_.empty() && syncs_.empty())) outcome = step(lock);
   lock.unlock();
-  if (!outcome) give_up(outcome.error());
+  if (!outcome) enter_failure(outcome.error());
 }
 
-void CommitQueue::give_up(const Error& cause) {
+void CommitQueue::enter_failure(const Error& cause) {
   const Error failure{
       is_disk_full(cause.code) ? ENOSPC : EIO,
       "cannot write to the store: " + cause.message +
@@ -119,10 +120,10 @@ Result<> CommitQueue::step(std::unique_lock<std::mutex>& lock) {
 
   Result<> outcome;
   const auto deadline = writer_.flush_deadline();
-  if (const auto range = std::exchange(to_rescue_, std::nullopt)) {
+  if (const auto range = std::exchange(to_relocate_, std::nullopt)) {
     lock.unlock();
     const Watchdog::Work work(watchdog_);
-    outcome = writer_.rescue(*range);
+    outcome = writer_.relocate(*range);
     on_written_({});
     lock.lock();
   } else if (!transactions_.empty()) {
@@ -183,8 +184,12 @@ Result<> CommitQueue::answer_syncs(std::unique_lock<std::mutex>& lock) {
   sync_after_.reset();
   lock.unlock();
   const auto synced = writer_.sync();
-  if (synced == false) fail_syncs();
   lock.lock();
+  if (synced == false && !syncs_.empty()) {
+    // The discards that make room go first. If no room comes, `fail_syncs` does.
+    if (transactions_.empty()) work_came_.wait_for(lock, std::chrono::milliseconds(20));
+    sync_after_ = written_ + transactions_.size();
+  }
   if (synced != true) return synced.map([](bool) {});
 
   std::vector<Store::SyncDone> safe;

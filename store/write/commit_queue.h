@@ -41,7 +41,7 @@ class CommitQueue {
   // Answers the syncs that are waiting with an error.
   void fail_syncs(const Error& error = {ENOSPC, "the store's disk is full"});
   // Has the chunks of a damaged range moved.
-  void rescue(SequenceRange range);
+  void relocate(SequenceRange range);
   // Writes all that is left, if it was started, and stops the thread.
   Result<> close();
 
@@ -60,7 +60,7 @@ class CommitQueue {
   };
 
   void run();
-  void give_up(const Error& cause);
+  void enter_failure(const Error& cause);
   // Each takes the lock held, and lets go of it while it works.
   Result<> step(std::unique_lock<std::mutex>& lock);
   Result<> write_next(std::unique_lock<std::mutex>& lock);
@@ -83,7 +83,7 @@ class CommitQueue {
   std::uint64_t written_ = 0;
   std::deque<Sync> syncs_;
   std::optional<std::uint64_t> sync_after_;  // the next sync serves all that had come by then
-  std::optional<SequenceRange> to_rescue_;
+  std::optional<SequenceRange> to_relocate_;
   std::optional<Error> failure_;
   bool closing_ = false;
 

@@ -57,11 +57,13 @@ Result<> LogWriter::write(const Transaction& transaction) {
     if (!written) return written;
   }
   if (transaction.settings) logged_.put(kSettingsKey, *transaction.settings);
-  state_.next_inode = std::max(state_.next_inode, transaction.next_inode);
-  return submit().and_then([&] { return flush_if_due(); });
+  state_.next_inode = transaction.next_inode.value_or(state_.next_inode);
+  return submit()
+      .and_then([&] { return transaction.next_inode ? database_.sync_log() : Result<>{}; })
+      .and_then([&] { return flush_if_due(); });
 }
 
-Result<> LogWriter::rescue(SequenceRange range) {
+Result<> LogWriter::relocate(SequenceRange range) {
   const auto blocks = retry_read(disk_, [&] { return extent_index_.blocks_stored_in(range); });
   if (!blocks) return fail(blocks.error());
   Transaction moves;
@@ -123,9 +125,9 @@ Result<> LogWriter::close() {
 Result<> LogWriter::write_file(InodeNumber inode, const FileChange& change,
                                Database::Batch& chunks) {
   const Head before = extent_index_.head(inode);
-  File file{inode, before, before.first_block(), chunks, {}};
+  File file{inode, before, before.first_block(), chunks};
   for (const BlockRange range : change.dropped) {
-    if (auto dropped = drop_blocks(file, range); !dropped) return dropped;
+    if (auto dropped = drop_blocks(file, range, change); !dropped) return dropped;
   }
   for (const auto& [index, block] : change.blocks) {
     if (auto written = write_block(file, index, block); !written) return written;
@@ -138,22 +140,37 @@ Result<> LogWriter::write_file(InodeNumber inode, const FileChange& change,
   return {};
 }
 
-Result<> LogWriter::drop_blocks(File& file, BlockRange range) {
+Result<> LogWriter::drop_blocks(File& file, BlockRange range, const FileChange& change) {
   if (range.contains(0)) release(file.first_block);
   if (!file.head.may_have_pages()) return {};
   if (range == kAllBlocks) file.head.set_paged(false);
 
-  const Key first{file.inode, range.first / kBlocksPerPage};
+  Key first{file.inode, range.first / kBlocksPerPage};  // moves on, so that a retry repeats nothing
   const Key end{file.inode, (range.end - 1) / kBlocksPerPage + 1};
-  const auto drop = [&](const Key& key, std::string_view value) {
-    return parse_page(key.inode, value).map([&](const Page& stored) {
-      Page& page = file.pages.try_emplace(*key.page, stored).first->second;
-      for (std::uint64_t slot = 0; slot < kBlocksPerPage; ++slot) {
-        if (range.contains(*key.page * kBlocksPerPage + slot)) release(page[slot]);
-      }
-    });
+  const auto drop = [&](const Key& key, std::string_view value) -> Result<> {
+    const BlockRange blocks{*key.page * kBlocksPerPage, (*key.page + 1) * kBlocksPerPage};
+    const auto covers = [&](BlockRange other) {
+      return other.first <= blocks.first && blocks.end <= other.end;
+    };
+    if (std::ranges::any_of(file.erased, covers)) return {};
+    const auto stored = parse_page(key.inode, value);
+    if (!stored) return fail(stored.error());
+    Page& page = file.pages.try_emplace(*key.page, *stored).first->second;
+    for (std::uint64_t slot = 0; slot < kBlocksPerPage; ++slot) {
+      if (range.contains(blocks.first + slot)) release(page[slot]);
+    }
+    // Memory could not hold all the pages of a very large file.
+    const auto written = change.blocks.lower_bound(blocks.first);
+    if (covers(range) && (written == change.blocks.end() || written->first >= blocks.end)) {
+      file.pages.erase(*key.page);
+      logged_.erase(key);
+    }
+    first.page = *key.page + 1;
+    return {};
   };
-  return retry_read(disk_, [&] { return database_.scan(first, end, drop); });
+  return retry_read(disk_, [&] { return database_.scan(Key(first), end, drop); }).map([&] {
+    file.erased.push_back(range);
+  });
 }
 
 Result<> LogWriter::write_block(File& file, std::uint64_t index, const BlockChange& change) {
@@ -236,7 +253,7 @@ Result<Extent*> LogWriter::extent_of(File& file, std::uint64_t index) {
 }
 
 void LogWriter::release(Extent& extent) {
-  if (extent.has_chunk()) released_.push_back(extent);
+  if (extent.has_chunk()) released_.add(extent);
   extent = {};
 }
 

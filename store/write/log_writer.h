@@ -36,7 +36,7 @@ class LogWriter {
 
   Result<> write(const Transaction& transaction);
   // Moves all readable chunks out of a damaged range, and reports the owners of the others.
-  Result<> rescue(SequenceRange range);
+  Result<> relocate(SequenceRange range);
 
   // When `flush` must be called, for chunks that only memory holds.
   [[nodiscard]] std::optional<Clock::time_point> flush_deadline() const { return flush_deadline_; }
@@ -55,10 +55,11 @@ class LogWriter {
     Extent first_block;
     Database::Batch& chunks;
     absl::btree_map<std::uint64_t, Page> pages;  // those that change
+    std::vector<BlockRange> erased;  // the pages that lie within these have no chunks left
   };
 
   Result<> write_file(InodeNumber inode, const FileChange& change, Database::Batch& chunks);
-  Result<> drop_blocks(File& file, BlockRange range);
+  Result<> drop_blocks(File& file, BlockRange range, const FileChange& change);
   Result<> write_block(File& file, std::uint64_t index, const BlockChange& change);
   void write_pages(File& file);
   Result<> write_record(File& file, const FileChange& change);
@@ -88,7 +89,7 @@ class LogWriter {
   Database::Batch logged_;
   Database::Batch unlogged_;
   std::vector<Extent> added_;
-  std::vector<Extent> released_;
+  LiveChunks::Removal released_;
   std::vector<ExtentIndex::HeadChange> heads_;
   std::vector<InodeNumber> lost_;
 

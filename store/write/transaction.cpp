@@ -88,7 +88,7 @@ void Transaction::zero(InodeNumber inode, std::uint64_t offset, std::uint64_t en
   zero_part(change, whole.end * kBlockSize, end);
 }
 
-void Transaction::cut(InodeNumber inode, std::uint64_t offset) {
+void Transaction::truncate(InodeNumber inode, std::uint64_t offset) {
   FileChange& change = file(inode);
   zero_part(change, offset, blocks_up_to(offset) * kBlockSize);
   drop(change, {blocks_up_to(offset), kEndBlock});

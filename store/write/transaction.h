@@ -53,11 +53,11 @@ class Transaction {
   // Makes the bytes from `offset` up to `end` read as zeros.
   void zero(InodeNumber inode, std::uint64_t offset, std::uint64_t end);
   // Makes all from `offset` on read as zeros.
-  void cut(InodeNumber inode, std::uint64_t offset);
+  void truncate(InodeNumber inode, std::uint64_t offset);
   // Has a block stored anew, as it is.
   void move(BlockId block);
 
-  [[nodiscard]] bool is_empty() const { return files_.empty() && !settings && new_inodes == 0; }
+  [[nodiscard]] bool is_empty() const { return files_.empty() && !settings && !next_inode; }
   [[nodiscard]] const Files& files() const { return files_; }
   // Null if it leaves the file alone.
   [[nodiscard]] const FileChange* change_of(InodeNumber inode) const;
@@ -65,8 +65,8 @@ class Transaction {
   [[nodiscard]] std::uint64_t size_estimate() const { return size_estimate_; }
   [[nodiscard]] std::uint64_t bulk_bytes() const { return bulk_bytes_; }
 
-  std::uint64_t number = 0;  // counts the commits of this mount
-  std::uint64_t next_inode = 0;
+  std::uint64_t number = 0;                 // counts the commits of this mount
+  std::optional<std::uint64_t> next_inode;  // for the next mount; it is synced at once
   std::int64_t new_inodes = 0;
   std::optional<std::string> settings;   // encoded
   std::optional<std::uint64_t> evicted;  // the answer to `short_of_disk`

@@ -23,7 +23,8 @@ class DiskBound : public testing::Test {
   static constexpr int kWriters = 4;
   using Step = std::function<std::size_t(int writer, std::mt19937& random)>;
 
-  DiskBound() {
+  explicit DiskBound(std::uint64_t limit_mib = setting("LRUFS_DISK_LIMIT_MIB", 16))
+      : limit(limit_mib * kMiB) {
     cache.mount({"--max-size", std::to_string(limit)});
     const rlimit descriptors{1024, 1024};
     EXPECT_EQ(::prlimit(cache.pid(), RLIMIT_NOFILE, &descriptors, nullptr), 0);
@@ -95,7 +96,7 @@ class DiskBound : public testing::Test {
     EXPECT_LE(peak, bound);
   }
 
-  const std::uint64_t limit = setting("LRUFS_DISK_LIMIT_MIB", 16) * kMiB;
+  const std::uint64_t limit;
   const std::string noise = value_of("noise", 17 * kMiB);
   Mount cache = Mount::prepare({.time_limit = kPatience * (3 + limit / (256 * kMiB))});
   std::uint64_t peak = 0;
@@ -112,6 +113,16 @@ TEST_F(DiskBound, HoldsForMixedValues) {
 TEST_F(DiskBound, HoldsForLargeValues) {
   const std::size_t largest = std::min(16 * kMiB, limit / 16);
   churn(largest / 4, largest);
+}
+
+// Under a small limit the fixed 32 MiB would hide a wrong factor.
+class LargerDiskBound : public DiskBound {
+ protected:
+  LargerDiskBound() : DiskBound(512) {}
+};
+
+TEST_F(LargerDiskBound, HoldsForMixedValues) {
+  churn(64 * kKiB, 4 * kMiB);
 }
 
 TEST_F(DiskBound, HoldsForOverwritesInPlace) {

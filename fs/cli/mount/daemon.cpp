@@ -65,6 +65,8 @@ void prepare_process() {
   // have to be faulted in again.
   ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  // With an arena for each thread, what one has freed would be of no use to the others.
+  ::mallopt(M_ARENA_MAX, 1);
 }
 
 // The protocol of sd_notify(3), which is too small to link libsystemd for.

@@ -7,6 +7,18 @@
 
 namespace lrufs::store {
 
+namespace {
+
+Result<std::string> await_bytes(const std::function<void(Store::ReadDone)>& ask) {
+  const auto answer = std::make_shared<std::promise<Result<std::string>>>();
+  ask([answer](const Result<std::string_view>& bytes) {
+    answer->set_value(bytes.map([](std::string_view view) { return std::string(view); }));
+  });
+  return answer->get_future().get();
+}
+
+}  // namespace
+
 InodeRecord file_record(InodeNumber inode, std::uint64_t size) {
   return {.number = inode,
           .attributes = {.size = size, .mode = S_IFREG | 0644},
@@ -17,7 +29,7 @@ std::string contents_of(InodeNumber inode, std::size_t size) {
   return test::value_of(std::to_string(static_cast<std::uint64_t>(inode)), size);
 }
 
-Driver::Driver(const Options& options) {
+Driver::Driver(const Options& options, Start start) {
   Events events;
   events.room_changed = [this] {
     const std::lock_guard lock(mutex_);
@@ -33,7 +45,7 @@ Driver::Driver(const Options& options) {
   store_ = std::move(*opened);
   const auto loaded = store_->load([&](InodeRecord& record) { records_[record.number] = record; });
   if (!loaded) throw std::runtime_error(loaded.error().message);
-  store_->start();
+  if (start == Start::kNow) store_->start();
 }
 
 bool Driver::make_room() {
@@ -72,11 +84,20 @@ void Driver::remove(InodeNumber inode) {
 }
 
 Result<std::string> Driver::read(InodeNumber inode, std::uint64_t offset, std::size_t length) {
-  const auto answer = std::make_shared<std::promise<Result<std::string>>>();
-  store_->read(inode, offset, length, [answer](const Result<std::string_view>& bytes) {
-    answer->set_value(bytes.map([](std::string_view view) { return std::string(view); }));
-  });
-  return answer->get_future().get();
+  return await_bytes(
+      [&](Store::ReadDone done) { store_->read(inode, offset, length, std::move(done)); });
+}
+
+Result<std::string> Driver::attachment(InodeNumber inode) {
+  return await_bytes(
+      [&](Store::ReadDone done) { store_->read_attachment(inode, std::move(done)); });
+}
+
+std::uint64_t Driver::seek(InodeNumber inode, std::uint64_t offset, std::uint64_t size, Seek what) {
+  const auto answer = std::make_shared<std::promise<Result<std::uint64_t>>>();
+  store_->seek(inode, offset, size, what,
+               [answer](const Result<std::uint64_t>& found) { answer->set_value(found); });
+  return answer->get_future().get().value();
 }
 
 bool Driver::holds(InodeNumber inode, std::size_t size) {

@@ -28,8 +28,10 @@ std::string contents_of(InodeNumber inode, std::size_t size);
 // Uses a store as the cache does, but waits for each answer. What it does not expect is thrown.
 class Driver {
  public:
+  enum class Start { kNow, kLater };
+
   // Opens and loads.
-  explicit Driver(const Options& options);
+  explicit Driver(const Options& options, Start start = Start::kNow);
   explicit Driver(const test::Path& folder) : Driver(Options{.folder = folder}) {}
 
   Store* operator->() { return store_.get(); }
@@ -44,6 +46,8 @@ class Driver {
   InodeNumber add(std::size_t size);
   void remove(InodeNumber inode);
   Result<std::string> read(InodeNumber inode, std::uint64_t offset, std::size_t length);
+  Result<std::string> attachment(InodeNumber inode);
+  std::uint64_t seek(InodeNumber inode, std::uint64_t offset, std::uint64_t size, Seek what);
   // Whether a file made by `add` reads back right.
   bool holds(InodeNumber inode, std::size_t size);
   Result<> sync();

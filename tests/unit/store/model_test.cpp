@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <optional>
 #include <random>
-#include <thread>
 
 #include "store/format/format.h"
 #include "store/open/check.h"
@@ -28,7 +26,10 @@ class Model {
     if (choice < 35) return write(inode, file);
     if (choice < 42) return punch(inode, file);
     if (choice < 48) return truncate(inode, file);
-    if (choice < 72) return start_read(inode, file);
+    if (choice < 63) return start_read(inode, file);
+    if (choice < 66) return start_seek(inode, file);
+    if (choice < 69) return put_attachment(inode, file);
+    if (choice < 72) return start_attachment_read(inode, file);
     if (choice < 76) return store()->finish(inode);
     if (choice < 80) return put(inode, file);
     if (choice < 82) {
@@ -55,6 +56,7 @@ class Model {
     std::erase_if(files_, [&](const auto& file) {
       const bool orphan = !file.second.record;
       EXPECT_TRUE(!orphan || store().read(file.first, 0, 100) == std::string(100, '\0'));
+      EXPECT_TRUE(!orphan || store().attachment(file.first) == "");
       return orphan;
     });
     Records expected;
@@ -66,6 +68,7 @@ class Model {
   void verify_all() {
     for (const auto& [inode, file] : files_) {
       EXPECT_TRUE(store().read(inode, 0, file.bytes.size() + 1) == file.bytes + '\0');
+      EXPECT_TRUE(store().attachment(inode) == file.attachment);
     }
   }
 
@@ -78,6 +81,7 @@ class Model {
  private:
   struct File {
     std::string bytes;
+    std::string attachment;
     std::optional<InodeRecord> record;
   };
 
@@ -128,7 +132,8 @@ class Model {
 
   void punch(InodeNumber inode, File& file) {
     const std::uint64_t offset = some_offset();
-    const std::uint64_t length = below(4) == 0 ? some_offset() : some_length();
+    const std::uint64_t lengths[] = {some_length(), some_length(), some_offset(), 9 * kMiB};
+    const std::uint64_t length = lengths[below(std::size(lengths))];
     store()->punch(inode, offset, length);
     if (offset >= file.bytes.size()) return;
     const std::uint64_t inside = std::min(length, file.bytes.size() - offset);
@@ -153,6 +158,35 @@ class Model {
     });
   }
 
+  // A hole may be taken for data, but data never for a hole.
+  void start_seek(InodeNumber inode, const File& file) {
+    const std::uint64_t size = file.bytes.size();
+    const std::uint64_t offset = std::min(some_offset(), size);
+    const Seek what = below(2) == 0 ? Seek::kData : Seek::kHole;
+    ++reads_waiting_;
+    store()->seek(inode, offset, size, what, [=, this, bytes = file.bytes](const auto& found) {
+      const std::uint64_t at = found.value_or(size + 1);
+      EXPECT_TRUE(offset <= at && at <= size) << at;
+      const bool skipped = what == Seek::kData;
+      EXPECT_GE(bytes.find_first_not_of('\0', skipped ? offset : at),
+                skipped ? at : (at / kBlockSize + 1) * kBlockSize);
+      --reads_waiting_;
+    });
+  }
+
+  void put_attachment(InodeNumber inode, File& file) {
+    file.attachment = noise_.substr(below(100), below(3) == 0 ? 0 : 1 + below(kLargestAttachment));
+    store()->put_attachment(inode, file.attachment);
+  }
+
+  void start_attachment_read(InodeNumber inode, const File& file) {
+    ++reads_waiting_;
+    store()->read_attachment(inode, [this, expected = file.attachment](const auto& bytes) {
+      EXPECT_TRUE(bytes == std::string_view(expected));
+      --reads_waiting_;
+    });
+  }
+
   std::mt19937_64 random_;
   Options options_;
   const std::string noise_ = test::value_of("noise", 6 * kBlockSize);
@@ -171,18 +205,6 @@ TEST(StoreModel, ContentsAndRecordsMatchAcrossRemounts) {
     model.close();
     EXPECT_EQ(check(scratch / "store", CheckMode::kVerify, {}).value().problem_count, 0U);
   }
-}
-
-TEST(StoreReads, OfWhatWasJustWrittenNeedNoOtherThread) {
-  Driver store(Options{});
-  const InodeNumber inode = store.add(1000);
-  ASSERT_TRUE(store.sync());
-  std::promise<std::thread::id> answerer;
-  store->read(inode, 0, 1000, [&](const Result<std::string_view>& bytes) {
-    EXPECT_EQ(bytes.value_or(""), contents_of(inode, 1000));
-    answerer.set_value(std::this_thread::get_id());
-  });
-  EXPECT_EQ(answerer.get_future().get(), std::this_thread::get_id());
 }
 
 TEST(StoreModel, ContentsMatchInMemoryWhileTheCleanerRuns) {

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "store/format/format.h"
@@ -105,7 +106,22 @@ TEST_F(StoreOnAFullDisk, IsRefusedAMinFreeThatLeavesNothing) {
   EXPECT_NE(opened.error().message.find("--min-free"), std::string::npos);
 }
 
-TEST_F(StoreOnAFullDisk, OpensOnItsBallast) {
+TEST_F(StoreOnAFullDisk, OffersWhatIsFreeBeyondMinFree) {
+  Driver store({.folder = folder, .min_free = 16 * kMiB});
+  EXPECT_EQ(store->disk_use().capacity, 48 * kMiB);
+  test::put(disk / "other", std::string(10 * kMiB, 'x'));
+  EXPECT_TRUE(test::eventually(
+      [&] { return store->disk_use().available == 22 * kMiB - test::disk_use(folder); }));
+}
+
+TEST_F(StoreOnAFullDisk, HoldsItsReserveWithBytesThatDoNotCompress) {
+  Driver store(folder);
+  ASSERT_TRUE(test::eventually([&] { return test::disk_use(folder) >= 3 * kMiB; }));
+  const std::string bytes = test::get(folder / "ballast").value_or("");
+  EXPECT_LT(std::ranges::count(bytes, '\0'), std::ssize(bytes) / 100);
+}
+
+TEST_F(StoreOnAFullDisk, OpensOnItsReserve) {
   InodeNumber inode{};
   {
     Driver store(folder);
@@ -116,7 +132,7 @@ TEST_F(StoreOnAFullDisk, OpensOnItsBallast) {
   EXPECT_TRUE(Driver(folder).holds(inode, kMiB));
 }
 
-TEST_F(StoreOnAFullDisk, WithoutBallastIsRefusedButNotCalledDamaged) {
+TEST_F(StoreOnAFullDisk, WithoutAReserveIsRefusedButNotCalledDamaged) {
   const InodeNumber inode = Driver(folder).add(kMiB);
   std::filesystem::remove(folder / "ballast");
   fill_disk();

@@ -171,6 +171,23 @@ TEST_F(StoreDamage, RepairNamesAndDropsAFileWithAFlippedByte) {
   EXPECT_EQ(store->settings(), (Settings{{"limit", "16M"}}));
 }
 
+TEST_F(StoreDamage, RepairKeepsAttachmentsAndMarksWhatWasDamaged) {
+  fill(2, 100'000);
+  {
+    Driver store(folder);
+    InodeRecord record = file_record(files[1], 100'000);
+    record.has_attachment = true;
+    store->put(record);
+    store->put_attachment(files[1], "attached");
+  }
+  damage_contents(files[0]);
+  EXPECT_EQ(repair_and_count(), 1U);
+  Driver store(folder);
+  EXPECT_TRUE(store.records().at(files[0]).damaged);
+  EXPECT_FALSE(store.records().at(files[1]).damaged);
+  EXPECT_EQ(store.attachment(files[1]), "attached");
+}
+
 TEST_F(StoreDamage, RepairLosesOnlyTheRecordsNearDamagedMetadata) {
   fill(5000, 100);
   const test::Path table = table_of("metadata");

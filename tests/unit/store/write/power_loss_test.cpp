@@ -153,6 +153,17 @@ TEST_F(StorePowerLoss, ANewStoreOutlivesIt) {
   EXPECT_EQ(refusal(after(Fault::kPowerLoss)), "");
 }
 
+TEST_F(StorePowerLoss, NeverLeadsToAnInodeNumberBeingGivenAgain) {
+  for (const int count : {1, 1'500'000}) {
+    InodeNumber last{};
+    for (int i = 0; i < count; ++i) {
+      ASSERT_TRUE(store.make_room());
+      last = store->new_inode();
+    }
+    EXPECT_GT(Driver(after(Fault::kPowerLoss))->new_inode(), last);
+  }
+}
+
 TEST_F(StorePowerLoss, ASyncedFileOutlivesItThoughItSkippedTheLog) {
   const InodeNumber inode = store.add(3 * kMiB);
   ASSERT_TRUE(store.sync());
@@ -162,7 +173,7 @@ TEST_F(StorePowerLoss, ASyncedFileOutlivesItThoughItSkippedTheLog) {
 }
 
 TEST_F(StorePowerLoss, ATableThatOvertookTheOneBeforeItLeavesNoGapInAFile) {
-  constexpr std::size_t kSize = 40 * kMiB;  // two segments and a half
+  constexpr std::size_t kSize = 30 * kMiB;  // two segments and a half
   store->set_size_limit(std::nullopt);
   auto tables = std::make_shared<std::atomic<int>>(0);
   files->before_sync = [this, tables](const std::string& path) {
@@ -227,13 +238,13 @@ TEST_F(StorePowerLoss, ASmallFileNeverSkipsTheLogThoughALargeOneBesideItDoes) {
 // that is edited in place. So the journal tells which transactions a copy must hold.
 TEST_F(StorePowerLoss, LeavesWholeTransactionsAndAllThatWasSyncedWhileTheCleanerRuns) {
   constexpr std::uint64_t kSecondPlace = 3 * kBlockSize + 7;
-  const auto stamp = [](std::size_t turn) { return std::to_string(1'000'000 + turn); };
+  const auto stamp = [](std::size_t round) { return std::to_string(1'000'000 + round); };
   const InodeNumber journal = store.add(4 * kBlockSize);
   std::vector<std::set<InodeNumber>> history;
   std::set<InodeNumber> alive;
   std::size_t synced = 0;
 
-  for (std::size_t turn = 0; turn < 250 && !HasFailure(); ++turn) {
+  for (std::size_t round = 0; round < 250 && !HasFailure(); ++round) {
     ASSERT_TRUE(store.make_room());
     const InodeNumber inode = store->new_inode();
     const std::size_t size = 1 + random() % 500'000;
@@ -246,17 +257,17 @@ TEST_F(StorePowerLoss, LeavesWholeTransactionsAndAllThatWasSyncedWhileTheCleaner
       store.remove(
           alive.extract(std::next(alive.begin(), static_cast<int>(random() % 16))).value());
     }
-    store->write(journal, 0, stamp(turn));
-    store->write(journal, kSecondPlace, stamp(turn));
+    store->write(journal, 0, stamp(round));
+    store->write(journal, kSecondPlace, stamp(round));
     store->commit();
     history.push_back(alive);
-    if (turn % 97 == 0) {
+    if (round % 97 == 0) {
       ASSERT_TRUE(store.sync());
-      synced = turn;
+      synced = round;
     }
     if (random() % 8 != 0) continue;
 
-    SCOPED_TRACE("after turn " + std::to_string(turn));
+    SCOPED_TRACE("after round " + std::to_string(round));
     Driver survivor(after(random() % 3 == 0 ? Fault::kKill : Fault::kPowerLoss));
     Records records = survivor.records();
     EXPECT_FALSE(records.extract(journal).mapped().unfinished);

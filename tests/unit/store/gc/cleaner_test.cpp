@@ -128,6 +128,25 @@ TEST_F(StoreCleaner, GivesBackTheSpaceOfContentsAndRecords) {
   EXPECT_TRUE(test::eventually([&] { return store->disk_use().store == on_disk(); }));
 }
 
+TEST_F(StoreCleaner, FreesOnlyTheBlocksOfOverlappingHoles) {
+  const InodeNumber inode = store.add(20 * kMiB);
+  const InodeNumber neighbour = store.add(kMiB);
+  ASSERT_TRUE(store.sync());
+  std::string expected = contents_of(inode, 20 * kMiB);
+  for (const auto& [from, to] : {std::pair{3, 5}, {1, 13}, {6, 19}, {9, 10}}) {
+    store->punch(inode, from * kMiB, (to - from) * kMiB);
+    expected.replace(from * kMiB, (to - from) * kMiB, (to - from) * kMiB, '\0');
+  }
+  store.write(inode, 14 * kMiB, "new");
+  expected.replace(14 * kMiB, 3, "new");
+  store->commit();
+  EXPECT_TRUE(test::eventually([&] { return test::disk_use(scratch / "db") < 8 * kMiB; }));
+  ASSERT_TRUE(store->close());
+  Driver again(scratch.path());
+  EXPECT_TRUE(again.read(inode, 0, 20 * kMiB) == expected);
+  EXPECT_TRUE(again.holds(neighbour, kMiB));
+}
+
 TEST_F(StoreCleaner, FreesContentsThatHaveNoRecordAtTheNextLoad) {
   store->erase(store.add(20 * kMiB));
   ASSERT_TRUE(store->close());

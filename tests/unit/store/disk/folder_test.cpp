@@ -102,7 +102,58 @@ TEST_F(StoreFolder, KeepsSettingsAndNeverGivesANumberTwice) {
   }
   Driver store(folder);
   EXPECT_EQ(store->settings(), settings);
-  EXPECT_GT(store->new_inode(), used);
+  EXPECT_EQ(static_cast<std::uint64_t>(store->new_inode()), static_cast<std::uint64_t>(used) + 1);
+}
+
+TEST_F(StoreFolder, IsTaggedAsACache) {
+  const Driver store(folder);
+  EXPECT_THAT(test::get(folder / "CACHEDIR.TAG").value_or(""),
+              testing::StartsWith("Signature: 8a477f597d28d172789f06886806bc55\n"));
+}
+
+TEST_F(StoreFolder, ThatIsNeverStartedKeepsItsFilesSettingsAndFormat) {
+  const InodeNumber inode = Driver(folder).add(5 * test::kMiB);
+  test::put(folder / "lrufs.format", "lrufs store format 1\n");
+  {
+    Driver store({.folder = folder}, Driver::Start::kLater);
+    store->set_size_limit(1);
+    store->save_settings({{"max_size", "1"}});
+    store.remove(inode);
+    store->commit();
+    EXPECT_TRUE(store->close());
+  }
+  EXPECT_EQ(test::get(folder / "lrufs.format"), "lrufs store format 1\n");
+
+  Driver store(folder);
+  EXPECT_EQ(test::get(folder / "lrufs.format"), "lrufs store format 2\n");
+  EXPECT_EQ(store->settings(), Settings{});
+  EXPECT_TRUE(store.records().contains(inode));
+  EXPECT_TRUE(store.holds(inode, 5 * test::kMiB));
+}
+
+TEST_F(StoreFolder, SavesWhatChangedBeforeItsStart) {
+  InodeNumber inode{};
+  {
+    Driver store({.folder = folder}, Driver::Start::kLater);
+    inode = store.add(1000);
+    store->commit();
+    store->start();
+  }
+  EXPECT_TRUE(Driver(folder).holds(inode, 1000));
+}
+
+TEST_F(StoreFolder, WhoseFormatCannotBeRaisedSavesNothingAndSaysSo) {
+  const InodeNumber inode = Driver(folder).add(1000);
+  test::put(folder / "lrufs.format", "lrufs store format 1\n");
+  std::filesystem::create_directory(folder / "lrufs.format.new");
+  {
+    Driver store(folder);
+    EXPECT_THAT(store->fault().value_or(""), HasSubstr("format"));
+    EXPECT_EQ(store->room(Change::kMetadata), Room::kFailed);
+    EXPECT_TRUE(store.holds(inode, 1000));
+    store.remove(inode);
+  }
+  EXPECT_TRUE(Driver(folder).records().contains(inode));
 }
 
 }  // namespace

@@ -1,0 +1,81 @@
+#include "store/disk/reserve.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <random>
+#include <vector>
+
+#include "store/disk/system_errors.h"
+#include "store/format/format.h"
+#include "store/util/descriptor.h"
+
+namespace lrufs::store {
+namespace {
+
+Descriptor open_reserve(const std::filesystem::path& path) {
+  return Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+}
+
+}  // namespace
+
+Reserve::Reserve(std::filesystem::path path, FreeSpace& free_space)
+    : path_(std::move(path)), free_space_(free_space) {
+  if (struct stat file{}; ::stat(path_.c_str(), &file) == 0) {
+    size_ = std::min<std::uint64_t>(file.st_size, file.st_blocks * S_BLKSIZE);
+  }
+}
+
+void Reserve::resize(std::uint64_t bytes, std::uint64_t room) {
+  const std::lock_guard lock(mutex_);
+  // With some slack, or a cache that hovers at one size would rewrite the last piece for ever.
+  if (size_ > bytes + kMiB) shrink_to(bytes);
+  if (const std::uint64_t goal = std::min(bytes, size_ + room); size_ < goal) {
+    const Descriptor file = open_reserve(path_);
+    std::mt19937_64 random(size_);
+    std::vector<std::uint64_t> piece(kMiB / sizeof(std::uint64_t));
+    while (size_ < goal) {
+      std::ranges::generate(piece, std::ref(random));
+      const auto offset = static_cast<off_t>(size_);
+      const ssize_t written =
+          ::pwrite(file.get(), piece.data(), std::min(kMiB, goal - size_), offset);
+      if (written <= 0) break;
+      free_space_.record_write(written);
+      size_ += written;
+      // Starts writing the piece out by itself, as btrfs frees only whole extents, and drops those
+      // before it from the page cache.
+      ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
+      deficit_ -= std::min<std::uint64_t>(deficit_, written);
+    }
+  }
+  if (size_ >= bytes) deficit_ = 0;
+}
+
+bool Reserve::release(std::uint64_t bytes, std::uint64_t floor) {
+  const std::lock_guard lock(mutex_);
+  if (size_ <= floor) return false;
+  bytes = std::min(bytes, size_ - floor);
+  deficit_ += bytes;
+  return shrink_to(size_ - bytes);
+}
+
+bool Reserve::could_grow_by(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  const Descriptor file = open_reserve(path_);
+  const auto end = static_cast<off_t>(size_);
+  const bool refused = (!file || ::fallocate(file.get(), 0, end, static_cast<off_t>(bytes)) != 0) &&
+                       is_disk_full(errno);
+  std::ignore = ::ftruncate(file.get(), end);
+  return !refused;
+}
+
+bool Reserve::shrink_to(std::uint64_t bytes) {
+  bool done = false;
+  free_space_.record_release(
+      size_ - bytes, [&] { done = ::truncate(path_.c_str(), static_cast<off_t>(bytes)) == 0; });
+  size_ = bytes;
+  return done;
+}
+
+}  // namespace lrufs::store

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <mutex>
+
+#include "store/disk/free_space.h"
+
+namespace lrufs::store {
+
+// A file that holds disk space, and gives it up when something else fills the disk, so that the
+// store can still write what it takes to delete. Any thread may call it.
+//
+// It is filled with random bytes, since ZFS sets nothing aside for `fallocate` or for zeros.
+class Reserve {
+ public:
+  Reserve(std::filesystem::path path, FreeSpace& free_space);
+
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  // What was given up and has not been taken back.
+  [[nodiscard]] std::uint64_t deficit() const { return deficit_; }
+
+  // Grows by no more than `room`, and stops at the first error.
+  void resize(std::uint64_t bytes, std::uint64_t room);
+  // Gives up `bytes`, but not the last `floor`. False if there are none to give.
+  bool release(std::uint64_t bytes, std::uint64_t floor);
+  // Whether the disk may have room for this much more. It is sure only of a refusal.
+  bool could_grow_by(std::uint64_t bytes);
+
+ private:
+  bool shrink_to(std::uint64_t bytes);
+
+  const std::filesystem::path path_;
+  FreeSpace& free_space_;
+
+  std::mutex mutex_;  // held while the file changes
+  std::atomic<std::uint64_t> size_ = 0;
+  std::atomic<std::uint64_t> deficit_ = 0;
+};
+
+}  // namespace lrufs::store

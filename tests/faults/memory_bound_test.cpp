@@ -1,0 +1,60 @@
+// The store's buffers and tables leave the daemon within its memory.
+
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <iostream>
+
+#include "tests/support/mount.h"
+
+namespace lrufs::test {
+namespace {
+
+class StoreMemory : public testing::Test {
+ protected:
+  void SetUp() override {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    GTEST_SKIP() << "a sanitizer takes memory of its own";
+#endif
+  }
+
+  void expect_peak_within(std::uint64_t bound) const {
+    std::ifstream status("/proc/" + std::to_string(cache.pid()) + "/status");
+    std::string word;
+    while (status >> word && word != "VmHWM:") continue;
+    std::uint64_t kib = 0;
+    ASSERT_TRUE(status >> kib);
+    std::cout << "peak: " << kib / kKiB << " MiB; the bound is " << bound / kMiB << " MiB\n";
+    EXPECT_LE(kib * kKiB, bound);
+  }
+
+  const std::string value = value_of("value", kMiB);
+  Mount cache = Mount::prepare();
+};
+
+TEST_F(StoreMemory, StaysBoundedWhileALargeFileIsWrittenEditedAndRead) {
+  constexpr std::uint64_t kSize = 384 * kMiB;
+  cache.mount();
+  for (const int flags : {O_WRONLY | O_CREAT, O_RDWR | O_DIRECT}) {
+    const Descriptor file = open_file(cache / "large", flags);
+    for (std::uint64_t done = 0; done < kSize; done += kMiB) ASSERT_EQ(write_all(file, value), 0);
+  }
+  const Descriptor file = open_file(cache / "large", O_RDONLY);
+  for (std::uint64_t at = 0; at < kSize; at += kMiB) ASSERT_TRUE(read_at(file, at, kMiB) == value);
+  expect_peak_within(128 * kMiB);
+}
+
+TEST_F(StoreMemory, OfACacheInMemoryIsLittleMoreThanItsLimit) {
+  constexpr std::uint64_t kLimit = 256 * kMiB;
+  cache.mount({"--memory", "--max-size", std::to_string(kLimit)});
+  for (int i = 0; i < 1000; ++i) {
+    cache.put(std::to_string(i), value);
+    // Uses leave survivors in old segments, which the cleaner has to copy.
+    ::utimensat(AT_FDCWD, (cache / std::to_string(i * 7 % 700)).c_str(), nullptr, 0);
+  }
+  EXPECT_TRUE(cache.get("900") == value);
+  expect_peak_within(kLimit + kLimit / 4 + 128 * kMiB);
+}
+
+}  // namespace
+}  // namespace lrufs::test

@@ -1,0 +1,156 @@
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <future>
+#include <optional>
+#include <thread>
+
+#include "store/format/format.h"
+#include "store/read/read_ahead.h"
+#include "tests/unit/store/driver.h"
+#include "tests/unit/store/hooked_files.h"
+
+namespace lrufs::store {
+namespace {
+
+class StoreReads : public testing::Test {
+ protected:
+  // Makes files, and opens the store again so that memory has none of them.
+  std::vector<InodeNumber> add_cold(int count, std::size_t size) {
+    std::vector<InodeNumber> files(count);
+    {
+      Driver first(scratch.path());
+      for (InodeNumber& inode : files) inode = first.add(size);
+    }
+    store.emplace(hooked(scratch.path(), [this](Access access, const std::string&) {
+      if (access == Access::kWrite) return 0;
+      ++accesses;
+      if (std::this_thread::get_id() == caller) ++callers_accesses;
+      return error.load();
+    }));
+    accesses = callers_accesses = 0;
+    return files;
+  }
+
+  // Checks the bytes too.
+  bool is_answered_at_once(InodeNumber inode, std::uint64_t offset, std::string_view expected) {
+    const auto answerer = std::make_shared<std::promise<std::thread::id>>();
+    (*store)->read(inode, offset, expected.size(), [=](const Result<std::string_view>& bytes) {
+      EXPECT_TRUE(bytes == expected);
+      answerer->set_value(std::this_thread::get_id());
+    });
+    return answerer->get_future().get() == caller;
+  }
+
+  // Waits until the disk has been read this often, which only reading ahead can bring about.
+  void await_accesses(std::size_t count) const {
+    ASSERT_TRUE(test::eventually([&] { return accesses >= count; })) << accesses << " of " << count;
+  }
+
+  const std::thread::id caller = std::this_thread::get_id();
+  std::atomic<std::size_t> accesses = 0;
+  std::atomic<std::size_t> callers_accesses = 0;
+  std::atomic<int> error = 0;
+  test::Scratch scratch;
+  std::optional<Driver> store;
+};
+
+TEST_F(StoreReads, OfWhatWasJustWrittenNeedNoOtherThread) {
+  add_cold(0, 0);
+  const InodeNumber inode = store->add(100'000);
+  EXPECT_TRUE(is_answered_at_once(inode, 0, contents_of(inode, 100'000)));
+  // It leaves the queue, and stays in RocksDB's write buffer.
+  for (int i = 0; i < 40; ++i) {
+    store->add(1);
+    (*store)->commit();
+  }
+  ASSERT_TRUE(store->sync());
+  EXPECT_TRUE(is_answered_at_once(inode, 0, contents_of(inode, 100'000)));
+  EXPECT_EQ(accesses, 0U);
+}
+
+TEST_F(StoreReads, GoToTheDiskOnAnotherThreadAndOnlyOnce) {
+  const InodeNumber inode = add_cold(20, 100'000)[10];
+  EXPECT_FALSE(is_answered_at_once(inode, 0, contents_of(inode, 100'000)));
+  EXPECT_TRUE(is_answered_at_once(inode, 0, contents_of(inode, 100'000)));
+  EXPECT_LE(accesses, 3U);  // a page and two chunks
+  EXPECT_EQ(callers_accesses, 0U);
+}
+
+TEST_F(StoreReads, OfFilesInTheOrderOfTheirMakingAreFetchedAhead) {
+  constexpr std::size_t kSize = 10'000;  // each has a block of its table to itself
+  const std::vector<InodeNumber> files = add_cold(1000, kSize);
+  std::size_t slow = 0;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    ASSERT_NO_FATAL_FAILURE(await_accesses(i < 2 ? 0 : std::min(i + 2, files.size())));
+    slow += is_answered_at_once(files[i], 0, contents_of(files[i], kSize)) ? 0 : 1;
+  }
+  EXPECT_LT(slow, files.size() / 10);
+  EXPECT_LT(accesses, files.size() * 11 / 10);
+  EXPECT_EQ(callers_accesses, 0U);
+}
+
+TEST_F(StoreReads, ThatJumpAboutFetchNothingMore) {
+  const std::vector<InodeNumber> files = add_cold(1000, 10'000);
+  for (std::size_t i = 1; i <= 20; ++i) EXPECT_TRUE(store->holds(files[i * 379 % 1000], 10'000));
+  ASSERT_TRUE((*store)->close());
+  EXPECT_LE(accesses, 20U + 10);  // closing opens the table that it writes
+}
+
+TEST_F(StoreReads, OfALargeFileInPiecesThatStraddleBlocksFetchEachAboutOnce) {
+  constexpr std::size_t kSize = 24 * kMiB;
+  const InodeNumber inode = add_cold(1, kSize).front();
+  const std::string bytes = contents_of(inode, kSize);
+  for (std::size_t offset = 0; offset < kSize; offset += 48 * kKiB) {
+    is_answered_at_once(inode, offset, std::string_view(bytes).substr(offset, 48 * kKiB));
+  }
+  // Without the block cache each is read 2.33 times. A read may race with a batch for its block.
+  EXPECT_LT(accesses, 2 * kSize / kBlockSize);
+  EXPECT_EQ(callers_accesses, 0U);
+}
+
+TEST_F(StoreReads, ThatFailForAPassingCauseAreNotDamage) {
+  const InodeNumber inode = add_cold(1, 100'000).front();
+  for (const int code : {EMFILE, ENOMEM, EACCES, ETIMEDOUT}) {
+    error = code;
+    EXPECT_EQ(store->read(inode, 0, 100'000).error().code, EIO) << code;
+  }
+  error = 0;
+  EXPECT_TRUE(store->holds(inode, 100'000));
+  EXPECT_TRUE(store->damaged().empty());
+}
+
+TEST_F(StoreReads, OfASectorThatStaysUnreadableAreDamage) {
+  const InodeNumber inode = add_cold(1, 1000).front();
+  error = EIO;
+  EXPECT_EQ(store->read(inode, 0, 1000).error().code, kCorrupt);
+  error = 0;
+}
+
+TEST(StoreReadAhead, GrowsItsBatchesAndStaysTwoAhead) {
+  ReadAhead ahead;
+  std::vector<std::uint64_t> sizes;
+  Sequence fetched = 0;
+  for (Sequence read = 1000; read < 1100; ++read) {
+    const auto batch = ahead.on_read({read, read});
+    if (!batch) continue;
+    EXPECT_EQ(batch->first, std::max(fetched, read + 1));
+    fetched = batch->first + batch->bytes / kBlockSize;
+    EXPECT_LE((fetched - read) * kBlockSize, kMiB);
+    sizes.push_back(batch->bytes / kKiB);
+    ahead.finish(*batch, fetched);
+  }
+  sizes.resize(5);
+  EXPECT_EQ(sizes, (std::vector<std::uint64_t>{64, 128, 256, 512, 512}));
+}
+
+TEST(StoreReadAhead, FollowsSeveralStreamsAtOnce) {
+  ReadAhead ahead;
+  for (const Sequence start : {1000, 5000, 9000}) EXPECT_FALSE(ahead.on_read({start, start}));
+  for (const Sequence next : {1001, 5001, 9001}) {
+    EXPECT_EQ(ahead.on_read({next, next}).value_or(ReadAhead::Batch{}).first, next + 1);
+  }
+}
+
+}  // namespace
+}  // namespace lrufs::store
