@@ -59,4 +59,5 @@ BENCH_PACKAGES=(
   curl
   python3-diskcache
   rclone
+  util-linux-extra
 )

@@ -38,6 +38,11 @@ class Reports(unittest.TestCase):
     def test_a_target_without_its_peer_is_not_met(self) -> None:
         self.assertEqual(verdicts("hit", lrufs=[1], bindfs=[1]), ["met", "not measured"])
 
+    def test_a_daemons_cpu_time_stands_beside_its_figure(self) -> None:
+        results = results_of("untar", lrufs=[3], ext4=[1])
+        results.cpu["untar"] = {"lrufs": [1, 2, 9]}
+        self.assertIn("lrufs: 3 s, CPU 2 s<br>ext4: 1 s |", report.table([ROWS["untar"]], results))
+
     def test_amounts_are_shown_in_a_fitting_unit(self) -> None:
         self.assertEqual([Unit.SECONDS.show(each) for each in (31.26e-6, 0.606, 1234)],
                          ["31.3 µs", "606 ms", "1,234 s"])
@@ -92,6 +97,14 @@ class WithFiles(unittest.TestCase):
         path.write_bytes(value[:-1] + bytes([value[-1] ^ 1]))
         with self.assertRaisesRegex(Failure, "wrong bytes"):
             self.load("read", "size=3000000")
+
+    def test_a_wrong_start_of_a_block_fails_a_mapped_read(self) -> None:
+        self.load("put", "size=3000000")
+        self.load("skim-mapped", "size=3000000")
+        (path,) = self.folder.glob("*/*")
+        path.write_bytes(path.read_bytes()[:1 << 20].ljust(3000000))
+        with self.assertRaisesRegex(Failure, "wrong bytes"):
+            self.load("skim-mapped", "size=3000000")
 
     def test_a_file_that_should_have_left_fails_a_miss(self) -> None:
         self.load("put")

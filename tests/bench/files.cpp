@@ -1,6 +1,7 @@
 #include "tests/bench/files.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -113,6 +114,22 @@ Result<> Files::hit(Key key, Check check) {
     if (!same) return same;
   }
   return {};
+}
+
+Result<> Files::skim_mapped(Key key) const {
+  const std::string path = path_of(key);
+  const Descriptor file(::open(path.c_str(), O_RDONLY));
+  if (!file) return cannot("open", path);
+  void* mapping = ::mmap(nullptr, size_, PROT_READ, MAP_SHARED, file.get(), 0);
+  if (mapping == MAP_FAILED) return cannot("map", path);
+  const std::string_view bytes(static_cast<const char*>(mapping), size_);
+  bool same = true;
+  for (std::uint64_t offset = 0; same && offset < size_; offset += kPageSize) {
+    const std::string_view start = bytes.substr(offset, offset % kBlockSize == 0 ? kPageSize : 1);
+    same = start == contents(key, offset, start.size());
+  }
+  ::munmap(mapping, size_);
+  return same ? Result<>{} : fail(EIO, "wrong bytes in " + path);
 }
 
 Result<> Files::read_page(Key key, std::uint64_t offset) {

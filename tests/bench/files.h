@@ -28,6 +28,8 @@ class Files {
   Result<> remove(Key key) const;
 
   Result<> hit(Key key, Check check = Check::kAllBytes);
+  // Maps the file, touches each page, and compares the start of each block.
+  Result<> skim_mapped(Key key) const;
   // Opens the file and reads the 4 KiB page at `offset`.
   Result<> read_page(Key key, std::uint64_t offset);
   Result<> miss(Key key) const;

@@ -64,6 +64,7 @@ Result<Operation> operation_for(std::string_view work, const Job& job, Files& fi
       {"unlink", [&](auto i) { return files.remove(job.first + i); }},
       {"read", [&](auto i) { return files.hit(job.first + i); }},
       {"skim", [&](auto i) { return files.hit(job.first + i, Check::kStartOfEachBlock); }},
+      {"skim-mapped", [&](auto i) { return files.skim_mapped(job.first + i); }},
       {"read-page", [&](auto i) { return files.read_page(job.first + i, job.offset); }},
       {"hit", [&](auto i) { return files.hit(i % job.held * job.stride); }},
       {"miss", [&](auto i) { return files.miss(job.first + i); }},

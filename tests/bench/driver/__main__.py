@@ -49,12 +49,14 @@ def _measure(rows: Sequence[Row], scale: Scale, results: Results, chosen: Namesp
             try:
                 with Trial(scratch / row.name, scale, programs, fixtures) as trial:
                     results.samples[row.name] = row.measure(trial)
+                    results.cpu[row.name] = trial.cpu
             except Unavailable as reason:
                 _say(f"{row.name}: not measured, because {reason}\n")
                 continue
             except (Failure, OSError) as error:
                 _say(f"{row.name}: FAILED: {error}\n")
                 results.samples.pop(row.name, None)  # an earlier figure must not stand in for it
+                results.cpu.pop(row.name, None)
                 all_well = False
             else:
                 print(report.row_as_text(row, results))

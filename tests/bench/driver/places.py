@@ -5,10 +5,18 @@ from __future__ import annotations
 import json
 import resource
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from . import machine
 from .process import Command, Daemon, Environment, expect, run, succeeds
+
+
+class Timed(NamedTuple):
+    seconds: float
+    output: str
 
 
 class Place:
@@ -22,6 +30,7 @@ class Place:
         self.home = home
         self.root = home / "files"  # where the work is done
         self.backing = self.root  # where the bytes are on the disk
+        self.cpu: float | None = None  # the daemon's seconds for one of the last timed operations
         self.root.mkdir(parents=True)
 
     def open(self) -> None:
@@ -32,6 +41,18 @@ class Place:
 
     def settle(self) -> None:
         """Lets background work end, so that it does not fall into another's turn."""
+
+    @contextmanager
+    def timed_work(self, operations: int = 1) -> Iterator[None]:
+        """Comes to rest afterwards, and sets `cpu` if there is a daemon."""
+        yield
+
+    def time(self, command: Command, *, cwd: Path | None = None,
+             env: Environment | None = None) -> Timed:
+        with self.timed_work():
+            start = time.perf_counter()
+            output = run(command, cwd=cwd, env=env)
+            return Timed(time.perf_counter() - start, output)
 
     def make_cold(self) -> None:
         """Leaves no file's contents in any cache."""
@@ -85,6 +106,13 @@ class Mounted(Place):
             time.sleep(interval)
             if self.daemon.cpu_seconds() - before < interval / 50:
                 return
+
+    @contextmanager
+    def timed_work(self, operations: int = 1) -> Iterator[None]:
+        before = self.daemon.cpu_seconds()
+        yield
+        self.settle()
+        self.cpu = (self.daemon.cpu_seconds() - before) / operations
 
     def bytes_read_from_disk(self) -> int:
         return self.daemon.bytes_read_from_disk()

@@ -30,13 +30,19 @@ def judge(row: Row, target: Target, results: Results) -> Verdict:
     return Verdict(wanted, target.show(value, row.unit), word)
 
 
+def _cpu_note(row: Row, name: str, results: Results) -> str:
+    seconds = results.cpu_figures(row).get(name)
+    return "" if seconds is None else f", CPU {Unit.SECONDS.show(seconds)}"
+
+
 def row_as_text(row: Row, results: Results) -> str:
     """Each figure with the range of its samples, and the verdicts."""
     lines = [f"{row.name}: {row.title}"]
     for name, figure in results.figures(row).items():
         samples = results.samples[row.name][name]
         spread = f"  ({row.unit.show(min(samples))} to {row.unit.show(max(samples))})"
-        lines.append(f"  {name:<18}{row.unit.show(figure):>18}{spread if samples[1:] else ''}")
+        lines.append(f"  {name:<18}{row.unit.show(figure):>18}{spread if samples[1:] else ''}"
+                     + _cpu_note(row, name, results))
     for target in row.targets:
         verdict = judge(row, target, results)
         lines.append(f"  {verdict.target}: {verdict.value} {verdict.word}")
@@ -59,7 +65,7 @@ def hardware(results: Results) -> str:
 def table(rows: Sequence[Row], results: Results) -> str:
     lines = ["| Row | Work | Figures | Target | Result |", "|---|---|---|---|---|"]
     for row in rows:
-        figures = [f"{name}: {row.unit.show(figure)}"
+        figures = [f"{name}: {row.unit.show(figure)}{_cpu_note(row, name, results)}"
                    for name, figure in results.figures(row).items()]
         verdicts = [judge(row, target, results) for target in row.targets]
         cells = [[f"`{row.name}`"], [row.title], figures,

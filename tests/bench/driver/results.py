@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import statistics
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ class Results:
     hardware: str
     quick: bool
     samples: dict[str, Samples] = field(default_factory=dict)  # by the row's name
+    cpu: dict[str, Samples] = field(default_factory=dict)  # the daemons' seconds, likewise
 
     @staticmethod
     def read(path: Path) -> Results:
@@ -33,6 +35,7 @@ class Results:
         expect(other.hardware == self.hardware,
                f"{path} was measured on {other.hardware}: name another file")
         self.samples.update(other.samples)
+        self.cpu.update(other.cpu)
 
     def write(self, path: Path) -> None:
         unfinished = path.with_name(path.name + ".part")
@@ -42,6 +45,10 @@ class Results:
     def figures(self, row: Row) -> Figures:
         """Empty for a row that was not measured."""
         return {name: row.sum_up(each) for name, each in self.samples.get(row.name, {}).items()}
+
+    def cpu_figures(self, row: Row) -> Figures:
+        """Only of the contenders that have a daemon, in a row that times its work."""
+        return {name: statistics.median(each) for name, each in self.cpu.get(row.name, {}).items()}
 
     def measured(self, rows: Sequence[Row]) -> list[Row]:
         return [row for row in rows if row.name in self.samples]

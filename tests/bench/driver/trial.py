@@ -31,6 +31,7 @@ class Trial(ExitStack):
         self.scale = scale
         self.programs = programs
         self.fixtures = fixtures
+        self.cpu: Samples = {}  # of the daemons, for the work that `interleave` has timed
         self._places: list[Place] = []
         folder.mkdir()
 
@@ -52,6 +53,10 @@ class Trial(ExitStack):
     def lrufs(self, *flags: object, name: str = LRUFS) -> Lrufs:
         return self.open(self.unmounted_lrufs(*flags, name=name))
 
+    def beside_peers(self) -> list[Place]:
+        """lrufs with its default flags, a plain directory, and bindfs."""
+        return [self.lrufs(), self.plain(), *self.bindfs()]
+
     def unmounted_lrufs(self, *flags: object, name: str = LRUFS) -> Lrufs:
         place = Lrufs(name, self._next_home(), self.programs.lrufs, flags)
         self._own(place)
@@ -69,14 +74,14 @@ class Trial(ExitStack):
 
     def load(self, place: Place, work: str, **settings: object) -> dict[str, float]:
         """Runs the load generator, and waits for the place to come to rest."""
-        words = [f"{name}={value}" for name, value in settings.items()]
-        measured: dict[str, float] = json.loads(run([self.programs.load, work, place.root, *words]))
+        measured = self._generate(place, work, settings)
         place.settle()
         return measured
 
     def time_each(self, place: Place, work: str, count: int, **settings: object) -> float:
         """The seconds for one of `count` operations."""
-        return self.load(place, work, count=count, **settings)["seconds"] / count
+        with place.timed_work(count):
+            return self._generate(place, work, {"count": count, **settings})["seconds"] / count
 
     def interleave(self, turns: Mapping[str, Turn], rounds: int, warm_ups: int = 1) -> Samples:
         """Gives each contender a turn in each round, and moves on the one that goes first."""
@@ -86,9 +91,14 @@ class Trial(ExitStack):
         for round_ in range(warm_ups + rounds):
             shift = round_ % len(names)
             for name in names[shift:] + names[:shift]:
+                for place in self._places:
+                    place.cpu = None
                 sample = turns[name](round_)
-                if round_ >= warm_ups:
-                    samples[name].append(sample)
+                if round_ < warm_ups:
+                    continue
+                samples[name].append(sample)
+                if used := [place.cpu for place in self._places if place.cpu is not None]:
+                    self.cpu.setdefault(name, []).append(sum(used))
         return samples
 
     def compare(self, places: Sequence[AnyPlace], turn: Callable[[AnyPlace, int], float],
@@ -98,6 +108,12 @@ class Trial(ExitStack):
             return lambda round_: turn(place, round_)
 
         return self.interleave({place.name: turn_in(place) for place in places}, rounds, warm_ups)
+
+    def _generate(self, place: Place, work: str,
+                  settings: Mapping[str, object]) -> dict[str, float]:
+        words = [f"{name}={value}" for name, value in settings.items()]
+        measured: dict[str, float] = json.loads(run([self.programs.load, work, place.root, *words]))
+        return measured
 
     def _own(self, place: Place) -> None:
         if place not in self._places:

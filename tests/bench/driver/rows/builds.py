@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from dataclasses import dataclass
 
 from .. import machine
@@ -73,20 +72,18 @@ class Project:
         for path in (log, *objects):
             path.unlink(missing_ok=True)
 
-        start = time.perf_counter()
-        run(["xargs", "-a", "sources", "-n", 1, "-P", machine.cores(),
+        build = place.time(
+            ["xargs", "-a", "sources", "-n", 1, "-P", machine.cores(),
              "ccache", self._compiler, "-O2", "-c"],
             cwd=self._folder,
             env={"CCACHE_DIR": str(place.root / "ccache"), "CCACHE_STATSLOG": str(log)})
-        seconds = time.perf_counter() - start
 
         counted = log.read_text().splitlines().count(outcome)
         expect(counted == len(objects), f"{place.name}: {counted} of {len(objects)} were {outcome}")
         built = [path.read_bytes() for path in objects]
         self._objects = self._objects or built
         expect(built == self._objects, f"{place.name} gave wrong object files")
-        place.settle()
-        return seconds
+        return build.seconds
 
     def compile(self, place: Place) -> float:
         return self._build(place, "cache_miss")
@@ -99,7 +96,7 @@ def _rebuild(trial: Trial) -> Samples:
     project = Project(trial, C, trial.scale.sources)
     first = trial.plain("first build")
     project.compile(first)
-    places = [trial.lrufs(), trial.plain(), *trial.bindfs()]
+    places = trial.beside_peers()
     for place in places:
         run(["cp", "-r", first.root / "ccache", place.root])
     return trial.compare(places, lambda place, _: project.rebuild(place),

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable
+from functools import partial
 
 from .. import machine
 from ..places import Lrufs, Place
-from ..process import expect, wait_until
+from ..process import expect, run, wait_until
 from ..row import LRUFS, PLAIN, Bound, Row, Samples, Target, within
 from ..scale import Scale
 from ..trial import Trial
@@ -23,7 +24,12 @@ def rows(scale: Scale) -> list[Row]:
     prompt = [Target(LRUFS, Bound.BELOW, 0.002)]
     return [
         Row("write", f"{large} written and fsynced", _write, [within(1.25, of=PLAIN)]),
-        Row("read-cold", f"{large} read cold", _read_cold, [within(2, of=PLAIN)]),
+        Row("read-cold", f"{large} read cold", partial(_read_cold, "skim"),
+            [within(1.5, of=PLAIN)]),
+        Row("mmap-cold", f"{large} read cold through mmap", partial(_read_cold, "skim-mapped"),
+            [within(1.5, of=PLAIN)]),
+        Row("page-cache", f"Page cache taken by reading {large}", _page_cache,
+            [within(1.2, of=PLAIN)], Unit.BYTES),
         Row("read-page", f"Most read from disk for 4 KiB of a cold {large} file", _read_page,
             [Target(LRUFS, Bound.AT_MOST, 256 * KIB)], Unit.BYTES, sum_up=max),
         Row("busy", "Hit beside large writes, 99th percentile", _hit_beside_puts, prompt),
@@ -49,25 +55,38 @@ def _write(trial: Trial) -> Samples:
 
 
 def _with_a_large_file(trial: Trial) -> list[Place]:
-    places = [trial.lrufs(), trial.plain()]
+    places = trial.beside_peers()
     for place in places:
         trial.callback(trial.discard, place)
         trial.load(place, "put-fsync", size=trial.scale.large)
     return places
 
 
-def _read_cold(trial: Trial) -> Samples:
+def _read_cold(work: str, trial: Trial) -> Samples:
     size = trial.scale.large
 
     def turn(place: Place, _: int) -> float:
         place.make_cold()
         before = place.bytes_read_from_disk()
-        seconds = trial.time_each(place, "skim", 1, size=size)
+        seconds = trial.time_each(place, work, 1, size=size)
         expect(place.bytes_read_from_disk() - before >= 0.99 * size, f"{place.name} was not cold")
         trial.load(place, "read", size=size)  # comparing every byte would have slowed the first
         return seconds
 
     return trial.compare(_with_a_large_file(trial), turn, trial.scale.slow_rounds + 2, warm_ups=0)
+
+
+def _page_cache(trial: Trial) -> Samples:
+    trial.programs.require("fincore", "install util-linux-extra")
+
+    def turn(place: Place, _: int) -> float:
+        place.make_cold()
+        trial.load(place, "read", size=trial.scale.large)
+        sizes = run(["find", *{place.root, place.backing}, "-type", "f", "-exec", "fincore",
+                     "--noheadings", "--bytes", "--output", "RES", "{}", "+"])
+        return sum(map(int, sizes.split()))
+
+    return trial.compare(_with_a_large_file(trial), turn, trial.scale.slow_rounds, warm_ups=0)
 
 
 def _read_page(trial: Trial) -> Samples:
@@ -110,8 +129,9 @@ def _hit_beside_puts(trial: Trial) -> Samples:
         trial.load(place, "put", count=files, size=HOT_SIZE)
         trial.load(place, "hit", count=files // stride, size=HOT_SIZE, **hot)
         machine.flush(place.home)
-        measured = trial.load(place, "hit-beside-puts", first=files, count=8, size=limit // 2,
-                              **hot)
+        with place.timed_work():
+            measured = trial.load(place, "hit-beside-puts", first=files, count=8, size=limit // 2,
+                                  **hot)
         trial.load(place, "read", first=files + 7, size=limit // 2)
         return measured
 
@@ -129,7 +149,9 @@ def _hit_beside_edits(trial: Trial) -> Samples:
         trial.load(place, "hit", count=files, size=HOT_SIZE, held=files)
         trial.load(place, "put-fsync", **large)
         machine.flush(place.home)
-        measured = trial.load(place, "hit-beside-edits", count=limit // MIB, held=files, **large)
+        with place.timed_work():
+            measured = trial.load(place, "hit-beside-edits", count=limit // MIB, held=files,
+                                  **large)
         if isinstance(place, Lrufs):
             expect(place.daemon.bytes_written_by("lrufs-clean") >= limit // 2,
                    "the cleaner was not kept busy")

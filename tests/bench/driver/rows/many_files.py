@@ -76,7 +76,7 @@ def _memory(trial: Trial) -> Samples:
     return {LRUFS: [lrufs.daemon.peak_memory()]}
 
 
-def _time_mount(trial: Trial, count: int) -> Turn:
+def _time_mount(trial: Trial, count: int, per: int = 1) -> Turn:
     # Folders count as inodes, so the default would not hold ten million files.
     lrufs = trial.unmounted_lrufs("--max-inodes", "unlimited")
     lrufs.backing = trial.fixtures.store(count)
@@ -88,10 +88,11 @@ def _time_mount(trial: Trial, count: int) -> Turn:
         start = time.perf_counter()
         lrufs.open()
         seconds = time.perf_counter() - start
+        lrufs.cpu = lrufs.daemon.cpu_seconds() / per
         lrufs.expect_count("entries", count)
         trial.load(lrufs, "read", first=count - 1, size=FILE_SIZE, folders=FOLDERS)
         lrufs.close()
-        return seconds
+        return seconds / per
 
     return turn
 
@@ -117,10 +118,6 @@ def _mount_and_du(trial: Trial) -> Samples:
 def _mount_very_many(trial: Trial) -> Samples:
     machine.forget_everything()
 
-    def for_each_file(count: int) -> Turn:
-        whole = _time_mount(trial, count)
-        return lambda round_: whole(round_) / count
-
     counts = (trial.scale.very_many, trial.scale.many)
-    return trial.interleave({_label(count): for_each_file(count) for count in counts},
+    return trial.interleave({_label(each): _time_mount(trial, each, per=each) for each in counts},
                             trial.scale.slow_rounds, warm_ups=0)

@@ -31,9 +31,8 @@ def _put_evicting(trial: Trial) -> Samples:
         run([*command, "fill"])
 
         def turn(round_: int) -> float:
-            seconds = float(run([*command, "put", entries + round_ * count, count]))
-            place.settle()
-            return seconds
+            with place.timed_work(count):
+                return float(run([*command, "put", entries + round_ * count, count]))
 
         turns[place.name] = turn
 

@@ -52,11 +52,12 @@ def _cold_builds(trial: Trial, tier: SharedTier, language: Language, files: int)
 
     def fetched(_: int) -> float:
         place = tier.new_machine(FETCHED)
-        start = time.perf_counter()
-        run([trial.programs.lrufs, "fetch", place.root])
-        seconds = time.perf_counter() - start
+        seconds = place.time([trial.programs.lrufs, "fetch", place.root]).seconds
+        cpu_of_fetch = place.cpu or 0
         place.expect_count("remote_hits", 2 * files)
-        return seconds + rebuild(place)
+        seconds += rebuild(place)
+        place.cpu = cpu_of_fetch + (place.cpu or 0)
+        return seconds
 
     def alone(_: int) -> float:
         place = trial.lrufs(name=ALONE)
@@ -92,9 +93,8 @@ def _download_far(trial: Trial) -> Samples:
 
     def lrufs(_: int) -> float:
         place = tier.new_machine(LRUFS)
-        start = time.perf_counter()
-        run(["head", "-c", 1, place.root / path])  # open() returns once all is verified and stored
-        seconds = time.perf_counter() - start
+        # open() returns once all is verified and stored.
+        seconds = place.time(["head", "-c", 1, place.root / path]).seconds
         trial.load(place, "read", **file)
         trial.discard(place)
         return seconds

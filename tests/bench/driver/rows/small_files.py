@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from ..places import Lrufs, Mounted, Place
-from ..process import expect, run
+from ..process import expect
 from ..row import LRUFS, PLAIN, Bound, Row, Samples, Target, faster, within
 from ..scale import Scale
 from ..trial import Trial
@@ -91,17 +91,14 @@ def _put_evicting(trial: Trial) -> Samples:
 
 
 def _list(trial: Trial) -> Samples:
-    places = [trial.lrufs(), trial.plain(), *trial.bindfs()]
+    places = trial.beside_peers()
     for place in places:
         trial.load(place, "put", count=trial.scale.listed)
 
     def turn(place: Place, _: int) -> float:
-        start = time.perf_counter()
-        listing = run(["env", "--chdir", place.root / "00", "ls", "-l"])
-        seconds = time.perf_counter() - start
+        seconds, listing = place.time(["env", "--chdir", place.root / "00", "ls", "-l"])
         sizes = [line.split()[4] for line in listing.splitlines()[1:]]
         expect(sizes == [str(SIZE)] * trial.scale.listed, f"{place.name} gave a wrong listing")
-        place.settle()
         return seconds
 
     return trial.compare(places, turn, trial.scale.rounds)
