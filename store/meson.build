@@ -7,6 +7,7 @@ store_format_sources = files('format/format.cpp')
 store_lib = static_library(
   'store',
   store_format_sources,
+  'disk/disk_quota.cpp',
   'disk/disk_space.cpp',
   'disk/folder.cpp',
   'disk/free_space.cpp',

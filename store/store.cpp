@@ -233,10 +233,10 @@ class ChunkLog final : public Store {
       return failure->message +
              "; nothing is saved until the cause is mended and the cache is mounted again";
     }
-    if (backpressure_.holds(Backpressure::kDiskFull)) {
+    if (backpressure_.is_set(Backpressure::kDiskFull)) {
       return "cannot write to the store, as its disk is full: free some space there";
     }
-    if (!backpressure_.holds(Backpressure::kHung)) return std::nullopt;
+    if (!backpressure_.is_set(Backpressure::kHung)) return std::nullopt;
     if (const int code = disk_.transient_error(); code != 0) {
       return fmt::format(
           "cannot write to the store: {}; check the daemon's limits and the store's permissions, "

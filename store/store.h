@@ -147,7 +147,7 @@ class Store {
   [[nodiscard]] virtual Room room(Change change) = 0;
   // One line with the cause and the fix, while the store cannot be written or hangs.
   [[nodiscard]] virtual std::optional<std::string> fault() = 0;
-  // Answers `short_of_disk` with the bytes that were discarded; 0 if nothing could leave.
+  // Answers `short_of_disk` with the bytes that were discarded; 0 if nothing can be evicted.
   virtual void evicted(std::uint64_t bytes) = 0;
 
   // At most a second old, unless the disk hangs.

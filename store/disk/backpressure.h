@@ -19,7 +19,7 @@ class Backpressure {
     // Contents fail.
     kNothingToFree = 8,
     kDiskFull = 16,  // that write has waited for long
-    // These hold for every change.
+    // These apply to every change.
     kHung = 32,
     kFailed = 64,
   };
@@ -27,12 +27,12 @@ class Backpressure {
   explicit Backpressure(std::function<void()> room_changed)
       : room_changed_(std::move(room_changed)) {}
 
-  void set(Reason reason, bool holds) {
-    const std::uint32_t before = holds ? reasons_.fetch_or(reason) : reasons_.fetch_and(~reason);
-    if (((before & reason) != 0) != holds) announce();
+  void set(Reason reason, bool active) {
+    const std::uint32_t before = active ? reasons_.fetch_or(reason) : reasons_.fetch_and(~reason);
+    if (((before & reason) != 0) != active) announce();
   }
 
-  [[nodiscard]] bool holds(Reason reason) const { return (reasons_ & reason) != 0; }
+  [[nodiscard]] bool is_set(Reason reason) const { return (reasons_ & reason) != 0; }
 
   [[nodiscard]] Room room(Change change, bool queue_full) const {
     const std::uint32_t reasons = reasons_;

@@ -75,7 +75,7 @@ class DiskSpace {
 
  private:
   FreeSpace::Estimate measure();
-  // Counts the threads for which a reason holds.
+  // Counts the threads that wait for this reason.
   void count_waiting(Backpressure::Reason reason, int change);
 
   const Folder* folder_;

@@ -3,10 +3,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
-#include <sys/quota.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
@@ -94,18 +92,6 @@ std::uint64_t size_of_files_in(const fs::path& folder) {
     size += status.st_blocks * kStatBlock;
   }
   return size;
-}
-
-void apply_quota(int directory, int type, id_t id, Space& space) {
-  struct dqblk quota{};
-  if (::syscall(SYS_quotactl_fd, directory, QCMD(Q_GETQUOTA, type), id, &quota) != 0) return;
-  // A soft limit turns hard after a while.
-  for (const std::uint64_t blocks : {quota.dqb_bsoftlimit, quota.dqb_bhardlimit}) {
-    if (blocks == 0) continue;
-    const std::uint64_t limit = blocks * QIF_DQBLKSIZE;
-    space.capacity = std::min(space.capacity, limit);
-    space.free = std::min(space.free, limit - std::min<std::uint64_t>(limit, quota.dqb_curspace));
-  }
 }
 
 }  // namespace
@@ -213,10 +199,7 @@ Space Folder::space() const {
   if (struct statvfs disk{}; ::fstatvfs(lock_.get(), &disk) == 0 && disk.f_blocks > 0) {
     space = {disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize};
   }
-  // A project's quota is in those figures already.
-  apply_quota(lock_.get(), USRQUOTA, ::geteuid(), space);
-  apply_quota(lock_.get(), GRPQUOTA, ::getegid(), space);
-  return space;
+  return within_quotas(space, lock_.get());
 }
 
 void Folder::sync_file_system() const {

@@ -4,15 +4,11 @@
 #include <filesystem>
 #include <string_view>
 
+#include "store/disk/disk_quota.h"
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
 
 namespace lrufs::store {
-
-struct Space {
-  std::uint64_t capacity = 0;
-  std::uint64_t free = 0;
-};
 
 // A store's folder, locked against other processes for as long as this lives.
 //

@@ -9,8 +9,8 @@
 
 namespace lrufs::store {
 
-// A file that holds disk space, and gives it up when something else fills the disk, so that the
-// store can still write what it takes to delete. Any thread may call it.
+// A file that reserves disk space, and gives it up when something else fills the disk, so that
+// the store can still write what it takes to delete. Any thread may call it.
 //
 // It is filled with random bytes, since ZFS sets nothing aside for `fallocate` or for zeros.
 class Reserve {

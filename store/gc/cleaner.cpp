@@ -75,8 +75,8 @@ void Cleaner::run() {
       // Writers would wait for ever on a cleaner that cannot work.
       spdlog::debug("cannot free space in the store: {}", worked.error().message);
       backpressure_.set(Backpressure::kNothingToFree,
-                        backpressure_.holds(Backpressure::kGarbage) ||
-                            backpressure_.holds(Backpressure::kShortOfDisk));
+                        backpressure_.is_set(Backpressure::kGarbage) ||
+                            backpressure_.is_set(Backpressure::kShortOfDisk));
       wake_by(Clock::now() + kRetryInterval);
     } else if (*worked) {
       wake_by(Clock::now());
@@ -211,7 +211,7 @@ bool Cleaner::metadata_is_stale() const {
 
 void Cleaner::request_eviction(EvictionRequest request, std::uint64_t shortfall) {
   const bool exhausted = request == EvictionRequest::kRefused || !hooks_.short_of_disk;
-  if (exhausted && !backpressure_.holds(Backpressure::kNothingToFree)) {
+  if (exhausted && !backpressure_.is_set(Backpressure::kNothingToFree)) {
     spdlog::warn(
         "writes fail for now: nothing can be evicted, and the store's disk has {} MiB free where "
         "{} MiB must stay free; free some, or lower --min-free",

@@ -10,7 +10,7 @@
 
 namespace lrufs::store {
 
-// Notices reads that follow the chunk log, as those of a large file or an unpacked tree do, and
+// Detects reads that follow the chunk log, as those of a large file or an unpacked tree do, and
 // says what to fetch ahead of them. It is not thread-safe.
 //
 // A stream's next batch starts when its reader reaches the latest one, so it is at most two ahead.

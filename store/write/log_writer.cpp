@@ -83,7 +83,7 @@ Result<> LogWriter::flush() {
 
 bool LogWriter::await_fewer_flushes_than(int count) const {
   while (database_.running_flushes() >= count) {
-    if (backpressure_.holds(Backpressure::kStalled)) return false;
+    if (backpressure_.is_set(Backpressure::kStalled)) return false;
     std::this_thread::sleep_for(std::chrono::microseconds(500));
   }
   return true;

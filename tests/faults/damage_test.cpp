@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <filesystem>
@@ -60,6 +61,34 @@ TEST(DamagedBytes, FailTheReadEvictTheWholeEntryAndSpareTheRest) {
   for (const std::string& name : cache.files()) {
     EXPECT_TRUE(cache.get(name) == value_of(name, 100'000)) << name;
   }
+}
+
+TEST(FailedReads, ForWantOfDescriptorsEvictNothing) {
+  // That makes more tables than a mount opens at its start.
+  constexpr int kFiles = 100;
+  Mount cache({"--max-size", "128M"});
+  for (int i = 0; i < kFiles; ++i) cache.put(std::to_string(i), value_of(std::to_string(i), kMiB));
+  cache.remount();
+
+  rlimit usual{};
+  ASSERT_EQ(::prlimit(cache.pid(), RLIMIT_NOFILE, nullptr, &usual), 0);
+  const rlimit few{3, usual.rlim_max};
+  ASSERT_EQ(::prlimit(cache.pid(), RLIMIT_NOFILE, &few, nullptr), 0);
+  int failed = 0;
+  for (int i = 0; i < kFiles; ++i) {
+    const Descriptor file = open_file(cache / std::to_string(i), O_RDONLY);
+    char byte = 0;
+    const int error = error_of(::read(file.get(), &byte, 1));
+    EXPECT_THAT(error, testing::AnyOf(0, EIO));
+    failed += error == EIO ? 1 : 0;
+  }
+  ASSERT_EQ(::prlimit(cache.pid(), RLIMIT_NOFILE, &usual, nullptr), 0);
+
+  EXPECT_GT(failed, 0);
+  for (int i = 0; i < kFiles; ++i) {
+    EXPECT_TRUE(cache.get(std::to_string(i)) == value_of(std::to_string(i), kMiB)) << i;
+  }
+  EXPECT_EQ(cache.stat("evictions"), 0U);
 }
 
 TEST(DamagedMetadata, IsRefusedUntilARepairSavesWhatItCan) {

@@ -56,7 +56,7 @@ TEST_F(FormatOne, KeepsItsLimitsRulesPinsAndOrder) {
   EXPECT_EQ(cache.stat("max_size"), 20 * kMiB);
   EXPECT_EQ(cache.stat("max_entries"), 100U);
 
-  // With one entry fewer allowed each time, they leave in their order.
+  // With one entry fewer allowed each time, they are evicted in their order.
   std::uint64_t entries = cache.stat("entries");
   ASSERT_EQ(entries, 9U);
   for (const char* victim : {"sparse", "groups/one", "odd \xff\nname", "linked", "symlink", "first",

@@ -2,6 +2,7 @@ test(
   'store',
   executable(
     'store_test',
+    'disk/disk_quota_test.cpp',
     'disk/folder_test.cpp',
     'disk/free_space_test.cpp',
     'disk/full_disk_test.cpp',

@@ -10,7 +10,7 @@
 namespace lrufs::store {
 namespace {
 
-// The store's driver here never evicts, so these are the cases where nothing can leave.
+// The store's driver here never evicts, so these are the cases where nothing can be evicted.
 class StoreOnAFullDisk : public test::OnASmallDisk {
  protected:
   StoreOnAFullDisk() : OnASmallDisk(48 * kMiB) {}
