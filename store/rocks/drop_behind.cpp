@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bitset>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "store/rocks/lookup_scope.h"
@@ -27,10 +28,10 @@ class DropBehindFile final : public rocksdb::FSRandomAccessFileOwnerWrapper {
     if (!status.ok() || LookupScope::current() != Family::kChunks) return status;
     const std::uint64_t end = std::min((offset + length) / kUnit, data_units_);
     for (std::uint64_t unit = offset / kUnit; unit < end; ++unit) {
-      if (!completes_part(unit)) continue;
-      const std::uint64_t part = unit / kUnitsPerPart;
-      const std::uint64_t size = part + 1 < read_.size() ? kPart : 0;  // 0 reaches to the end
-      target()->InvalidateCache(part * kPart, size).PermitUncheckedError();
+      const auto part = part_finished_by(unit);
+      if (!part) continue;
+      const std::uint64_t size = *part + 1 < read_.size() ? kPart : 0;  // 0 reaches to the end
+      target()->InvalidateCache(*part * kPart, size).PermitUncheckedError();
     }
     return status;
   }
@@ -41,14 +42,23 @@ class DropBehindFile final : public rocksdb::FSRandomAccessFileOwnerWrapper {
   // The kernel drops only whole folios, and none is larger than this.
   static constexpr std::uint64_t kPart = 2 * kMiB;
   static constexpr std::uint64_t kUnitsPerPart = kPart / kUnit;
+  static constexpr std::uint64_t kMostOfAPart = kUnitsPerPart / 8 * 7;
 
-  bool completes_part(std::uint64_t unit) const {
-    const std::uint64_t part = unit / kUnitsPerPart;
+  // Nobody reads a dead chunk, so a part that was mostly read is finished too, once the reader is
+  // halfway through the next. Before that, the rest may be about to be read by another thread.
+  std::optional<std::uint64_t> part_finished_by(std::uint64_t unit) const {
+    std::uint64_t part = unit / kUnitsPerPart;
+    const std::uint64_t size = std::min(kUnitsPerPart, data_units_ - part * kUnitsPerPart);
     const std::lock_guard lock(mutex_);
-    auto& units = read_[part].set(unit % kUnitsPerPart);
-    if (units.count() < std::min(kUnitsPerPart, data_units_ - part * kUnitsPerPart)) return false;
-    units.reset();
-    return true;
+    const std::uint64_t count = read_[part].set(unit % kUnitsPerPart).count();
+    if (count < size) {
+      if (count < size / 2 || part == 0 || read_[part - 1].count() < kMostOfAPart) {
+        return std::nullopt;
+      }
+      --part;
+    }
+    read_[part].reset();
+    return part;
   }
 
   const std::uint64_t data_units_;

@@ -9,8 +9,8 @@ class FSRandomAccessFile;
 
 namespace lrufs::store {
 
-// Wraps a table of `size` bytes. Once lookups of chunks have read all of a part of it, that part
-// leaves the page cache: the kernel now has those bytes as pages of the cache's own files.
+// Wraps a table of `size` bytes. Once lookups of chunks have read through a part of it, that part
+// is dropped from the page cache: the kernel now has those bytes as pages of the cache's own files.
 std::unique_ptr<rocksdb::FSRandomAccessFile> with_drop_behind(
     std::unique_ptr<rocksdb::FSRandomAccessFile> table, std::uint64_t size);
 

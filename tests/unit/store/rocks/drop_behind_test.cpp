@@ -61,6 +61,19 @@ TEST_F(DropBehind, KeepsAPartUntilAllOfItWasRead) {
   EXPECT_EQ(dropped, (Ranges{{0, 2 * kMiB}}));
 }
 
+TEST_F(DropBehind, DropsAPartWithADeadChunkOnceTheReaderHasMovedOn) {
+  read(Family::kChunks, 0, kMiB);
+  read(Family::kChunks, kMiB + kBlockSize, 2 * kMiB + kBlockSize);
+  EXPECT_EQ(dropped, Ranges{});
+  read(Family::kChunks, 2 * kMiB + kBlockSize, 3 * kMiB);
+  EXPECT_EQ(dropped, (Ranges{{0, 2 * kMiB}}));
+}
+
+TEST_F(DropBehind, KeepsAPartThatWasOnlyHalfRead) {
+  read(Family::kChunks, kMiB, 4 * kMiB);
+  EXPECT_EQ(dropped, (Ranges{{2 * kMiB, 2 * kMiB}}));
+}
+
 TEST_F(DropBehind, KeepsMetadata) {
   read(Family::kMetadata, 0, kData);
   EXPECT_EQ(dropped, Ranges{});
