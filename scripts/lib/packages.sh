@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2034
-# Every Debian or Ubuntu package that the project needs, by what it is needed for.
+# Every package that the project needs, by what it is needed for. They are Debian's or Ubuntu's,
+# unless said otherwise.
 
 BUILD_PACKAGES=(
   fuse3
@@ -39,11 +40,13 @@ LINT_PACKAGES=(
   shellcheck
 )
 
-# The programs that tests/tools runs on a mount. Only CI installs them: elsewhere a test whose
-# program is missing is skipped.
+# The programs that tests/tools runs on a mount in CI. Elsewhere a test whose program is missing is
+# skipped.
 TOOL_PACKAGES=(
   ccache
+  cmake
   git
+  make
   python3-diskcache
   python3-pip
 )
@@ -51,6 +54,31 @@ TOOL_PACKAGES=(
 command -v cargo >/dev/null || TOOL_PACKAGES+=(cargo)
 command -v go >/dev/null || TOOL_PACKAGES+=(golang-go)
 command -v npm >/dev/null || TOOL_PACKAGES+=(npm)
+
+# What `scripts/test --all-tools` installs besides.
+MORE_TOOL_PACKAGES=(
+  composer
+  fontconfig
+  guile-3.0
+  maven
+  restic
+  ruby
+)
+
+# The tools that Debian lacks, as environments of conda-forge's packages. CI installs only `quick`,
+# whose versions are fixed so that no new release of a tool fails it.
+declare -A TOOL_ENVIRONMENTS=(
+  [quick]='python=3.12 bun=1.3 deno=2.8 huggingface_hub=1.32 joblib=1.6 mypy=1.20 pre-commit=4.7
+           ruff=0.16 sccache=0.11 uv=0.12 virtualenv=21.14 zig=0.15'
+  [bazel]='bazel=7.7.1'
+  [data]='python=3.12 aiohttp datasets fsspec numba pooch'
+  [gradle]='gradle'
+  [javascript]='nodejs pnpm yarn'
+  [jax]='python=3.12 jax jaxlib=*=cpu* filelock'
+  [python]='python=3.12 black conda pdm poetry pylint pytest'
+  [tf]='python=3.12 tensorflow-cpu'
+  [torch]='python=3.12 pytorch-cpu setuptools'
+)
 
 # The peers and tools of scripts/bench.
 BENCH_PACKAGES=(

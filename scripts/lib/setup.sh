@@ -7,6 +7,8 @@ ROOT=${ROOT%/scripts/lib}
 # Where CI puts SeaweedFS, the S3 server of the tests.
 # shellcheck disable=SC2034
 SEAWEEDFS=$ROOT/build-tools/seaweedfs
+# Where tests/tools looks for its programs before it looks on PATH.
+export LRUFS_TOOL_ENVS=${LRUFS_TOOL_ENVS:-$ROOT/build-tools/envs}
 
 # shellcheck source=scripts/lib/packages.sh
 source "$ROOT/scripts/lib/packages.sh"
@@ -73,6 +75,19 @@ quietly() {
   output=$("$@" 2>&1 </dev/null) && return
   say "$output"
   return 1
+}
+
+# Makes those of the named TOOL_ENVIRONMENTS that are missing.
+install_tool_environments() {
+  local name packages
+  for name; do
+    [[ -d $LRUFS_TOOL_ENVS/$name/bin ]] && continue
+    have micromamba || die "the tests of tools need micromamba, to install them from conda-forge"
+    say "Installing $LRUFS_TOOL_ENVS/$name"
+    read -ra packages <<<"${TOOL_ENVIRONMENTS[$name]//$'\n'/ }"
+    quietly micromamba create --yes --prefix "$LRUFS_TOOL_ENVS/$name" --channel conda-forge \
+      "${packages[@]}" || die "cannot install ${packages[*]}"
+  done
 }
 
 # configure FOLDER OPTION...: makes a build folder, or changes the options of one that exists.

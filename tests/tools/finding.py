@@ -1,6 +1,7 @@
 """Finds the tools: in the environments under $LRUFS_TOOL_ENVS, and then on PATH."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,14 @@ def program(name: str) -> str:
     if not found:
         raise Missing(name)
     return found
+
+
+def require_version(name: str, major: int) -> None:
+    path = program(name)
+    printed = subprocess.check_output([path, "--version"], text=True, cwd="/",
+                                      env={"PATH": f"{os.path.dirname(path)}:{os.defpath}"})
+    if int(re.findall(r"\d+", printed)[0]) < major:
+        raise Missing(f"{name} {major} or newer")
 
 
 def python_with(*modules: str) -> str:

@@ -1,10 +1,16 @@
-# The tools that Debian has; docs/tools.md says how to run them all.
+# The tools that are quick to install and to run; `scripts/test --all-tools` runs all. Each test
+# takes several, so that one tool runs while the others wait for time to pass.
 run_tools = find_program('run.py')
-foreach tool : ['Pip', 'Cargo', 'Npm', 'Ccache', 'Go', 'Diskcache']
+foreach name, tools : {
+  'build': ['Cargo', 'Ccache', 'Go', 'Sccache'],
+  'packages': ['Apt', 'Micromamba', 'Npm'],
+  'python': ['Diskcache', 'HuggingFace', 'Joblib', 'Pip', 'Uv'],
+  'scripts': ['Ruff'],
+}
   test(
-    'tool-' + tool.to_lower(),
+    'tools-' + name,
     run_tools,
-    args: tool,
+    args: tools,
     env: support_env,
     suite: 'unsanitized',
     timeout: 600,

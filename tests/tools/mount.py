@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,18 +18,24 @@ def lrufs(*arguments: object) -> str:
     return done.stdout
 
 
+def files_in(folder: Path) -> list[Path]:
+    return sorted(path for parent, _, names in os.walk(folder) for name in names
+                  if (path := Path(parent, name)).is_file())
+
+
 class Mount:
     """Mounted from its making until `unmount`."""
 
-    def __init__(self, root: Path, store: Path) -> None:
+    def __init__(self, root: Path, store: Path, flags: list[str]) -> None:
         self.root = root
+        self._flags = flags
         self._store = store
         self._saved = store.with_name(store.name + "-saved")
         self._mounted = False
         self._mount()
 
     def _mount(self) -> None:
-        lrufs("mount", self.root, "--store", self._store)
+        lrufs("mount", self.root, "--store", self._store, *self._flags)
         self._mounted = True
 
     def unmount(self) -> None:
@@ -58,7 +65,7 @@ class Mount:
     def line(self) -> list[str]:
         """The entries that can be evicted, next victim first."""
         entries = json.loads(lrufs("ls", self.root, "--json"))
-        return [entry["path"] for entry in entries if not entry["kept"]]
+        return [entry["path"] for entry in entries if not entry["kept"] and not entry["open"]]
 
     def reverse_line(self) -> None:
         for entry in reversed(self.line()):
@@ -66,13 +73,22 @@ class Mount:
             times = path.lstat()
             os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns), follow_symlinks=False)
 
+    def shuffle_line(self, seed: int) -> None:
+        files = files_in(self.root)
+        random.Random(seed).shuffle(files)
+        for path in files:
+            path.open("rb").close()
+
     def cut(self, victims: int) -> None:
         """Evicts so many entries from the front of the line, and leaves room for new ones."""
-        remaining = self.stats()["entries"] - victims
-        if remaining == 0:
-            lrufs("clear", self.root)
-        else:
-            lrufs("resize", self.root, "--max-entries", remaining)
-            lrufs("resize", self.root, "--max-entries", "unlimited")
-        if self.stats()["entries"] > remaining:
-            raise AssertionError(f"fewer than {victims} entries left the cache")
+        remaining = len(self.line()) - victims
+        # A whole folder counts as all its files, so one step may evict fewer than it asks for.
+        while (excess := len(self.line()) - remaining) > 0:
+            entries = self.stats()["entries"]
+            if entries <= excess:
+                lrufs("clear", self.root)
+            else:
+                lrufs("resize", self.root, "--max-entries", entries - excess)
+                lrufs("resize", self.root, "--max-entries", "unlimited")
+            if self.stats()["entries"] == entries:
+                raise AssertionError(f"fewer than {victims} entries left the cache")

@@ -3,8 +3,12 @@
 
 import argparse
 import importlib
+import io
+import os
+import shlex
 import sys
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.dont_write_bytecode = True
@@ -13,6 +17,8 @@ from finding import Missing  # noqa: E402
 from tool_case import ToolCase  # noqa: E402
 
 SKIPPED = 77  # as Meson understands it
+# Only one of them runs at a time, while the others wait for a later job or for their turn.
+TOOLS_UNDER_WAY = 8
 
 
 def all_cases() -> dict[str, type[ToolCase]]:
@@ -22,33 +28,43 @@ def all_cases() -> dict[str, type[ToolCase]]:
             if isinstance(case, type) and issubclass(case, ToolCase) and case.folder}
 
 
+def run(case: type[ToolCase], pattern: str) -> str:
+    """Runs one tool's tests, reports on them, and returns passed, failed or skipped."""
+    try:
+        case.find()
+    except Missing as what:
+        sys.stderr.write(f"Not tested: {case.__name__}, which needs {what}\n")
+        return "failed" if os.environ.get("LRUFS_REQUIRE_TOOLS") else "skipped"
+    loader = unittest.TestLoader()
+    loader.testNamePatterns = [f"*{pattern}*"]
+    report = io.StringIO()
+    result = unittest.TextTestRunner(report).run(loader.loadTestsFromTestCase(case))
+    if not result.wasSuccessful():
+        sys.stderr.write(f"{case.__name__}: failed\n{report.getvalue()}\n")
+        return "failed"
+    outcome = "passed" if result.testsRun else "skipped"
+    print(f"{case.__name__}: {outcome}\n", end="", flush=True)
+    return outcome
+
+
 def main() -> int:
     cases = all_cases()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tools", nargs="*", metavar="TOOL", help="only these: " + ", ".join(cases))
     parser.add_argument("-k", metavar="TEXT", default="", help="only tests with this in their name")
+    parser.add_argument("--mount-flags", metavar="FLAGS", default="",
+                        help="more flags for each mount, as in --mount-flags=--no-default-rules")
     options = parser.parse_args()
     if unknown := set(options.tools) - set(cases):
         parser.error(f"no tests for {', '.join(sorted(unknown))}; --help lists the tools")
 
-    loader = unittest.TestLoader()
-    loader.testNamePatterns = [f"*{options.k}*"]
-    suite = unittest.TestSuite()
-    missing = []
-    for name in options.tools or cases:
-        try:
-            cases[name].find()
-        except Missing as what:
-            missing.append(f"Not tested: {name}, which needs {what}")
-        else:
-            suite.addTests(loader.loadTestsFromTestCase(cases[name]))
-
-    result = unittest.TextTestRunner(verbosity=2).run(suite)
-    for line in missing:
-        print(line)
-    if not result.wasSuccessful():
+    ToolCase.mount_flags = shlex.split(options.mount_flags)
+    with ThreadPoolExecutor(TOOLS_UNDER_WAY) as pool:
+        outcomes = list(pool.map(lambda name: run(cases[name], options.k), options.tools or cases))
+    print(", ".join(f"{outcomes.count(word)} {word}" for word in ("passed", "failed", "skipped")))
+    if "failed" in outcomes:
         return 1
-    return 0 if result.testsRun else SKIPPED
+    return 0 if "passed" in outcomes else SKIPPED
 
 
 if __name__ == "__main__":

@@ -47,6 +47,12 @@ class Server:
         }
         return self.url + path
 
+    def served(self, text: str) -> bool:
+        """Whether a page with `text` in its path was downloaded since this was last asked."""
+        found = any(text in path for path in self.downloads)
+        self.downloads.clear()
+        return found
+
     def close(self) -> None:
         self._http.shutdown()
         self._http.server_close()

@@ -1,4 +1,4 @@
-"""cargo's caches of crates and git repositories."""
+"""cargo's caches of crates, git repositories and build results."""
 
 import hashlib
 import json
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from archives import Files, payload, tar_gz, under
 from finding import Missing, program
-from tool_case import ToolCase
+from tool_case import OrderedCuts, ToolCase
 
 UNITS = range(5)
 DATA_SIZE = 50_000
@@ -62,19 +62,10 @@ class CargoCase(ToolCase):
         return not any(path.startswith("/crates/") for path in self.server.downloads)
 
 
-class Cargo(CargoCase):
+class Cargo(CargoCase, OrderedCuts):
     """All of CARGO_HOME is on the mount. The index and one dependency are git repositories."""
 
     folder = ".cargo"
-
-    def repository(self, name: str, files: Files) -> str:
-        folder = self.scratch / name
-        if not folder.exists():
-            self.fresh(name, files)
-            git = [program("git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-            for step in (["init"], ["add", "."], ["commit", "-m", name]):
-                self.call(*git, *step, cwd=folder)
-        return folder.as_uri()
 
     def work(self, cache: Path, unit: int) -> bool:
         cloned = f"cloned{unit}"
@@ -83,7 +74,7 @@ class Cargo(CargoCase):
             cloned: f'git = "{self.repository(cloned, crate(cloned))}"'})
 
 
-class CargoSparse(CargoCase):
+class CargoSparse(CargoCase, OrderedCuts):
     """Only CARGO_HOME/registry is on the mount, and the index is read over HTTP."""
 
     folder = ".cargo/registry"

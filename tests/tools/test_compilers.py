@@ -6,10 +6,10 @@ from pathlib import Path
 
 from finding import program
 from mount import lrufs
-from tool_case import ToolCase
+from tool_case import FlatCache, OrderedCuts
 
 
-class CompilerCase(ToolCase):
+class CompilerCase(OrderedCuts, FlatCache):
     launcher = ""
     compiler = ""
 

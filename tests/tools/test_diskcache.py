@@ -5,10 +5,11 @@ import shutil
 import sqlite3
 
 from mount import lrufs
-from tool_case import PythonToolCase
+from python_case import PythonToolCase
+from tool_case import FlatCache, OrderedCuts
 
 
-class Diskcache(PythonToolCase):
+class Diskcache(PythonToolCase, OrderedCuts, FlatCache):
     folder = ".cache/app"
     program = "use_diskcache.py"
     modules = ("diskcache",)

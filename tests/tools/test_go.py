@@ -5,10 +5,10 @@ from pathlib import Path
 from archives import under, write_files, zipped
 from finding import program
 from mount import lrufs
-from tool_case import ToolCase
+from tool_case import OrderedCuts
 
 
-class Go(ToolCase):
+class Go(OrderedCuts):
     """Builds packages that import nothing of the standard library, which is slow to compile."""
 
     folder = ".cache/go"

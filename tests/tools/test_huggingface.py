@@ -5,10 +5,11 @@ import json
 from pathlib import Path
 
 from archives import Files, payload
-from tool_case import PythonToolCase
+from python_case import PythonToolCase
+from tool_case import OrderedCuts
 
 
-class HuggingFace(PythonToolCase):
+class HuggingFace(PythonToolCase, OrderedCuts):
     folder = ".cache/huggingface/hub"
     program = "use_huggingface.py"
     modules = ("huggingface_hub",)

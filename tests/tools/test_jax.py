@@ -1,9 +1,10 @@
 """JAX's persistent compilation cache."""
 
-from tool_case import PythonToolCase
+from python_case import PythonToolCase
+from tool_case import FlatCache, OrderedCuts
 
 
-class Jax(PythonToolCase):
+class Jax(PythonToolCase, OrderedCuts, FlatCache):
     folder = ".cache/jax"
     program = "use_jax.py"
     modules = ("jax", "filelock")

@@ -1,6 +1,5 @@
 """The caches of pip and uv."""
 
-import hashlib
 import os
 import sys
 from pathlib import Path
@@ -8,7 +7,8 @@ from pathlib import Path
 from archives import Files, payload, tar_gz, under, wheel
 from finding import program, python_with
 from mount import lrufs
-from tool_case import ToolCase
+from registries import publish_python_package
+from tool_case import FlatCache, OrderedCuts
 
 # A build backend that needs nothing installed. It zips the files that it finds, so that a source
 # tree with a file missing gives a wrong wheel.
@@ -42,7 +42,7 @@ def sdist_of(name: str) -> tuple[str, bytes]:
     return f"{name}-1.0.tar.gz", tar_gz(under(f"{name}-1.0", source_of(name)))
 
 
-class InstallerCase(ToolCase):
+class InstallerCase(OrderedCuts):
     def command(self, cache: Path) -> list[object]:
         """Installs from the server's index."""
         raise NotImplementedError
@@ -57,17 +57,11 @@ class InstallerCase(ToolCase):
             self.assert_holds(target, contents(name))
         return not mark.exists() and not any("/files/" in path for path in self.server.downloads)
 
-    def publish(self, name: str, file: str, content: bytes) -> None:
-        link = self.server.publish(f"/files/{file}", content)
-        digest = hashlib.sha256(content).hexdigest()
-        page = f'<!DOCTYPE html><a href="{link}#sha256={digest}">{file}</a>'
-        self.server.publish(f"/simple/{name}/", page.encode(), "text/html")
-
     def test_cached_package_is_not_evicted_by_the_rest_of_its_install(self) -> None:
         mount = self.mount()
         names = [f"package{number}" for number in range(6)]
         for name in names:
-            self.publish(name, *wheel_of(name))
+            publish_python_package(self.server, name, *wheel_of(name))
         for name in names[:4]:
             self.install(mount.root, [name], name)
         lrufs("resize", mount.root, "--max-size", f"{mount.stats()['size'] * 11 // 10}B")
@@ -77,12 +71,12 @@ class InstallerCase(ToolCase):
 
     def work(self, cache: Path, unit: int) -> bool:
         built, source = names = [f"built{unit}", f"source{unit}"]
-        self.publish(built, *wheel_of(built))
-        self.publish(source, *sdist_of(source))
+        publish_python_package(self.server, built, *wheel_of(built))
+        publish_python_package(self.server, source, *sdist_of(source))
         return self.install(cache, names, *names)
 
 
-class Pip(InstallerCase):
+class Pip(InstallerCase, FlatCache):
     folder = ".cache/pip"
     python = ""
 

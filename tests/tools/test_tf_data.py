@@ -3,10 +3,11 @@
 import os
 
 from mount import lrufs
-from tool_case import PythonToolCase
+from python_case import PythonToolCase
+from tool_case import FlatCache, OrderedCuts
 
 
-class TfData(PythonToolCase):
+class TfData(PythonToolCase, OrderedCuts, FlatCache):
     folder = ".cache/datasets"
     program = "use_tf_data.py"
     modules = ("tensorflow",)

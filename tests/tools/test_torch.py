@@ -1,10 +1,11 @@
 """The cache of torch.compile."""
 
 from finding import program
-from tool_case import PythonToolCase
+from python_case import PythonToolCase
+from tool_case import OrderedCuts
 
 
-class TorchCompile(PythonToolCase):
+class TorchCompile(PythonToolCase, OrderedCuts):
     folder = ".cache/torchinductor"
     program = "use_torch.py"
     modules = ("torch",)

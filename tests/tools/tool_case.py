@@ -1,71 +1,89 @@
-"""What every tool must stand, and the means to run one."""
+"""What every tool must stand."""
 
-import json
-import os
-import shutil
-import subprocess
-import tempfile
-import unittest
 from pathlib import Path
 
-from archives import Files, write_files
-from finding import python_with
-from mount import Mount, lrufs
-from server import Server
+from mount import Mount, files_in, lrufs
+from sandbox import Sandbox
+from turns import wait_for_a_later_job
 
-MAX_CUTS = 14
+MAX_ORDERED_CUTS = 14
+MAX_KEPT_SIZE = 256 * 1024
 
 
-class ToolCase(unittest.TestCase):
+class ToolCase(Sandbox):
     """A subclass says how its tool does a unit of work, and gets the tests below."""
 
     folder = ""  # the tool's usual place, relative to the home directory
-
-    @classmethod
-    def find(cls) -> None:
-        """Looks for the tool's programs, or raises Missing."""
-        raise NotImplementedError
+    one_value = False  # whether the tool's whole cache has to leave at once
+    rounds = 3  # of two shuffled cuts each
 
     def work(self, cache: Path, unit: int) -> bool:
         """Does one unit with its cache in `cache`, checks the result, and says whether it hit."""
         raise NotImplementedError
 
-    def setUp(self) -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix="lrufs-tools-")).resolve()
-        self.addCleanup(shutil.rmtree, self.scratch)
-        self.server = Server()
-        self.addCleanup(self.server.close)
-        # The tools see none of the user's settings, so they know of no server but ours.
-        self.environment = {"PATH": os.defpath, "LANG": "C.UTF-8", "DO_NOT_TRACK": "1",
-                            "HOME": str(self.fresh("home")), "TMPDIR": str(self.fresh("tmp"))}
+    def job(self, mount: Mount, *units: int) -> list[bool]:
+        """Works in a folder whose name says nothing of the tool."""
+        cache = mount.root / "jobs/cache"
+        hits = []
+        for unit in units:
+            self.call("mkdir", "-p", cache)
+            hits.append(self.work(cache, unit))
+        return hits
 
-    def fresh(self, name: str, files: Files | None = None) -> Path:
-        """A scratch folder with nothing in it but `files`."""
-        folder = self.scratch / name
-        if folder.exists():
-            shutil.rmtree(folder)
-        folder.mkdir(parents=True)
-        write_files(folder, files or {})
-        return folder
+    def fill_in_two_goes(self, mount: Mount) -> None:
+        self.assertEqual(self.job(mount, 0), [False])
+        wait_for_a_later_job()
+        # What a tool adds to a value when it uses it later must not part that value.
+        self.assertEqual(self.job(mount, 0, 1), [True, False])
 
-    def mount(self, place: str = "volume") -> Mount:
-        mount = Mount(self.scratch / place, Path(tempfile.mkdtemp(dir=self.scratch)) / "store")
-        self.addCleanup(mount.unmount)
-        return mount
+    def cut_shuffled(self, mount: Mount, seed: int, share: float) -> None:
+        """Reads the files in a random order, evicts that share of the entries, and works on."""
+        mount.shuffle_line(seed)
+        line = mount.line()
+        victims = 1 + int(share * len(line))
+        with self.subTest(seed=seed, victims=victims, of=len(line)):
+            mount.cut(victims)
+            self.job(mount, 0, 1)
 
-    def call(self, *command: object, cwd: Path | None = None, **variables: object) -> str:
-        """Runs a command that must succeed, and returns all that it printed."""
-        done = subprocess.run(
-            list(map(str, command)), cwd=cwd or self.scratch, text=True, timeout=300,
-            env=self.environment | {name: str(value) for name, value in variables.items()},
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        self.assertEqual(done.returncode, 0, f"{command} failed:\n{done.stdout}")
-        return done.stdout
+    def test_is_right_under_shuffled_cuts(self) -> None:
+        mount = self.mount()
+        self.fill_in_two_goes(mount)
+        mount.save()
+        if not (self.one_value or self.mount_flags):
+            mount.cut(1)
+            self.assertEqual(self.job(mount, 1), [True], "the newer value left with the older")
+        for number in range(self.rounds):
+            mount.restore()
+            # The second cut meets what the tool made of the first.
+            self.cut_shuffled(mount, 2 * number, (number + 0.5) / self.rounds)
+            self.cut_shuffled(mount, 2 * number + 1, number / self.rounds)
+        self.assertEqual(self.job(mount, 1), [True], "the tool has stopped caching")
+        lrufs("clear", mount.root)
+        self.assertLess(mount.stats()["size"], MAX_KEPT_SIZE, "this much can never be evicted")
 
-    def assert_holds(self, folder: Path, files: Files) -> None:
-        for name, content in files.items():
-            path = folder / name
-            self.assertTrue(path.exists() and path.read_bytes() == content, f"{path} is wrong")
+
+class SmallCache(ToolCase):
+    """For a tool whose cache grows with each unit, and can leave in parts."""
+
+    def test_is_right_while_each_write_evicts(self) -> None:
+        mount = self.mount()
+        sizes = []
+        for unit in (0, 1):
+            self.work(mount.root, unit)
+            sizes.append(mount.stats()["size"])
+        limit = sizes[1] + (sizes[1] - sizes[0]) // 2
+        lrufs("resize", mount.root, "--max-size", f"{limit}B")
+        for unit in (2, 3, 4, 0):
+            if unit == 0:
+                mount.remount()  # or a `pointer` rule still favours all that the last seconds saw
+            self.work(mount.root, unit)
+            self.assertLessEqual(mount.stats()["size"], limit)
+        self.assertGreater(mount.stats()["evictions"], 0)
+        self.assertTrue(self.work(mount.root, 0))
+
+
+class OrderedCuts(SmallCache):
+    """For a tool whose rules depend on the order in which it uses its files."""
 
     def test_hits_after_a_remount_and_is_right_wherever_the_line_is_cut(self) -> None:
         mount = self.mount()
@@ -86,7 +104,7 @@ class ToolCase(unittest.TestCase):
     def check_cuts(self, mount: Mount) -> None:
         mount.save()
         line = mount.line()
-        steps = range(MAX_CUTS)
+        steps = range(MAX_ORDERED_CUTS)
         for victims in sorted({1 + (len(line) - 1) * step // steps[-1] for step in steps}):
             with self.subTest(victims=victims, of=len(line), last=line[victims - 1]):
                 mount.restore()
@@ -96,19 +114,9 @@ class ToolCase(unittest.TestCase):
                     self.assertEqual(hits, [False, False])
         self.assertTrue(self.work(mount.root, 1), "the tool has stopped caching")
 
-    def test_is_right_while_each_write_evicts(self) -> None:
-        mount = self.mount()
-        for unit in (0, 1):
-            self.work(mount.root, unit)
-        limit = mount.stats()["size"] * 5 // 4
-        lrufs("resize", mount.root, "--max-size", f"{limit}B")
-        for unit in (2, 3, 4, 0):
-            if unit == 0:
-                mount.remount()  # or a `pointer` rule still favours all that the last seconds saw
-            self.work(mount.root, unit)
-            self.assertLessEqual(mount.stats()["size"], limit)
-        self.assertGreater(mount.stats()["evictions"], 0)
-        self.assertTrue(self.work(mount.root, 0))
+
+class FlatCache(ToolCase):
+    """For a tool whose values are known to be apart from its first run on."""
 
     def test_has_the_same_entries_wherever_the_mount_lies(self) -> None:
         usual = Path("user", self.folder)
@@ -124,41 +132,6 @@ class ToolCase(unittest.TestCase):
         self.assertEqual(len(set(counts.values())), 1, counts)
 
 
-class PythonToolCase(ToolCase):
-    """A library, used by a file in programs/ whose `work` takes the cache and the unit."""
-
-    program = ""
-    modules: tuple[str, ...] = ()
-    python = ""
-
-    @classmethod
-    def find(cls) -> None:
-        cls.python = python_with(*cls.modules)
-
-    def settings(self) -> dict[str, str]:
-        """The program's environment variables."""
-        return {}
-
-    def setUp(self) -> None:
-        super().setUp()
-        self._log = self.scratch / "program.log"
-        with self._log.open("w") as log:
-            self._forker = subprocess.Popen(
-                [self.python, "-B", Path(__file__).parent / "programs" / self.program],
-                cwd=self.scratch, env=self.environment | self.settings(), text=True,
-                stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
-        self.addCleanup(self._forker.communicate, timeout=60)
-
-    def processes(self, *calls: dict[str, object]) -> list[str]:
-        """Calls `work` with each set of arguments, all at once; gives hit, miss or a signal."""
-        assert self._forker.stdin and self._forker.stdout
-        print(json.dumps(calls, default=str), file=self._forker.stdin, flush=True)
-        outcomes = self._forker.stdout.readline().split()
-        if len(outcomes) != len(calls) or "failed" in outcomes:
-            self.fail(self._log.read_text()[-4000:])
-        return outcomes
-
-    def work(self, cache: Path, unit: int, **more: object) -> bool:
-        [outcome] = self.processes({"cache": cache, "unit": unit, **more})
-        self.assertIn(outcome, ("hit", "miss"), self._log.read_text()[-4000:])
-        return outcome == "hit"
+def written(cache: Path) -> dict[Path, int]:
+    """When each file was last written: it tells a hit of a tool that does not say so itself."""
+    return {path: path.stat().st_mtime_ns for path in files_in(cache)}

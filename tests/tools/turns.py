@@ -1,0 +1,18 @@
+"""Lets one test run at a time, and another while it waits for time to pass."""
+
+import threading
+import time
+
+# Files that are written further apart than lrufs's ten seconds were not written in one go.
+SECONDS_BETWEEN_JOBS = 10.5
+
+turn = threading.Lock()
+
+
+def wait_for_a_later_job() -> None:
+    """Gives up the turn, which the caller must hold, until new files count as later additions."""
+    turn.release()
+    try:
+        time.sleep(SECONDS_BETWEEN_JOBS)
+    finally:
+        turn.acquire()
