@@ -17,6 +17,7 @@ from .many_files import memory_target
 
 PAGE = 4 * KIB
 HOT_SIZE = 256 * KIB  # of the files that are hit beside large writes
+EDITS = 256  # of a MiB each, at any scale: with fewer, the cleaner has little to copy
 
 
 def rows(scale: Scale) -> list[Row]:
@@ -150,8 +151,7 @@ def _hit_beside_edits(trial: Trial) -> Samples:
         trial.load(place, "put-fsync", **large)
         machine.flush(place.home)
         with place.timed_work():
-            measured = trial.load(place, "hit-beside-edits", count=limit // MIB, held=files,
-                                  **large)
+            measured = trial.load(place, "hit-beside-edits", count=EDITS, held=files, **large)
         if isinstance(place, Lrufs):
             expect(place.daemon.bytes_written_by("lrufs-clean") >= limit // 2,
                    "the cleaner was not kept busy")
