@@ -10,8 +10,8 @@ namespace lrufs::policy {
 
 struct Usage {
   std::uint64_t bytes = 0;
-  std::uint64_t entries = 0;
-  std::uint64_t inodes = 0;
+  std::uint32_t entries = 0;
+  std::uint32_t inodes = 0;
 
   Usage& operator+=(const Usage& other) {
     bytes += other.bytes;
@@ -40,17 +40,27 @@ enum class Limit { kSize, kEntries, kInodes };
 struct Budget {
   Limits limits;
   Usage total;
-  Usage held;  // open, kept, or in no entry: eviction cannot free it
+  Usage held;  // open or kept: eviction cannot free it
   Usage uncounted;
 
   [[nodiscard]] Usage counted() const { return total - uncounted; }
   [[nodiscard]] Usage evictable() const { return total - held; }
 
-  // The limit for which an entry must leave now, if any. Empty files never leave for nothing.
-  [[nodiscard]] std::optional<Limit> exceeded() const {
-    if (total.bytes - grace(0) > limits.max_size && evictable().bytes > 0) return Limit::kSize;
-    if (counted().entries > limits.max_entries) return Limit::kEntries;
-    if (counted().inodes > limits.max_inodes) return Limit::kInodes;
+  // How far each limit is exceeded. Empty files are never evicted for nothing.
+  [[nodiscard]] Usage excess() const {
+    const auto over = []<typename T>(T used, std::uint64_t limit) {
+      return static_cast<T>(used - std::min<std::uint64_t>(used, limit));
+    };
+    return {evictable().bytes > 0 ? over(total.bytes - grace(0), limits.max_size) : 0,
+            over(counted().entries, limits.max_entries), over(counted().inodes, limits.max_inodes)};
+  }
+
+  // The first limit that is exceeded by more than is tolerated, if any.
+  [[nodiscard]] std::optional<Limit> exceeded(const Usage& tolerated = {}) const {
+    const Usage over = excess();
+    if (over.bytes > tolerated.bytes) return Limit::kSize;
+    if (over.entries > tolerated.entries) return Limit::kEntries;
+    if (over.inodes > tolerated.inodes) return Limit::kInodes;
     return std::nullopt;
   }
 

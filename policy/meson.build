@@ -11,6 +11,7 @@ policy_lib = static_library(
   files(
     'glob.cpp',
     'glob_set.cpp',
+    'quantity.cpp',
     'rule_file.cpp',
     'rules.cpp',
     'size_curve.cpp',

@@ -8,15 +8,20 @@
 #include <optional>
 #include <utility>
 
+#include "policy/quantity.h"
+
 namespace lrufs::policy {
 namespace {
 
 constexpr std::size_t kMaxRulesBytes = std::size_t{1} << 20U;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-constexpr std::array<std::pair<std::string_view, RuleKind>, 9> kKindNames{{
+constexpr std::array<std::pair<std::string_view, RuleKind>, 12> kKindNames{{
     {"keep", RuleKind::kKeep},
     {"group", RuleKind::kGroup},
+    {"split", RuleKind::kSplit},
+    {"marker", RuleKind::kMarker},
+    {"quota", RuleKind::kQuota},
     {"stem", RuleKind::kStem},
     {"atomic", RuleKind::kAtomic},
     {"share", RuleKind::kShare},
@@ -88,6 +93,39 @@ tl::expected<Glob, std::string> parse_glob_of(const Rule& rule, std::string_view
   return glob;
 }
 
+tl::expected<Rule, std::string> with_marker_names(Rule rule,
+                                                  const std::vector<std::string_view>& words) {
+  for (const std::string_view word : words) {
+    const bool is_directory = word.ends_with('/');
+    const std::string_view name = word.substr(0, word.size() - (is_directory ? 1 : 0));
+    if (name.empty() || name.starts_with('!') ||
+        name.find_first_of("/*?[\\") != std::string::npos) {
+      return tl::unexpected(fmt::format(
+          "{} is not a plain name; a marker takes the names that a folder holds, and 'split' "
+          "exempts a folder from it",
+          excerpt(word)));
+    }
+    rule.names.push_back({std::string(name), is_directory});
+    rule.text.append(" ").append(word);
+  }
+  return rule;
+}
+
+// Takes "=SIZE" off the end of a quota's glob.
+tl::expected<std::uint64_t, std::string> take_size(std::string_view& glob) {
+  const std::size_t equals = glob.rfind('=');
+  if (equals == std::string_view::npos || equals == 0) {
+    return tl::unexpected(
+        fmt::format("the quota {} needs a glob and a size, as in models/=20G", excerpt(glob)));
+  }
+  const std::string_view text = glob.substr(equals + 1);
+  glob = glob.substr(0, equals);
+  const auto size = parse_quantity(text, Quantity::kSize);
+  if (size && *size > 0) return *size;
+  return tl::unexpected(fmt::format("the quota {} {}", excerpt(text),
+                                    size ? "allows nothing; write a larger one" : size.error()));
+}
+
 // `words` lie in one line, and are at least one.
 tl::expected<Rule, std::string> parse_rule(std::vector<std::string_view> words) {
   const std::string_view keyword = words.front();
@@ -96,8 +134,8 @@ tl::expected<Rule, std::string> parse_rule(std::vector<std::string_view> words) 
                                          [&](const auto& kind) { return kind.first == keyword; });
   if (known == kKindNames.end()) {
     return tl::unexpected(fmt::format(
-        "{} is no kind of rule; begin the line with keep, group, stem, atomic, share, sidecar, "
-        "series, pointer or tether",
+        "{} is no kind of rule; begin the line with keep, group, split, quota, stem, atomic, "
+        "share, marker, sidecar, series, pointer or tether",
         excerpt(keyword)));
   }
   if (words.empty()) {
@@ -105,7 +143,10 @@ tl::expected<Rule, std::string> parse_rule(std::vector<std::string_view> words) 
         fmt::format("{} needs a glob after it; write \\# for a # that begins one", keyword));
   }
 
-  Rule rule{known->second, words.front().starts_with('!'), {}, std::string(keyword)};
+  Rule rule{.kind = known->second,
+            .exempts = words.front().starts_with('!'),
+            .text = std::string(keyword)};
+  if (rule.kind == RuleKind::kMarker) return with_marker_names(std::move(rule), words);
   if (rule.kind == RuleKind::kPointer && !rule.exempts) {
     if (words.size() != 2) {
       return tl::unexpected<std::string>(
@@ -116,11 +157,16 @@ tl::expected<Rule, std::string> parse_rule(std::vector<std::string_view> words) 
     // There is one glob, so its spaces need no backslash.
     words = {std::string_view(words.front().begin(), words.back().end())};
   }
-  for (const std::string_view word : words) {
+  for (std::string_view word : words) {
+    rule.text.append(" ").append(word);
+    if (rule.kind == RuleKind::kQuota && !rule.exempts) {
+      const auto size = take_size(word);
+      if (!size) return tl::unexpected(size.error());
+      rule.size = *size;
+    }
     auto glob = parse_glob_of(rule, word);
     if (!glob) return tl::unexpected(fmt::format("the glob {} {}", excerpt(word), glob.error()));
     rule.globs.push_back(std::move(*glob));
-    rule.text.append(" ").append(word);
   }
   return rule;
 }

@@ -10,7 +10,20 @@
 
 namespace lrufs::policy {
 
-enum class RuleKind { kKeep, kGroup, kAtomic, kShare, kTether, kPointer, kStem, kSidecar, kSeries };
+enum class RuleKind {
+  kKeep,
+  kGroup,
+  kSplit,
+  kMarker,
+  kQuota,
+  kAtomic,
+  kShare,
+  kTether,
+  kPointer,
+  kStem,
+  kSidecar,
+  kSeries,
+};
 
 // Whether the `*` in this kind's globs stands for a text that several names have in common.
 constexpr bool joins_by_name(RuleKind kind) {
@@ -22,7 +35,9 @@ struct Rule {
   RuleKind kind{};
   bool exempts = false;  // its globs begin with `!`
   std::vector<Glob> globs;
-  std::string text;  // without comment and spare blanks; parses to the same rule
+  std::vector<MarkerName> names;  // of a `marker` rule, which has no globs
+  std::uint64_t size = 0;         // of a `quota` rule
+  std::string text;               // without comment and spare blanks; parses to the same rule
 };
 
 // The rules in `text`, or what is wrong with its first bad line.

@@ -1,6 +1,7 @@
 #include "policy/rules.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -39,7 +40,8 @@ struct Rules::Matcher {
   std::size_t default_count = 0;
   std::vector<Clause> clauses;  // numbered as in `globs`
   GlobSet globs;
-  std::vector<NamePattern> markers;  // of the `series` rules
+  std::vector<NamePattern> markers;               // of the `series` rules
+  absl::flat_hash_set<std::string> marker_names;  // of the `marker` rules
 
   std::vector<ScopeState> scopes;  // the root's first
   absl::flat_hash_map<ScopeState, Scope> scope_numbers;
@@ -169,6 +171,9 @@ tl::expected<Rules, SyntaxError> Rules::compile(RuleSource source) {
   std::ranges::move(*users, std::back_inserter(matcher->rules));
   matcher->add_clauses(0, matcher->default_count);
   matcher->add_clauses(matcher->default_count, matcher->rules.size());
+  for (const Rule& rule : matcher->rules) {
+    for (const MarkerName& marker : rule.names) matcher->marker_names.insert(marker.name);
+  }
   matcher->intern(matcher->root_state(source.mount_point));
   matcher->source = std::move(source);
   return Rules(std::move(matcher));
@@ -187,10 +192,12 @@ DirectoryVerdict Rules::directory(Scope parent, std::string_view name) {
   const ScopeState& outer = matcher_->state(parent);
   GlobSet::Descent descent = matcher_->globs.descend(outer.progress, name);
   ScopeState inner{std::move(descent.inside), outer.answers};
+  Answers own;  // that do not hold for what is beneath
   for (const std::uint32_t number : descent.matched) {
     const Clause& clause = matcher_->clauses[number];
     if (clause.holds_for_directories && !matcher_->is_settled(outer, clause.question)) {
-      inner.answers.offer(clause.question, number);
+      const bool is_own = clause.question == question_of(RuleKind::kQuota);
+      (is_own ? own : inner.answers).offer(clause.question, number);
     }
   }
 
@@ -199,6 +206,10 @@ DirectoryVerdict Rules::directory(Scope parent, std::string_view name) {
     verdict.group = matcher_->winner(inner.answers, RuleKind::kGroup);
   }
   verdict.keep = matcher_->winner(inner.answers, RuleKind::kKeep);
+  verdict.split = matcher_->winner(inner.answers, RuleKind::kSplit);
+  verdict.quota = matcher_->winner(own, RuleKind::kQuota);
+  if (verdict.quota)
+    verdict.quota_size = matcher_->rules[static_cast<std::size_t>(*verdict.quota)].size;
   verdict.scope = matcher_->intern(std::move(inner));
   return verdict;
 }
@@ -216,6 +227,7 @@ FileVerdict Rules::file(Scope parent, std::string_view name) const {
   verdict.tether = winner(RuleKind::kTether);
   if (matcher_->winner(scope.answers, RuleKind::kGroup)) return verdict;
 
+  verdict.split = winner(RuleKind::kSplit);
   if (winner(RuleKind::kSidecar) && !match.sidecar_of.empty()) {
     const FileMatch main = matcher_->match_file(scope, match.sidecar_of);
     verdict.sidecar = winner(RuleKind::kSidecar);
@@ -228,6 +240,26 @@ FileVerdict Rules::file(Scope parent, std::string_view name) const {
   verdict.stem = matcher_->stem_of(match);
   if (verdict.stem) verdict.series = matcher_->series_of(scope, *verdict.stem);
   return verdict;
+}
+
+bool Rules::is_marker_name(std::string_view name) const {
+  return matcher_->marker_names.contains(absl::string_view(name.data(), name.size()));
+}
+
+std::optional<RuleId> Rules::marker(const std::function<bool(const MarkerName&)>& has) const {
+  for (std::size_t index = 0; index < matcher_->rules.size(); ++index) {
+    const std::vector<MarkerName>& names = matcher_->rules[index].names;
+    if (!names.empty() && std::ranges::all_of(names, has)) return static_cast<RuleId>(index);
+  }
+  return std::nullopt;
+}
+
+bool Rules::is_default(std::optional<RuleId> rule) const {
+  return rule && static_cast<std::size_t>(*rule) < matcher_->default_count;
+}
+
+bool Rules::is_users(std::optional<RuleId> rule) const {
+  return rule && rule != kSidecarStem && !is_default(rule);
 }
 
 std::string Rules::describe(RuleId rule) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -52,12 +53,22 @@ struct DirectoryVerdict {
   Scope scope{};                // for the names inside
   std::optional<RuleId> group;  // set only on the outermost match
   std::optional<RuleId> keep;   // it, or a directory above, matches
+  std::optional<RuleId> split;  // likewise
+  std::optional<RuleId> quota;  // it matches itself
+  std::uint64_t quota_size = 0;
+};
+
+// One of the names that a `marker` rule looks for in a folder.
+struct MarkerName {
+  std::string name;
+  bool is_directory = false;  // it must be one
 };
 
 // What the rules say of a name that is not a directory's. A glob that matches a directory holds
 // for all beneath it.
 struct FileVerdict {
   std::optional<RuleId> keep;  // beneath a group, the group's; a sidecar also has its file's
+  std::optional<RuleId> split;
   std::optional<RuleId> atomic;
   std::optional<RuleId> share;    // never set for a kept file, or beneath a group
   std::optional<StemKey> stem;    // never set beneath a group
@@ -101,6 +112,17 @@ class Rules {
   [[nodiscard]] Scope root() const;
   DirectoryVerdict directory(Scope parent, std::string_view name);
   [[nodiscard]] FileVerdict file(Scope parent, std::string_view name) const;
+
+  // Whether some `marker` rule looks for this name.
+  [[nodiscard]] bool is_marker_name(std::string_view name) const;
+  // The first `marker` rule whose names a folder all has.
+  [[nodiscard]] std::optional<RuleId> marker(
+      const std::function<bool(const MarkerName&)>& has) const;
+
+  [[nodiscard]] bool has_defaults() const { return !source().default_rules.empty(); }
+  // False for no rule.
+  [[nodiscard]] bool is_default(std::optional<RuleId> rule) const;
+  [[nodiscard]] bool is_users(std::optional<RuleId> rule) const;
 
   // One rule as it was written, with whose it is: "group pkgs/* (yours)".
   [[nodiscard]] std::string describe(RuleId rule) const;

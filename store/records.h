@@ -45,7 +45,14 @@ struct InodeRecord {
   bool unfinished = false;  // its contents cannot be trusted after a restart
   bool pinned = false;
   bool has_attachment = false;
-  bool damaged = false;  // it is unfinished because stored bytes were lost, and not by a crash
+  bool damaged = false;       // it is unfinished because stored bytes were lost, and not by a crash
+  bool on_probation = false;  // under LIRS
+
+  // Of a directory.
+  std::uint64_t folder_kind = 0;  // as the cache numbers them
+  std::uint64_t added_at = 0;     // when a file last came to it, in milliseconds since 1970
+  std::uint64_t writer = 0;       // the id of a process that was filling it then
+  std::uint64_t quota = 0;        // the one that `resize` gave it
 
   bool operator==(const InodeRecord&) const = default;
 };

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fs/cache/stats/stats.h"
+#include "fs/cache/api/stats.h"
 #include "policy/limits.h"
 #include "policy/rules.h"
 #include "store/util/error.h"
@@ -14,6 +14,7 @@
 namespace lrufs::cache {
 
 class Cache;
+struct Parts;
 
 struct ClearRequest {
   std::string path;  // empty for the whole cache
@@ -29,7 +30,7 @@ struct Cleared {
 
 enum class Pin { kOff, kOn };
 
-// Gives the next few thousand entries, and an empty batch at the end. It must not outlive the
+// Gives the next few entries, and an empty batch at the end. It must not outlive the
 // cache.
 using Listing = std::function<Result<std::vector<EntryInfo>>()>;
 
@@ -46,11 +47,13 @@ class Admin {
   // Empty for a directory, and ENOTDIR for a file. Reading a symlink this way is not a use.
   Result<std::string> link_target(const std::string& path);
   // The entries at or beneath `path`, next victim first and kept ones last.
-  Listing list(std::string path);
+  Listing list(const std::string& path);
   Result<Explanation> explain(const std::string& path);
 
   // Gives what left to meet the new limits.
   Result<Cleared> resize(const policy::LimitChanges& changes);
+  // The same for the quota of a folder other than the root. It may be kUnlimited.
+  Result<Cleared> set_quota(const std::string& path, const policy::LimitChanges& changes);
   // After each slice, `progress` gets the totals so far and the entries of that slice. It returns
   // whether to go on.
   Result<Cleared> clear(
@@ -59,8 +62,12 @@ class Admin {
   // Pins the entry of `path`, or all beneath a plain directory. Gives the path that has the pin.
   // Unpinning what has no pin of its own fails with EALREADY.
   Result<std::string> pin(const std::string& path, Pin pin);
+  // An import has found that these folders were filled over time. Absent ones are passed over.
+  Result<> mark_collections(const std::vector<std::string>& paths);
 
  private:
+  [[nodiscard]] Parts& parts() const;
+
   Cache& cache_;
 };
 

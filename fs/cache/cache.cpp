@@ -1,38 +1,14 @@
 #include "fs/cache/cache.h"
 
-#include "fs/cache/persist/loader.h"
+#include "fs/cache/inspect/inspect.h"
+#include "fs/cache/inspect/stats_survey.h"
+#include "fs/cache/parts.h"
 #include "fs/cache/remote/remote_cache.h"
-#include "fs/util/clock.h"
 
 namespace lrufs::cache {
 
-// What must exist before the cache can: the store, and the loop that carries its events.
-struct Cache::Base {
-  store::Events events() {
-    return {
-        .room_changed = [this] { loop.post([this] { cache->contents.resume_writes(); }); },
-        .short_of_disk =
-            [this](std::uint64_t bytes) {
-              loop.post([this, bytes] {
-                const std::uint64_t freed = cache->evictor.free_disk(bytes);
-                cache->journal.commit();
-                store->evicted(freed);
-              });
-            },
-        .damaged =
-            [this](std::vector<InodeNumber> numbers) {
-              loop.post([this, all = std::move(numbers)] { cache->evictor.lose_damaged(all); });
-            },
-    };
-  }
-
-  Loop loop;
-  std::unique_ptr<store::Store> store;
-  Cache* cache = nullptr;
-};
-
-Result<std::unique_ptr<Cache>> Cache::open(const Config& config, Kernel& kernel) {
-  // First, so that wrong settings change nothing, and the server answers while the store loads.
+Result<std::unique_ptr<Cache>> Cache::open(const Config& config, KernelCache& kernel) {
+  // First, so that wrong settings make no store, and the server answers while the store loads.
   std::unique_ptr<remote::Tier> tier;
   if (config.remote) {
     auto where = remote::load_settings(config.remote->url);
@@ -41,97 +17,117 @@ Result<std::unique_ptr<Cache>> Cache::open(const Config& config, Kernel& kernel)
     tier = std::make_unique<remote::Tier>(std::move(*where));
   }
 
-  auto base = std::make_unique<Base>();
-  auto store = store::Store::open(config.store, base->events());
+  std::unique_ptr<Cache> cache(new Cache);
+  auto store = store::Store::open(config.store, cache->store_events());
   if (!store) return fail(store.error());
-  base->store = std::move(*store);
+  cache->store_ = std::move(*store);
 
-  Settings settings = Settings::decode(base->store->settings());
+  Settings settings = Settings::decode(cache->store_->settings());
   if (config.rules) settings.rules = *config.rules;
   auto rules = policy::Rules::compile(settings.rules.user_rules, settings.rules.defaults,
                                       config.mount_point.string());
   if (!rules) return fail(EINVAL, rules.error().message);
 
-  std::unique_ptr<Cache> cache(
-      new Cache(config, kernel, std::move(base), std::move(settings), std::move(*rules)));
-  if (auto loaded = cache->load(); !loaded) return fail(loaded.error());
-  cache->store.start();
-  if (tier) cache->sharing = std::make_unique<Sharing>(*cache, std::move(tier));
+  cache->parts_ = std::make_unique<Parts>(config, kernel, cache->loop_, *cache->store_,
+                                          std::move(settings), std::move(*rules));
+  Parts& parts = *cache->parts_;
+  cache->loader_ = std::make_unique<Loader>(parts.loader());
+  const auto loaded = cache->loader_->read().and_then(
+      [&] { return check_unit(config.limits, parts.entries.budget().total.bytes); });
+  if (!loaded) return fail(loaded.error());
+  if (tier) cache->remote_ = std::make_unique<RemoteCache>(parts, std::move(tier));
   return cache;
 }
 
-Cache::Cache(Config config, Kernel& kernel_cache, std::unique_ptr<Base> base, Settings settings,
-             policy::Rules rules)
-    : config_(std::move(config)),
-      settings_(std::move(settings)),
-      opened_at_(now()),
-      base_(std::move(base)),
-      kernel(kernel_cache),
-      loop(base_->loop),
-      store(*base_->store),
-      journal(store, loop),
-      tree(store, journal, loop),
-      ledger(journal),
-      ties(kernel, tree, ledger, config_.mount_point),
-      grouper(std::move(rules), tree, journal, ledger, ties, meter),
-      remover({loop, kernel, tree, ledger, grouper, ties, meter, history, fillers}),
-      evictor(loop, tree, ledger, remover),
-      names({store, tree, ledger, grouper, evictor, ties, meter, fillers, processes, events}),
-      contents({store, loop, kernel, journal, ledger, evictor, remover, meter, processes}),
-      turns(loop, config_.wait),
-      closers(processes, ledger.budget(), config_.mount_point),
-      files({store, kernel, journal, tree, ledger, grouper, evictor, remover, names, contents,
-             turns, closers, ties, meter, processes, events}) {
-  base_->cache = this;
-}
-
+// The store's threads answer through the parts, so they stop first.
 Cache::~Cache() {
-  loop.close();
+  loop_.close();
+  remote_.reset();
+  store_.reset();
 }
 
-Result<> Cache::load() {
-  Loader loader({store, journal, tree, ledger, grouper, evictor});
-  auto loaded = loader.read().and_then(
-      [this] { return check_unit(config_.limits, ledger.budget().total.bytes); });
-  if (!loaded) return loaded;
-  loader.recover();
-
-  set_limits(settings_.limits.with(config_.limits));
-  while (evictor.evict_next() || evictor.expire()) end_turn();
-  remover.finish();
-  journal.commit();
-  return {};
+store::Events Cache::store_events() {
+  const auto free_disk = [this](std::uint64_t bytes) {
+    parts_->evictor.free_disk(bytes, [this](std::uint64_t freed) {
+      parts_->writer.commit();
+      store_->evicted(freed);
+    });
+  };
+  return {
+      .room_changed = [this] { loop_.post([this] { parts_->admission.resume(); }); },
+      .short_of_disk = [=, this](std::uint64_t bytes) { loop_.post([=] { free_disk(bytes); }); },
+      .damaged =
+          [this](std::vector<InodeNumber> numbers) {
+            loop_.post([this, all = std::move(numbers)] { parts_->io.lose_damaged(all); });
+          },
+  };
 }
 
-void Cache::set_limits(const policy::Limits& limits) {
-  // In their turn, they would first push out everything older.
-  if (limits.entry_limit() < settings_.limits.entry_limit()) {
-    for (Entry* entry = ledger.line().oldest(); entry != nullptr;
-         entry = ledger.line().after(*entry)) {
-      if (entry->bytes > limits.entry_limit()) ledger.doom(*entry, Cause::kSize);
-    }
-  }
-  settings_.limits = limits;
-  ledger.set_limits(limits);
-  meter.set_limits(limits);
-  store.set_size_limit(limits.max_size == policy::kUnlimited ? std::nullopt
-                                                             : std::optional(limits.max_size));
-  store.save_settings(settings_.encode());
+void Cache::start() {
+  store_->start();
+  std::exchange(loader_, nullptr)->recover();
+  parts_->set_limits(parts_->settings.limits.with(config().limits));
+  parts_->evictor.finish([this] { end_iteration(); });
+  parts_->writer.commit();
 }
 
 Result<> Cache::close(Ending ending) {
-  turns.cancel_all();
-  contents.cancel_writes();
-  if (sharing) sharing->offers().cancel_downloads();
-  files.release_all(ending);
-  if (sharing) {
-    journal.commit();  // the wait for uploads may be cut short
-    sharing->close();
+  parts_->open_queue.cancel_all();
+  parts_->admission.cancel_all();
+  if (remote_) remote_->cancel_downloads();
+  parts_->files.release_all(ending);
+  if (remote_) {
+    parts_->writer.commit();  // the wait for uploads may be cut short
+    remote_->close();
   }
-  loop.close();
-  remover.finish();
-  journal.commit_all();
-  return store.close();
+  loop_.close();
+  while (parts_->regrouper.step() || parts_->remover.step()) end_iteration();
+  parts_->inference.confirm_additions();
+  parts_->writer.commit_all();
+  return store_->close();
+}
+
+const Config& Cache::config() const {
+  return parts_->config;
+}
+
+Timestamp Cache::mounted_at() const {
+  return parts_->mounted_at;
+}
+
+void Cache::end_iteration() {
+  parts_->writer.commit_if_due();
+}
+
+bool Cache::is_saturated() const {
+  return parts_->admission.is_saturated();
+}
+
+void Cache::stats(std::function<void(Stats)> done) {
+  survey_stats(*parts_, [this, done = std::move(done)](Stats stats) {
+    if (remote_) stats.remote = remote_->stats();
+    done(std::move(stats));
+  });
+}
+
+Cache::EntrySlices Cache::entries(InodeNumber top) {
+  return [walk = EntryWalk(*parts_, top)]() mutable -> std::optional<std::vector<EntryInfo>> {
+    if (walk.is_done()) return std::nullopt;
+    std::vector<EntryInfo> slice;
+    run_slice([&] {
+      if (Item* entry = walk.step()) slice.push_back(info_of(*entry));
+      return !walk.is_done();
+    });
+    return slice;
+  };
+}
+
+std::string Cache::rules_text() const {
+  return parts_->rules.text();
+}
+
+std::string Cache::remote_warning() const {
+  return remote_ ? remote_->first_warning() : "";
 }
 
 }  // namespace lrufs::cache

@@ -1,74 +1,120 @@
 #pragma once
 
-#include <memory>
+#include <absl/functional/function_ref.h>
 
-#include "fs/cache/config.h"
-#include "fs/cache/evict/evictor.h"
-#include "fs/cache/file/file_io.h"
-#include "fs/cache/file/file_ops.h"
-#include "fs/cache/names/name_ops.h"
-#include "fs/cache/persist/settings.h"
-#include "fs/cache/tree/kernel_cache.h"
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fs/cache/api/caller.h"
+#include "fs/cache/api/calls.h"
+#include "fs/cache/api/config.h"
+#include "fs/cache/api/kernel_cache.h"
+#include "fs/cache/api/stats.h"
 #include "fs/util/event_loop.h"
-#include "store/store.h"
 
 namespace lrufs::cache {
 
-class Sharing;
+class Loader;
+class RemoteCache;
+struct Parts;
 
-// Makes the parts of a cache and joins them. Each part uses only those declared before it.
+// A cache, with one method for each filesystem call. A change goes through the same steps in each:
+// it waits for the store to take it, is made, evicts for its own growth, and is answered.
 //
-// One thread owns them all, so none has a lock. That thread serves requests, calls `end_turn` after
-// each, and runs the `loop` in between. Other threads reach the cache through `loop.post` alone.
+// One thread makes all calls, calls `end_iteration` after each, and runs the `loop` in between.
+// Other threads go through Admin. An unknown number or handle gets ESTALE.
 class Cache {
  public:
-  // Opens the store, loads it, and evicts until the limits hold.
-  static Result<std::unique_ptr<Cache>> open(const Config& config, Kernel& kernel);
+  // Opens and loads the store, and changes nothing in it.
+  static Result<std::unique_ptr<Cache>> open(const Config& config, KernelCache& kernel);
   ~Cache();
-
-  void end_turn() { journal.commit_if_due(); }
-  // Remembers new limits, and dooms entries past the entry limit. Nothing leaves until the evictor
-  // next settles.
-  void set_limits(const policy::Limits& limits);
+  // Call once nothing can make the mount fail. Saves the settings, and evicts until the limits
+  // hold.
+  void start();
   // Answers whatever still waits, and closes the store.
   Result<> close(Ending ending);
 
-  [[nodiscard]] const Config& config() const { return config_; }
-  [[nodiscard]] Timestamp opened_at() const { return opened_at_; }
+  [[nodiscard]] const Config& config() const;
+  [[nodiscard]] Timestamp mounted_at() const;
+  EventLoop& loop() { return loop_; }
+  void end_iteration();
+  // So much waits for the store that no further call should be made for now.
+  [[nodiscard]] bool is_saturated() const;
+
+  // Names. Each NodeInfo that one of these, `create` or `list` gives must be given back to
+  // `forget`.
+  void lookup(InodeNumber parent, std::string_view name, const Caller& caller,
+              Reply<std::optional<NodeInfo>> reply);
+  void forget(InodeNumber number, std::uint64_t count);
+  void make(Name name, NewNode what, const Caller& caller, Reply<NodeInfo> reply);
+  void link(InodeNumber number, Name name, const Caller& caller, Reply<NodeInfo> reply);
+  void remove(Name name, Reply<> reply);
+  void rename(Name from, Name to, Rename how, const Caller& caller, Reply<> reply);
+  void read_link(InodeNumber number, Reply<std::string_view> reply);  // on any thread
+
+  // Directories. `add` gets each name after the cookie `after`, with its own cookie, until it gives
+  // false. It gets "." and ".." too, which are not to be forgotten.
+  using AddName = absl::FunctionRef<bool(std::string_view, const NodeInfo&, std::uint64_t)>;
+  Result<HandleId> open_directory(InodeNumber number);
+  Result<> list(HandleId handle, std::uint64_t after, AddName add);
+  void release_directory(HandleId handle);
+  void sync_directory(Reply<> reply);  // on any thread
+
+  // Files. `flags` are those of open(2), and an empty name stands for O_TMPFILE.
+  void create(Name name, mode_t mode, int flags, const Caller& caller, Reply<Opened> reply);
+  // `waiting` is called if it has to wait for other processes.
+  void open(InodeNumber number, int flags, const Caller& caller, Reply<Opened> reply,
+            std::function<void(Ticket)> waiting);
+  void interrupt(Ticket ticket);
+  void write(HandleId handle, const Caller& caller, std::uint64_t offset, std::string_view bytes,
+             Reply<> reply);
+  void allocate(HandleId handle, int mode, std::uint64_t offset, std::uint64_t length,
+                Reply<> reply);
+  void release(HandleId handle);
+  // These reply on any thread.
+  void read(HandleId handle, std::uint64_t offset, std::size_t length,
+            Reply<std::string_view> reply);
+  void seek(HandleId handle, std::uint64_t offset, store::Seek what, Reply<std::uint64_t> reply);
+  void flush(HandleId handle, const Caller& caller, Reply<> reply);
+  void sync(HandleId handle, Reply<> reply);
+
+  // Attributes. `handle` is the descriptor that the call came through, if any.
+  Result<NodeInfo> attributes(InodeNumber number, std::optional<HandleId> handle);
+  void set_attributes(InodeNumber number, std::optional<HandleId> handle,
+                      const AttributeChanges& changes, const Caller& caller, Reply<NodeInfo> reply);
+  // Without a name it gives all names, each with a NUL after it. It replies on any thread.
+  void get_xattr(InodeNumber number, std::optional<std::string> name, Reply<std::string> reply);
+  // No value removes it. `flags` are those of setxattr(2).
+  void set_xattr(InodeNumber number, std::string name, std::optional<std::string> value, int flags,
+                 Reply<> reply);
+  Space space(InodeNumber number);
+
+  // Inspection, which is no use of any entry.
+  void stats(std::function<void(Stats)> done);
+  // Does one slice at each call, and gives none at the end. Any thread may destroy it.
+  using EntrySlices = std::function<std::optional<std::vector<EntryInfo>>()>;
+  // The entries at or beneath a node, next victim first and kept ones last.
+  EntrySlices entries(InodeNumber top);
+  [[nodiscard]] std::string rules_text() const;
+  // For any thread. Waits a moment for the shared tier's first answer; empty if all is well.
+  [[nodiscard]] std::string remote_warning() const;
+
+  // Opaque outside fs/cache.
+  Parts& parts() { return *parts_; }
 
  private:
-  struct Base;
-  Cache(Config config, Kernel& kernel, std::unique_ptr<Base> base, Settings settings,
-        policy::Rules rules);
-  Result<> load();
+  Cache() = default;
+  store::Events store_events();
 
-  Config config_;
-  Settings settings_;
-  Timestamp opened_at_;
-  std::unique_ptr<Base> base_;
-
- public:
-  Kernel& kernel;
-  Loop& loop;
-  store::Store& store;
-  NodeEvents events;
-  Processes processes;
-  Meter meter;
-  History history;
-  Fillers fillers;
-  Journal journal;
-  Tree tree;
-  Ledger ledger;
-  Ties ties;
-  Grouper grouper;
-  Remover remover;
-  Evictor evictor;
-  Names names;
-  Contents contents;
-  Turns turns;
-  Closers closers;
-  Files files;
-  std::unique_ptr<Sharing> sharing;  // null without a shared tier
+  EventLoop loop_;
+  std::unique_ptr<store::Store> store_;
+  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Loader> loader_;       // until `start`
+  std::unique_ptr<RemoteCache> remote_;  // null without a shared tier
 };
 
 }  // namespace lrufs::cache

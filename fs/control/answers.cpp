@@ -61,6 +61,8 @@ class Exchange {
         return unpin();
       case Verb::kImport:
         return import_terms();
+      case Verb::kMarkCollections:
+        return mark_collections();
       case Verb::kPing:
       case Verb::kWatch:
       case Verb::kReadLink:
@@ -81,8 +83,10 @@ class Exchange {
 
   Result<> stats() {
     return admin_.stats().and_then([&](const cache::Stats& stats) {
-      return print(request_.verb == Verb::kStatsJson ? report::stats_json(stats)
-                                                     : report::stats_text(stats, request_.style));
+      const Result<> printed =
+          print(request_.verb == Verb::kStatsJson ? report::stats_json(stats)
+                                                  : report::stats_text(stats, request_.style));
+      return printed && stats.fault ? Result<>(fail(EIO, *stats.fault)) : printed;
     });
   }
 
@@ -112,7 +116,15 @@ class Exchange {
     });
   }
 
+  Result<> set_quota() {
+    return admin_.set_quota(request_.path, request_.limits)
+        .and_then([&](const cache::Cleared& evicted) {
+          return print(report::quota_set_text(request_.path, *request_.limits.max_size, evicted));
+        });
+  }
+
   Result<> resize() {
+    if (!request_.path.empty()) return set_quota();
     const Result<cache::Cleared> evicted = admin_.resize(request_.limits);
     if (!evicted) return fail(evicted.error());
     return admin_.stats().and_then(
@@ -154,6 +166,12 @@ class Exchange {
     return admin_.stats().and_then([&](const cache::Stats& stats) {
       return print(encode(ImportTerms{room_in(stats), *rules}));
     });
+  }
+
+  Result<> mark_collections() {
+    std::vector<std::string> paths;
+    for (const std::string& name : request_.names) paths.push_back(request_.path + '/' + name);
+    return admin_.mark_collections(paths);
   }
 
   Result<> print(std::string_view text) { return client_.send(Kind::kOutput, text); }

@@ -1,4 +1,5 @@
-// A request is "lrufs VERSION VERB STYLE [NAME NUMBER]...", a newline, and the path's bytes. Verbs
+// A request is "lrufs VERSION VERB STYLE [NAME NUMBER]...", a newline, the path's bytes, and
+// each name after a NUL. Verbs
 // and styles go by name, so that a daemon of another release cannot take one for another.
 // ImportTerms are a line of four numbers, and three texts that each end in a NUL.
 
@@ -31,6 +32,7 @@ constexpr auto kVerbNames = std::to_array<std::pair<Verb, std::string_view>>({
     {Verb::kPin, "pin"},
     {Verb::kUnpin, "unpin"},
     {Verb::kImport, "import"},
+    {Verb::kMarkCollections, "mark-collections"},
     {Verb::kReadLink, "read-link"},
 });
 
@@ -75,7 +77,8 @@ tl::unexpected<Error> other_release() {
 
 bool is_change(Verb verb) {
   using enum Verb;
-  return verb == kResize || verb == kClear || verb == kPin || verb == kUnpin || verb == kImport;
+  return verb == kResize || verb == kClear || verb == kPin || verb == kUnpin || verb == kImport ||
+         verb == kMarkCollections;
 }
 
 bool is_public(Verb verb) {
@@ -89,7 +92,9 @@ std::string encode(const Request& request) {
   for (const auto& [name, number] : numbers_of(request)) {
     if (*number) text += fmt::format(" {} {}", name, **number);
   }
-  return text + '\n' + request.path;
+  text += '\n' + request.path;
+  for (const std::string& name : request.names) text += '\0' + name;
+  return text;
 }
 
 Result<Request> decode_request(std::string_view text) {
@@ -99,7 +104,10 @@ Result<Request> decode_request(std::string_view text) {
   const auto verb = read_named(words, kVerbNames);
   const auto style = read_named(words, kStyleNames);
   if (!verb || !style) return other_release();
-  Request request{*verb, *style, std::string(text.substr(line_end + 1))};
+  Request request{*verb, *style};
+  std::istringstream paths(std::string(text.substr(line_end + 1)) + '\0');
+  std::getline(paths, request.path, '\0');
+  for (std::string name; std::getline(paths, name, '\0');) request.names.push_back(name);
 
   const auto numbers = numbers_of(request);
   for (std::string name; words >> name;) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "fs/report/report.h"
 #include "policy/limits.h"
@@ -25,8 +26,9 @@ enum class Verb {
   kClearDryRun,
   kPin,
   kUnpin,
-  kImport,    // outputs encoded ImportTerms; the command itself copies
-  kReadLink,  // as a ReadInnerLink does, which is no use of the symlink
+  kImport,           // outputs encoded ImportTerms; the command itself copies
+  kMarkCollections,  // its last step: `names` are the folders that were filled over time
+  kReadLink,         // as a ReadInnerLink does, which is no use of the symlink
 };
 
 // Whether the verb changes the cache, or is the first step of a change.
@@ -41,6 +43,7 @@ struct Request {
   std::string path;  // from the cache's root
   policy::LimitChanges limits;
   std::optional<std::uint64_t> older_than_ms;
+  std::vector<std::string> names;  // relative to `path`
 };
 
 // What a cache could take by evicting all that it may. Each may be kUnlimited.

@@ -1,24 +1,20 @@
 #include <climits>
 #include <numeric>
 
-#include "fs/cache/stats/inspect.h"
 #include "fs/fuse/request.h"
 #include "fs/util/clock.h"
 
 namespace lrufs::fuse {
 namespace {
 
-// Also for an evicted node: its open, not its stat, is what sends the kernel back to the name.
-void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* /*file*/) {
-  if (StatusFiles::owns(id)) {
-    const struct stat attributes = context_of(request).status.stat(id);
-    fuse_reply_attr(request, &attributes, kForever);
-    return;
-  }
-  cache::Node& node = node_of(request, id);
-  cache_of(request).ties.seen(node);
-  const struct stat attributes = stat_of(node);
-  fuse_reply_attr(request, &attributes, attribute_timeout_of(node));
+std::optional<cache::HandleId> handle_if_any(const fuse_file_info* file) {
+  return file != nullptr ? std::optional(handle_of(file)) : std::nullopt;
+}
+
+void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
+  if (StatusFiles::owns(id)) return reply_attributes(request, context_of(request).status.info(id));
+  reply_to(request,
+           reply_attributes)(cache_of(request).attributes(number_of(id), handle_if_any(file)));
 }
 
 cache::AttributeChanges changes_of(const struct stat& wanted, int fields) {
@@ -36,35 +32,15 @@ cache::AttributeChanges changes_of(const struct stat& wanted, int fields) {
   return changes;
 }
 
-void set_attributes(fuse_req_t request, fuse_ino_t id, cache::Handle* handle,
-                    const cache::AttributeChanges& changes) {
-  const auto set = [=](const Result<>& turn) {
-    const auto result = turn.and_then([&] {
-      return cache_of(request).files.set_attributes(node_of(request, id), handle, changes,
-                                                    caller_of(request));
-    });
-    if (!result) return reply(request, result);
-    on_getattr(request, id, nullptr);
-  };
-  if (!changes.size) return set({});
-  cache_of(request).contents.in_turn(set);
-}
-
 void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat* wanted, int fields,
                 fuse_file_info* file) {
   if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
-  const cache::Node& node = node_of(request, id);
-  const cache::AttributeChanges changes = changes_of(*wanted, fields);
-  if (node.remote) {
-    return after_fetch(request, node, changes.size == 0 ? Need::kName : Need::kValueIfSoon,
-                       [=] { set_attributes(request, id, nullptr, changes); });
-  }
-  auto* handle = file != nullptr && node.is_file() ? &at_address<cache::Handle>(file->fh) : nullptr;
-  set_attributes(request, id, handle, changes);
+  cache_of(request).set_attributes(number_of(id), handle_if_any(file), changes_of(*wanted, fields),
+                                   caller_of(request), reply_to(request, reply_attributes));
 }
 
-void on_statfs(fuse_req_t request, fuse_ino_t /*id*/) {
-  const cache::Space space = cache::space_of(cache_of(request));
+void on_statfs(fuse_req_t request, fuse_ino_t id) {
+  const cache::Space space = cache_of(request).space(number_of(id));
   const std::uint64_t block = std::gcd(space.bytes, std::uint64_t{4096});  // keeps the size exact
   struct statvfs result{};
   result.f_bsize = result.f_frsize = block;
@@ -79,7 +55,6 @@ void on_statfs(fuse_req_t request, fuse_ino_t /*id*/) {
 
 }  // namespace
 
-// Extended attributes are left at ENOSYS. Otherwise the kernel asks for one before every write.
 void add_attribute_handlers(fuse_lowlevel_ops& handlers) {
   handlers.getattr = on_getattr;
   handlers.setattr = on_setattr;

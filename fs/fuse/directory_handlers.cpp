@@ -1,3 +1,5 @@
+#include <vector>
+
 #include "fs/fuse/listing.h"
 #include "fs/fuse/request.h"
 
@@ -9,43 +11,38 @@ void on_opendir(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
     fuse_reply_open(request, file);
     return;
   }
-  Context& context = context_of(request);
-  cache::Node& node = node_of(request, id);
-  if (auto opened = context.cache.names.open_directory(node); !opened)
-    return reply(request, opened);
-  file->fh = ++context.last_listing;
-  context.listings[file->fh] = {&node, node.directory().children.last_cookie()};
-  if (fuse_reply_open(request, file) == 0) return;
-  context.listings.erase(file->fh);
-  context.cache.names.close_directory(node);
+  cache::Cache& cache = cache_of(request);
+  const Result<cache::HandleId> handle = cache.open_directory(number_of(id));
+  if (!handle) return reply(request, fail(handle.error()));
+  file->fh = static_cast<std::uint64_t>(*handle);
+  if (fuse_reply_open(request, file) != 0) cache.release_directory(*handle);
 }
 
 void on_readdirplus(fuse_req_t request, fuse_ino_t id, std::size_t size, off_t offset,
                     fuse_file_info* file) {
   if (StatusFiles::owns(id)) return context_of(request).status.list(request, offset, size);
-  Context::OpenDirectory& open = context_of(request).listings.at(file->fh);
-  const cache::Node& node = *open.node;
-  const cache::Children& children = node.directory().children;
-  if (offset == 0) open.last_cookie = children.last_cookie();
-
+  cache::Cache& cache = cache_of(request);
   Listing listing(request, size);
-  const cache::Node& parent = node.links != nullptr ? *node.links->parent : node;
-  listing.add_dots(offset, static_cast<ino_t>(node.number), static_cast<ino_t>(parent.number));
-  const auto first = children.after(offset);
-  auto next = first;
-  for (; next != children.end() && (*next)->cookie <= open.last_cookie; ++next) {
-    if (!listing.add((*next)->name(), entry_of(*(*next)->node), (*next)->cookie)) break;
+  std::vector<cache::InodeNumber> given;
+  const auto add = [&](std::string_view name, const cache::NodeInfo& node, std::uint64_t cookie) {
+    const bool fits = listing.add(name, entry_of(node), cookie);
+    if (fits && cookie > cache::kDotDotCookie) given.push_back(node.number);
+    return fits;
+  };
+  if (const Result<> listed = cache.list(handle_of(file), offset, add); !listed) {
+    return reply(request, listed);
   }
-  if (!listing.send()) return;
-  for (auto link = first; link != next; ++link) cache::Tree::looked_up(*(*link)->node);
+  if (listing.send()) return;
+  for (const cache::InodeNumber number : given) cache.forget(number, 1);
+}
+
+void on_fsyncdir(fuse_req_t request, fuse_ino_t /*id*/, int /*data_only*/,
+                 fuse_file_info* /*file*/) {
+  cache_of(request).sync_directory(reply_to(request));
 }
 
 void on_releasedir(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
-  if (!StatusFiles::owns(id)) {
-    Context& context = context_of(request);
-    const auto open = context.listings.extract(file->fh);
-    context.cache.names.close_directory(*open.mapped().node);
-  }
+  if (!StatusFiles::owns(id)) cache_of(request).release_directory(handle_of(file));
   reply(request, {});
 }
 
@@ -54,6 +51,7 @@ void on_releasedir(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
 void add_directory_handlers(fuse_lowlevel_ops& handlers) {
   handlers.opendir = on_opendir;
   handlers.readdirplus = on_readdirplus;
+  handlers.fsyncdir = on_fsyncdir;
   handlers.releasedir = on_releasedir;
 }
 

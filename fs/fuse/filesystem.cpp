@@ -44,6 +44,7 @@ Filesystem::~Filesystem() = default;
 
 // The store closes first, so that whoever sees the mount go can mount it again at once.
 Result<> Filesystem::run() {
+  parts_->cache->start();
   cache::Ending ending = parts_->server->run();
   // `umount -f` on a busy mount ends the connection, but closes no file.
   if (parts_->session.get_deleter().is_mounted()) ending = cache::Ending::kStopped;
@@ -58,7 +59,7 @@ void Filesystem::stop() {
 }
 
 std::string Filesystem::remote_warning() const {
-  return parts_->cache->sharing ? parts_->cache->sharing->first_warning() : "";
+  return parts_->cache->remote_warning();
 }
 
 cache::Admin& Filesystem::admin() {

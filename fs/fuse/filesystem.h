@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fs/cache/admin.h"
-#include "fs/cache/config.h"
+#include "fs/cache/api/config.h"
 #include "store/util/error.h"
 
 namespace lrufs::fuse {
@@ -19,7 +19,8 @@ struct MountOptions {
 // logger, and handles no signals.
 class Filesystem {
  public:
-  // Opens and loads the store, then mounts it with the type fuse.lrufs. Callers wait until `run`.
+  // Opens and loads the store, then mounts it with the type fuse.lrufs. Until `run`, callers wait
+  // and the store stays as it was.
   static Result<std::unique_ptr<Filesystem>> mount(const cache::Config& config,
                                                    const MountOptions& options);
   ~Filesystem();

@@ -4,22 +4,19 @@
 #define FUSE_USE_VERSION 35
 #include <fuse_lowlevel.h>
 
-#include <cstdint>
-
-#include "fs/cache/tree/node.h"
+#include "store/records.h"
 
 namespace lrufs::fuse {
 
-// The kernel's id for a node is its address, so that no request needs a look-up. The node lives
-// until the kernel forgets it. Small numbers are left for the root and the .lrufs files.
-inline fuse_ino_t id_of(const cache::Node& node) {
-  return node.is_root() ? FUSE_ROOT_ID : reinterpret_cast<fuse_ino_t>(&node);
+// The kernel's id for a node is its inode number, which lasts from one daemon to the next.
+static_assert(store::InodeNumber{FUSE_ROOT_ID} == store::kRootInode);
+
+inline fuse_ino_t id_of(store::InodeNumber number) {
+  return static_cast<fuse_ino_t>(number);
 }
 
-// The object whose address the kernel was given as a node id or a file handle.
-template <typename T>
-T& at_address(std::uint64_t address) {
-  return *reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+inline store::InodeNumber number_of(fuse_ino_t id) {
+  return store::InodeNumber{id};
 }
 
 }  // namespace lrufs::fuse

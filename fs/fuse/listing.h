@@ -23,16 +23,6 @@ class Listing {
     return size <= room;
   }
 
-  // Adds "." and "..", unless the listing is past them. A reply always has room for both.
-  void add_dots(std::uint64_t after, ino_t self, ino_t parent) {
-    fuse_entry_param entry{};
-    entry.attr.st_mode = S_IFDIR;
-    entry.attr.st_ino = self;
-    if (after < 1) add(".", entry, 1);
-    entry.attr.st_ino = parent;
-    if (after < 2) add("..", entry, 2);
-  }
-
   // Gives whether the kernel took it.
   bool send() { return fuse_reply_buf(request_, buffer_.data(), used_) == 0; }
 

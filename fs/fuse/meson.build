@@ -15,6 +15,7 @@ fuse_lib = static_library(
   'session.cpp',
   'status_files.cpp',
   'workarounds.cpp',
+  'xattr_handlers.cpp',
   dependencies: [cache_dep, report_dep, libfuse],
   override_options: ['unity_size=16'],
 )

@@ -29,19 +29,19 @@ void Notifier::stop() {
   wake_.notify_one();
 }
 
-void Notifier::forget_name(const cache::Node& parent, std::string_view name) {
+void Notifier::invalidate_name(store::InodeNumber parent, std::string_view name) {
   if (accepting_) gathered_.emplace_back(Name{id_of(parent), std::string(name)});
 }
 
-void Notifier::forget_attributes(const cache::Node& node) {
-  if (accepting_) gathered_.emplace_back(Inode{id_of(node), -1});
+void Notifier::invalidate_attributes(store::InodeNumber inode) {
+  if (accepting_) gathered_.emplace_back(Inode{id_of(inode), -1});
 }
 
-void Notifier::forget_contents(const cache::Node& node) {
-  if (accepting_) gathered_.emplace_back(Inode{id_of(node), 0});
+void Notifier::invalidate_contents(store::InodeNumber inode) {
+  if (accepting_) gathered_.emplace_back(Inode{id_of(inode), 0});
 }
 
-void Notifier::after_notices(std::function<void()> done) {
+void Notifier::after_invalidations(std::function<void()> done) {
   if (!accepting_ || (gathered_.empty() && unsent_ == 0)) return done();
   gathered_.emplace_back(std::move(done));
 }
@@ -59,7 +59,7 @@ void Notifier::submit() {
 
 void Notifier::run() {
   ::pthread_setname_np(::pthread_self(), "lrufs-notify");
-  std::vector<Notice> batch;
+  std::vector<Invalidation> batch;
   for (;;) {
     {
       std::unique_lock lock(mutex_);
@@ -67,8 +67,8 @@ void Notifier::run() {
       if (queue_.empty()) break;
       batch.swap(queue_);
     }
-    for (const Notice& notice : batch) {
-      send(notice);
+    for (const Invalidation& invalidation : batch) {
+      send(invalidation);
       --unsent_;
     }
     batch.clear();
@@ -76,13 +76,13 @@ void Notifier::run() {
   running_ = false;
 }
 
-// A notice fails if the kernel has forgotten its subject already, which is just as good.
-void Notifier::send(const Notice& notice) {
-  if (const auto* done = std::get_if<std::function<void()>>(&notice)) return (*done)();
+// An invalidation fails if the kernel has forgotten its subject already, which is just as good.
+void Notifier::send(const Invalidation& invalidation) {
+  if (const auto* done = std::get_if<std::function<void()>>(&invalidation)) return (*done)();
   if (stopping_) return;
-  if (const auto* name = std::get_if<Name>(&notice)) {
+  if (const auto* name = std::get_if<Name>(&invalidation)) {
     fuse_lowlevel_notify_inval_entry(session_, name->parent, name->name.c_str(), name->name.size());
-  } else if (const auto* inode = std::get_if<Inode>(&notice)) {
+  } else if (const auto* inode = std::get_if<Inode>(&invalidation)) {
     fuse_lowlevel_notify_inval_inode(session_, inode->id, inode->from, 0);
   }
 }

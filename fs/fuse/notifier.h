@@ -9,14 +9,14 @@
 #include <variant>
 #include <vector>
 
-#include "fs/cache/tree/kernel_cache.h"
+#include "fs/cache/api/kernel_cache.h"
 #include "fs/fuse/libfuse.h"
 
 namespace lrufs::fuse {
 
-// Sends notices to the kernel from a thread of its own. A notice waits for a lock that a caller may
-// hold until its request is answered, so the thread that answers requests must never send one.
-class Notifier : public cache::Kernel {
+// Sends invalidations to the kernel from a thread of its own. One waits for a lock that a caller
+// may hold until its request is answered, so the thread that answers requests must never send one.
+class Notifier : public cache::KernelCache {
  public:
   Notifier() = default;
   Notifier(const Notifier&) = delete;
@@ -24,15 +24,15 @@ class Notifier : public cache::Kernel {
   ~Notifier() override;
 
   void start(fuse_session* session);
-  // Later notices are dropped. Requests must be served until `has_stopped`.
+  // Later invalidations are dropped. Requests must be served until `has_stopped`.
   void stop();
   [[nodiscard]] bool has_stopped() const { return !running_; }
   void join();
 
-  void forget_name(const cache::Node& parent, std::string_view name) override;
-  void forget_attributes(const cache::Node& node) override;
-  void forget_contents(const cache::Node& node) override;
-  void after_notices(std::function<void()> done) override;
+  void invalidate_name(store::InodeNumber parent, std::string_view name) override;
+  void invalidate_attributes(store::InodeNumber inode) override;
+  void invalidate_contents(store::InodeNumber inode) override;
+  void after_invalidations(std::function<void()> done) override;
 
   // Hands over what one request has caused, with a single wake-up.
   void submit();
@@ -46,13 +46,13 @@ class Notifier : public cache::Kernel {
     fuse_ino_t id = 0;
     off_t from = 0;  // of the pages to drop; negative for none
   };
-  using Notice = std::variant<Name, Inode, std::function<void()>>;
+  using Invalidation = std::variant<Name, Inode, std::function<void()>>;
 
   void run();
-  void send(const Notice& notice);
+  void send(const Invalidation& invalidation);
 
   // The request thread's.
-  std::vector<Notice> gathered_;
+  std::vector<Invalidation> gathered_;
   bool accepting_ = false;
 
   fuse_session* session_ = nullptr;
@@ -62,7 +62,7 @@ class Notifier : public cache::Kernel {
 
   std::mutex mutex_;  // keeps a wake-up from being lost
   std::condition_variable wake_;
-  std::vector<Notice> queue_;
+  std::vector<Invalidation> queue_;
   std::thread thread_;
 };
 

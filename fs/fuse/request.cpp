@@ -1,5 +1,6 @@
 #include "fs/fuse/request.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "fs/util/clock.h"
@@ -13,30 +14,29 @@ timespec timespec_of(cache::Timestamp time) {
   return result;
 }
 
-}  // namespace
-
-cache::Caller caller_of(fuse_req_t request) {
-  const fuse_ctx& context = *fuse_req_ctx(request);
-  return {context.uid, context.gid, context.pid};
-}
-
-struct stat stat_of(const cache::Node& node) {
+struct stat stat_of(const cache::NodeInfo& node) {
   const store::Attributes& attributes = node.attributes;
   struct stat result{};
-  result.st_ino = static_cast<ino_t>(node.number);
+  result.st_ino = id_of(node.number);
   result.st_mode = attributes.mode;
-  result.st_nlink = node.remote ? 1 : node.link_count;
-  if (node.is_directory() && node.has_name()) result.st_nlink = 2 + node.directory().subdirectories;
+  result.st_nlink = node.links;
   result.st_uid = attributes.uid;
   result.st_gid = attributes.gid;
   result.st_rdev = attributes.rdev;
   result.st_size = static_cast<off_t>(attributes.size);
   result.st_blksize = 64 << 10;  // many tools size their buffers by it, and so their requests
-  result.st_blocks = static_cast<blkcnt_t>((node.bytes() + 511) / 512);
+  result.st_blocks = static_cast<blkcnt_t>((node.bytes + 511) / 512);
   result.st_atim = timespec_of(attributes.atime);
   result.st_mtim = timespec_of(attributes.mtime);
   result.st_ctim = timespec_of(attributes.ctime);
   return result;
+}
+
+}  // namespace
+
+cache::Caller caller_of(fuse_req_t request) {
+  const fuse_ctx& context = *fuse_req_ctx(request);
+  return {context.uid, context.gid, context.pid};
 }
 
 // Times outside the years 1678 to 2262 are clamped, as other filesystems clamp theirs.
@@ -45,34 +45,30 @@ cache::Timestamp timestamp_of(const timespec& time) {
   return (std::clamp(time.tv_sec, -kLimit, kLimit) * cache::kSecond) + time.tv_nsec;
 }
 
-fuse_entry_param entry_of(const cache::Node& node) {
-  return {.ino = id_of(node),
-          .generation = static_cast<std::uint64_t>(node.number),
+fuse_entry_param entry_of(const cache::NodeInfo& node) {
+  return {.ino = id_of(node.number),
           .attr = stat_of(node),
-          .attr_timeout = attribute_timeout_of(node),
-          .entry_timeout = node.remote ? cache::Sharing::kKernelMemorySeconds : kForever};
+          .attr_timeout = node.is_watched ? 0 : kForever,
+          .entry_timeout = node.is_remote ? kRemoteSeconds : kForever};
 }
 
 void reply(fuse_req_t request, const Result<>& result) {
   fuse_reply_err(request, result ? 0 : result.error().code);
 }
 
-cache::Done reply_later(fuse_req_t request) {
-  return [request](const Result<>& result) { reply(request, result); };
-}
-
-void reply_entry(fuse_req_t request, cache::Node& node) {
+void reply_entry(fuse_req_t request, const cache::NodeInfo& node) {
+  cache::Cache& cache = cache_of(request);
   const fuse_entry_param entry = entry_of(node);
-  if (fuse_reply_entry(request, &entry) == 0) cache::Tree::looked_up(node);
+  if (fuse_reply_entry(request, &entry) != 0) cache.forget(node.number, 1);
 }
 
-void after_fetch(fuse_req_t request, const cache::Node& node, Need need,
-                 std::function<void()> retry) {
-  cache_of(request).sharing->offers().take_up(
-      node, need, caller_of(request), [request, retry = std::move(retry)](const Result<>& waited) {
-        if (!waited) return reply(request, waited);
-        retry();
-      });
+void reply_attributes(fuse_req_t request, const cache::NodeInfo& node) {
+  const fuse_entry_param entry = entry_of(node);
+  fuse_reply_attr(request, &entry.attr, entry.attr_timeout);
+}
+
+void reply_bytes(fuse_req_t request, std::string_view bytes) {
+  fuse_reply_buf(request, bytes.data(), bytes.size());
 }
 
 }  // namespace lrufs::fuse

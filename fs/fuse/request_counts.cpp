@@ -1,6 +1,6 @@
 #include "fs/fuse/request_counts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/fuse.h>
 
 #include <cstring>

@@ -15,7 +15,7 @@ namespace lrufs::fuse {
 
 using namespace std::chrono_literals;
 
-void prefer_short_turns() {
+void prefer_short_slices() {
   struct {
     std::uint32_t size, policy;
     std::uint64_t flags;

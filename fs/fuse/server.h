@@ -27,12 +27,12 @@ class Server {
   void stop();
 
  private:
-  using Clock = cache::Loop::Clock;
+  using Clock = cache::EventLoop::Clock;
 
   // Serves some of the requests that are waiting. False if there was none.
   bool serve_waiting();
   bool serve_one();
-  void end_turn();
+  void end_iteration();
   void sleep(std::optional<Clock::time_point> deadline);
 
   fuse_session* session_;

@@ -37,9 +37,10 @@ void log_libfuse(fuse_log_level /*level*/, const char* format, va_list arguments
 //   cached symlinks        following one is a use, and must be seen
 //   automatic readdirplus  every listing refreshes the access times that `ls -lu` shows
 //   automatic invalidation it would ask for attributes before reads, and drop pages on `touch`
+//   asynchronous direct I/O  all of one large write would arrive at once, and wait in memory
 void on_init(void* /*context*/, fuse_conn_info* connection) {
   constexpr unsigned kWanted = FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC |
-                               FUSE_CAP_READDIRPLUS | FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_ASYNC_DIO;
+                               FUSE_CAP_READDIRPLUS | FUSE_CAP_PARALLEL_DIROPS;
   connection->want = connection->capable & kWanted;
   connection->max_write = 1U << 20U;
   // Releases are background requests. Held back, they would make closed files look open.
@@ -47,13 +48,15 @@ void on_init(void* /*context*/, fuse_conn_info* connection) {
   connection->congestion_threshold = 65535;
 }
 
-fuse_lowlevel_ops all_handlers() {
+fuse_lowlevel_ops all_handlers(const cache::Config& config) {
   fuse_lowlevel_ops handlers{};
   handlers.init = on_init;
   add_name_handlers(handlers);
   add_file_handlers(handlers);
   add_directory_handlers(handlers);
   add_attribute_handlers(handlers);
+  // With these, the kernel asks for an attribute before every write.
+  if (config.xattr) add_xattr_handlers(handlers);
   return handlers;
 }
 
@@ -73,7 +76,7 @@ Session new_session(const MountOptions& options, Context& context) {
   for (const std::string& option : options.options) words.push_back("-o" + option);
   fuse_args arguments = FUSE_ARGS_INIT(0, nullptr);
   for (const std::string& word : words) fuse_opt_add_arg(&arguments, word.c_str());
-  const fuse_lowlevel_ops handlers = all_handlers();
+  const fuse_lowlevel_ops handlers = all_handlers(context.cache.config());
   Session session(fuse_session_new(&arguments, &handlers, sizeof handlers, &context));
   fuse_opt_free_args(&arguments);
   return session;
@@ -82,7 +85,8 @@ Session new_session(const MountOptions& options, Context& context) {
 // Of the mount that is on top there. The kernel answers this without a request.
 std::optional<dev_t> device_at(const std::filesystem::path& path) {
   struct statx status{};
-  if (::statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, 0, &status) != 0) return std::nullopt;
+  if (::statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, 0, &status) != 0)
+    return std::nullopt;
   return makedev(status.stx_dev_major, status.stx_dev_minor);
 }
 

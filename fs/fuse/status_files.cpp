@@ -18,6 +18,15 @@ enum class StatusFile { kEntries, kMetrics, kRequests, kRules, kStats, kStatsJso
 constexpr auto kStatusNames = std::to_array<std::string_view>(
     {"entries", "metrics", "requests.json", "rules", "stats", "stats.json"});
 
+constexpr std::size_t kMostCost = 16U << 20U;
+constexpr std::size_t kEntriesCost = 256U << 10U;
+
+std::string text_of(StatusFile file, const cache::Stats& stats) {
+  if (file == StatusFile::kMetrics) return report::metrics(stats);
+  if (file == StatusFile::kStatsJson) return report::stats_json(stats);
+  return report::stats_text(stats, report::Style::kPlain);
+}
+
 }  // namespace
 
 void StatusFiles::lookup(fuse_req_t request, fuse_ino_t parent, std::string_view name) const {
@@ -27,86 +36,83 @@ void StatusFiles::lookup(fuse_req_t request, fuse_ino_t parent, std::string_view
     if (found == kStatusNames.end()) return reply(request, fail(ENOENT));
     id += 1 + (found - kStatusNames.begin());
   }
-  const fuse_entry_param found = entry(id);
-  fuse_reply_entry(request, &found);
+  reply_entry(request, info(id));
 }
 
 void StatusFiles::list(fuse_req_t request, std::uint64_t offset, std::size_t size) const {
   Listing listing(request, size);
-  listing.add_dots(offset, stat(kFolder).st_ino, static_cast<ino_t>(store::kRootInode));
+  fuse_entry_param root{};
+  root.attr.st_mode = S_IFDIR;
+  root.attr.st_ino = FUSE_ROOT_ID;
+  if (offset < 1) listing.add(".", entry_of(info(kFolder)), 1);
+  if (offset < cache::kDotDotCookie) listing.add("..", root, cache::kDotDotCookie);
   for (std::size_t index = 0; index < kStatusNames.size(); ++index) {
-    const fuse_ino_t id = kFolder + 1 + index;  // past the dots' cookies, so it serves as one
-    if (id > offset && !listing.add(kStatusNames[index], entry(id), id)) break;
+    const std::uint64_t cookie = cache::kDotDotCookie + 1 + index;
+    if (cookie <= offset) continue;
+    if (!listing.add(kStatusNames[index], entry_of(info(kFolder + 1 + index)), cookie)) break;
   }
   listing.send();
 }
 
-void StatusFiles::open(fuse_req_t request, fuse_ino_t id, fuse_file_info file) {
+void StatusFiles::open(fuse_req_t request, fuse_ino_t id, const fuse_file_info& file) {
   if ((file.flags & (O_ACCMODE | O_TRUNC)) != O_RDONLY) return reply(request, fail(EROFS));
-  file.fh = ++last_handle_;
-  file.direct_io = 1;  // the size is not known ahead
-  readers_.emplace(file.fh, reader_of(id));
-  if (fuse_reply_open(request, &file) != 0) release(file);
+  const auto which = static_cast<StatusFile>(id - kFolder - 1);
+  if (which == StatusFile::kEntries) return add(request, entries_reader());
+  if (which == StatusFile::kRequests) return add(request, {requests_.json()});
+  if (which == StatusFile::kRules) return add(request, {report::rules_text(cache_.rules_text())});
+  cache_.stats([=, this](const cache::Stats& stats) { add(request, {text_of(which, stats)}); });
 }
 
-void StatusFiles::read(fuse_req_t request, const fuse_file_info& file, std::uint64_t offset,
+// Other requests are served between the slices that lead up to `offset`.
+void StatusFiles::read(fuse_req_t request, std::uint64_t handle, std::uint64_t offset,
                        std::size_t size) {
-  Reader& reader = readers_.at(file.fh);
-  if (offset < reader.start) reader = reader_of(reader.id);
-  const cache::Timestamp now = cache::now();
-  const auto add_line = [&](const cache::Entry& entry) {
-    reader.text += report::entry_line(cache::info_of(entry), now);
-  };
-  while (reader.sweep && offset >= reader.start + reader.text.size()) {
+  const auto found = readers_.find(handle);
+  if (found == readers_.end()) return reply(request, fail(ESTALE));
+  Reader& reader = found->second;
+  if (offset < reader.start) reader = entries_reader();
+  if (reader.slices && offset >= reader.start + reader.text.size()) {
     reader.start += std::exchange(reader.text, {}).size();
-    if (!reader.sweep->next_slice(cache_, add_line)) reader.sweep.reset();
+    const cache::Timestamp now = cache::now();
+    if (const auto slice = reader.slices()) {
+      for (const cache::EntryInfo& entry : *slice) reader.text += report::entry_line(entry, now);
+    } else {
+      reader.slices = nullptr;
+    }
+    return cache_.loop().post([=, this] { read(request, handle, offset, size); });
   }
   const std::string_view text = reader.text;
-  const auto part = text.substr(std::min<std::uint64_t>(offset - reader.start, text.size()), size);
-  fuse_reply_buf(request, part.data(), part.size());
+  reply_bytes(request,
+              text.substr(std::min<std::uint64_t>(offset - reader.start, text.size()), size));
 }
 
-struct stat StatusFiles::stat(fuse_ino_t id) const {
-  constexpr ino_t kPastAllInodes = ino_t{1} << 62U;
-  struct stat result{};
-  result.st_ino = kPastAllInodes + id;
-  result.st_mode = id == kFolder ? S_IFDIR | 0555 : S_IFREG | 0444;
-  if (id == kFolder + 1 + static_cast<int>(StatusFile::kEntries)) result.st_mode = S_IFREG | 0400;
-  result.st_nlink = id == kFolder ? 2 : 1;
-  result.st_uid = ::getuid();
-  result.st_gid = ::getgid();
-  result.st_atime = result.st_mtime = result.st_ctime = cache_.opened_at() / cache::kSecond;
-  return result;
+cache::NodeInfo StatusFiles::info(fuse_ino_t id) const {
+  mode_t mode = id == kFolder ? S_IFDIR | 0555 : S_IFREG | 0444;
+  if (id == kFolder + 1 + static_cast<int>(StatusFile::kEntries)) mode = S_IFREG | 0400;
+  const cache::Timestamp time = cache_.mounted_at();
+  return {.number = number_of(id),
+          .attributes = {0, time, time, time, mode, ::getuid(), ::getgid()},
+          .links = id == kFolder ? 2U : 1U};
 }
 
-StatusFiles::Reader StatusFiles::reader_of(fuse_ino_t id) const {
-  Reader reader{.id = id};
-  switch (static_cast<StatusFile>(id - kFolder - 1)) {
-    case StatusFile::kEntries:
-      reader.text = report::entries_heading();
-      reader.sweep.emplace("");
-      break;
-    case StatusFile::kMetrics:
-      reader.text = report::metrics(cache::stats_of(cache_));
-      break;
-    case StatusFile::kRequests:
-      reader.text = requests_.json();
-      break;
-    case StatusFile::kRules:
-      reader.text = report::rules_text(cache_.grouper.rules().text());
-      break;
-    case StatusFile::kStats:
-      reader.text = report::stats_text(cache::stats_of(cache_), report::Style::kPlain);
-      break;
-    case StatusFile::kStatsJson:
-      reader.text = report::stats_json(cache::stats_of(cache_));
-      break;
-  }
-  return reader;
+void StatusFiles::release(std::uint64_t handle) {
+  if (const auto ended = readers_.extract(handle)) cost_ -= ended.mapped().cost;
 }
 
-fuse_entry_param StatusFiles::entry(fuse_ino_t id) const {
-  return {.ino = id, .attr = stat(id), .attr_timeout = kForever, .entry_timeout = kForever};
+StatusFiles::Reader StatusFiles::entries_reader() {
+  return {.text = report::entries_heading(),
+          .slices = cache_.entries(store::kRootInode),
+          .cost = kEntriesCost};
+}
+
+void StatusFiles::add(fuse_req_t request, Reader reader) {
+  reader.cost = std::max(reader.cost, reader.text.capacity());
+  if (cost_ > kMostCost) return reply(request, fail(ENFILE));
+  cost_ += reader.cost;
+  fuse_file_info file{};
+  file.fh = ++last_handle_;
+  file.direct_io = 1;  // the size is not known ahead
+  readers_.emplace(file.fh, std::move(reader));
+  if (fuse_reply_open(request, &file) != 0) release(file.fh);
 }
 
 }  // namespace lrufs::fuse

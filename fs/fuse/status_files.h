@@ -2,11 +2,10 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "fs/cache/stats/inspect.h"
+#include "fs/cache/cache.h"
 #include "fs/fuse/libfuse.h"
 #include "fs/fuse/request_counts.h"
 #include "fs/report/report.h"
@@ -20,7 +19,7 @@ class StatusFiles {
   StatusFiles(cache::Cache& cache, const RequestCounts& requests)
       : cache_(cache), requests_(requests) {}
 
-  static bool owns(fuse_ino_t id) { return id >= kFolder && id < kFolder + kMostFiles; }
+  static bool owns(fuse_ino_t id) { return id >= kFolder; }
   static bool owns(fuse_ino_t parent, std::string_view name) {
     return owns(parent) || (parent == FUSE_ROOT_ID && name == report::kStatusFolder);
   }
@@ -28,30 +27,30 @@ class StatusFiles {
   // Each answers its request.
   void lookup(fuse_req_t request, fuse_ino_t parent, std::string_view name) const;
   void list(fuse_req_t request, std::uint64_t offset, std::size_t size) const;
-  void open(fuse_req_t request, fuse_ino_t id, fuse_file_info file);
-  void read(fuse_req_t request, const fuse_file_info& file, std::uint64_t offset, std::size_t size);
+  void open(fuse_req_t request, fuse_ino_t id, const fuse_file_info& file);
+  void read(fuse_req_t request, std::uint64_t handle, std::uint64_t offset, std::size_t size);
 
-  [[nodiscard]] struct stat stat(fuse_ino_t id) const;
-  void release(const fuse_file_info& file) { readers_.erase(file.fh); }
+  [[nodiscard]] cache::NodeInfo info(fuse_ino_t id) const;
+  void release(std::uint64_t handle);
 
  private:
-  static constexpr fuse_ino_t kFolder = 2;
-  static constexpr fuse_ino_t kMostFiles = 64;
+  static constexpr fuse_ino_t kFolder = (fuse_ino_t{1} << 62U) + 2;  // past all inode numbers
 
   struct Reader {
-    fuse_ino_t id = 0;
     std::string text;
-    std::uint64_t start = 0;            // the offset of `text` in the file
-    std::optional<cache::Sweep> sweep;  // while more is to come
+    std::uint64_t start = 0;           // the offset of `text` in the file
+    cache::Cache::EntrySlices slices;  // while more is to come
+    std::size_t cost = 0;
   };
 
-  [[nodiscard]] Reader reader_of(fuse_ino_t id) const;
-  [[nodiscard]] fuse_entry_param entry(fuse_ino_t id) const;
+  Reader entries_reader();
+  void add(fuse_req_t request, Reader reader);
 
   cache::Cache& cache_;
   const RequestCounts& requests_;
   absl::flat_hash_map<std::uint64_t, Reader> readers_;  // by file handle
   std::uint64_t last_handle_ = 0;
+  std::size_t cost_ = 0;  // the memory that the readers may take
 };
 
 }  // namespace lrufs::fuse

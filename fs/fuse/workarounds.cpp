@@ -25,6 +25,13 @@ bool refuse_if_statx(fuse_session* session, const void* request) {
   return true;
 }
 
+// Before 3.17, libfuse knows no TMPFILE. Its arguments and its reply are those of CREATE.
+void pass_tmpfile_as_create(void* request) {
+  constexpr std::uint32_t kTmpfile = 51;
+  auto* header = static_cast<fuse_in_header*>(request);
+  if (header->opcode == kTmpfile) header->opcode = FUSE_CREATE;
+}
+
 // Before 3.17, libfuse accepts FUSE_CAP_PARALLEL_DIROPS but never tells the kernel. So it writes
 // its reply into a pipe that stands in for the device, and the flag is added on the way.
 void process_with_parallel_lookups(fuse_session* session, const fuse_buf& request) {

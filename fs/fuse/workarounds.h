@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "fs/fuse/libfuse.h"
 
 // What some releases of libfuse get wrong.
@@ -7,6 +9,11 @@ namespace lrufs::fuse {
 
 // Answers a STATX request with ENOSYS, and gives whether it was one.
 bool refuse_if_statx(fuse_session* session, const void* request);
+
+// The name that the kernel gives a file that is made with O_TMPFILE.
+inline constexpr std::string_view kTmpfileName = "/";
+// Turns a TMPFILE request into a CREATE of that name.
+void pass_tmpfile_as_create(void* request);
 
 // Processes a request. If it is INIT, the reply also lets lookups in one directory overlap, so that
 // none queues behind one that waits for the shared tier.

@@ -30,6 +30,14 @@ std::string resized_text(const cache::Stats& after, const cache::Cleared& evicte
       is_over ? "What cannot be evicted exceeds a limit, so writes will fail.\n" : "");
 }
 
+std::string quota_set_text(const std::string& path, std::uint64_t quota,
+                           const cache::Cleared& evicted) {
+  if (quota == policy::kUnlimited)
+    return fmt::format("{} now has no quota.\n", cache::printable(path));
+  return fmt::format("The quota of {} is now {}.\nEvicted {}.\n", cache::printable(path),
+                     size_text(quota), amount_text(evicted.entries, evicted.bytes));
+}
+
 std::string cleared_text(const cache::Cleared& cleared, const cache::ClearRequest& request) {
   std::string text = fmt::format("{} {}", request.dry_run ? "Would evict" : "Evicted",
                                  amount_text(cleared.entries, cleared.bytes));

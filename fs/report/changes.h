@@ -8,6 +8,8 @@
 namespace lrufs::report {
 
 std::string resized_text(const cache::Stats& after, const cache::Cleared& evicted);
+std::string quota_set_text(const std::string& path, std::uint64_t quota,
+                           const cache::Cleared& evicted);
 std::string cleared_text(const cache::Cleared& cleared, const cache::ClearRequest& request);
 std::string pinned_text(const std::string& path);
 std::string unpinned_text(const std::string& path, const cache::Explanation& after);

@@ -20,24 +20,26 @@ std::string entry_summary(const cache::EntryInfo& entry) {
   return text;
 }
 
-std::string place_in_line(const cache::Explanation& explanation) {
+std::string place_in_order(const cache::Explanation& explanation) {
   if (explanation.pinned) return "pinned, so never evicted";
   if (!explanation.entries_ahead) return "kept, so never evicted";
   const std::uint64_t ahead = *explanation.entries_ahead;
   const std::string place =
-      fmt::format("{} of {}", count_text(ahead + 1), count_text(explanation.entries_in_line));
+      fmt::format("{} of {}", count_text(ahead + 1), count_text(explanation.evictable_entries));
   if (explanation.entry->open) return place + ", but it is open, so eviction passes over it";
   if (ahead == 0) return place + ", the next victim";
   return fmt::format("{}, behind {}", place, amount_text(ahead, explanation.bytes_ahead));
 }
 
-std::string departure_text(const cache::Departure& departure, cache::Timestamp now) {
+std::string removal_text(const cache::Removal& removal, cache::Timestamp now) {
   // A rejected file never reached its size.
-  const bool rejected = cache::is_rejection(departure.cause);
+  const bool rejected = cache::is_rejection(removal.cause);
+  const std::string by = removal.by.empty() ? "" : fact("for", cache::printable(removal.by));
   return fact(rejected ? "rejected" : "evicted",
-              fmt::format("{}{} {} ago, {}", cache::printable(departure.path),
-                          rejected ? "" : " (" + size_text(departure.size) + ')',
-                          elapsed_text(departure.when, now), cause_text(departure.cause)));
+              fmt::format("{}{} {} ago, {}", cache::printable(removal.path),
+                          rejected ? "" : " (" + size_text(removal.size) + ')',
+                          elapsed_text(removal.when, now), cause_text(removal.cause))) +
+         by;
 }
 
 }  // namespace
@@ -47,15 +49,20 @@ std::string explanation_text(std::string_view path, const cache::Explanation& ex
   std::string text = cache::printable(path.empty() ? "." : path) + '\n';
   if (const auto& entry = explanation.entry) {
     text += fact("entry", entry_summary(*entry));
+    if (entry->folder)
+      text += fact("whole", fmt::format("because {}", folder_text(*entry->folder)));
     text += fact("last use", elapsed_text(entry->last_used, now) + " ago");
-    text += fact("in line", place_in_line(explanation));
+    text += fact("in line", place_in_order(explanation));
   } else if (explanation.exists) {
-    text += fact("entry", "none: a folder or special file outside groups is not one");
+    text += fact("entry", "none: a collection, or a special file in one, is no entry");
     if (explanation.pinned) text += fact("pinned", "all beneath it is never evicted");
-  } else if (explanation.departure) {
-    text += departure_text(*explanation.departure, now);
+  } else if (explanation.removal) {
+    text += removal_text(*explanation.removal, now);
   } else {
     text += fact("absent", "not in the cache, and not lately evicted or rejected");
+  }
+  if (const auto& reason = explanation.collection) {
+    text += fact("folder", fmt::format("a collection, because {}", folder_text(*reason)));
   }
   for (const std::string& rule : explanation.rules) text += fact("rule", printable_syntax(rule));
   if (explanation.rules.empty()) text += fact("rule", "none applies");

@@ -97,6 +97,19 @@ Json folders_json(const cache::Stats& stats) {
   return folders;
 }
 
+Json quotas_json(const cache::Stats& stats) {
+  Json quotas = Json::array();
+  for (const cache::QuotaStats& quota : stats.quotas) {
+    Json& object = quotas.emplace_back();
+    set_name(object, "path", quota.path);
+    object["max_size"] = quota.max_size;
+    object["size"] = quota.size;
+    object["entries"] = quota.entries;
+    set_counters(object, quota.counters);
+  }
+  return quotas;
+}
+
 Json curve_json(const cache::Stats& stats) {
   Json curve = Json::array();
   for (const policy::CurvePoint& point : stats.size_curve) {
@@ -129,10 +142,15 @@ std::string stats_json(const cache::Stats& stats) {
   object["next_victim_idle_seconds"] = idle_json(stats.next_victim_used_at, stats.now);
   object["last_victim_idle_seconds"] =
       stats.last_victim_idle ? Json(seconds_between(0, *stats.last_victim_idle)) : Json();
+  object["fault"] = stats.fault ? Json(cache::printable(*stats.fault)) : Json();
+  Json& warnings = object["warnings"] = Json::array();
+  for (const std::string& warning : stats.warnings) warnings.push_back(cache::printable(warning));
   if (stats.remote) set_remote(object, *stats.remote);
   object["size_curve"] = curve_json(stats);
   object["folder_count"] = stats.folder_count;
   object["folders"] = folders_json(stats);
+  object["quota_count"] = stats.quota_count;
+  object["quotas"] = quotas_json(stats);
   return dump(object, 2) + '\n';
 }
 
@@ -142,6 +160,7 @@ std::string entry_json(const cache::EntryInfo& entry) {
   object["size"] = entry.size;
   object["last_used"] = seconds_between(0, entry.last_used);
   object["kind"] = kind_name(entry.kind);
+  if (entry.folder) object["whole_because"] = folder_name(*entry.folder);
   object["inodes"] = entry.inodes;
   object["open"] = entry.open;
   object["kept"] = entry.kept;

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "fs/cache/stats/stats.h"
+#include "fs/cache/api/stats.h"
 
 // The texts that commands print and the .lrufs files hold. All escape the names in them.
 namespace lrufs::report {

@@ -33,7 +33,7 @@ std::string percent_text(std::optional<double> fraction) {
 
 std::string repeated(std::string_view piece, int times) {
   std::string text;
-  for (int turn = 0; turn < times; ++turn) text += piece;
+  for (int count = 0; count < times; ++count) text += piece;
   return text;
 }
 
@@ -43,7 +43,7 @@ class StatsPage {
   StatsPage(const cache::Stats& stats, Style style) : stats_(stats), style_(style) {}
 
   [[nodiscard]] std::string text() const {
-    return title() + fill() + traffic() + storage() + size_curve() + folders();
+    return title() + fill() + traffic() + storage() + warnings() + size_curve() + folders();
   }
 
  private:
@@ -137,6 +137,15 @@ class StatsPage {
       if (!remote->warning.empty()) {
         text += row("", paint(kYellow, cache::printable(remote->warning)));
       }
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string warnings() const {
+    std::string text;
+    if (stats_.fault) text += row("Fault", paint(kYellow, cache::printable(*stats_.fault)));
+    for (const std::string& warning : stats_.warnings) {
+      text += row("Warning", paint(kYellow, cache::printable(warning)));
     }
     return text;
   }

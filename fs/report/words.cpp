@@ -27,6 +27,10 @@ CauseWords words_for(cache::Cause cause) {
       return {"max_inodes", "to meet --max-inodes"};
     case kAge:
       return {"max_age", "to meet --max-age"};
+    case kQuota:
+      return {"quota", "to meet a quota"};
+    case kOverQuota:
+      return {"rejected", "because it was larger than its folder's quota"};
     case kDisk:
       return {"min_free", "because the store's disk was short (--min-free)"};
     case kCleared:
@@ -140,12 +144,44 @@ std::string_view kind_name(cache::EntryKind kind) {
       return "symlink";
     case kGroup:
       return "group";
+    case kFolder:
+      return "folder";
     case kStem:
       return "stem";
     case kFile:
       break;
   }
   return "file";
+}
+
+std::string_view folder_text(cache::FolderKind kind) {
+  using enum cache::FolderKind;
+  switch (kind) {
+    case kFilledAtOnce:
+      return "it was filled in one go";
+    case kRenamedIntoPlace:
+      return "it was filled and then renamed into place";
+    case kHasMarker:
+      return "it holds a marker, such as .git";
+    case kBeingFilled:
+      return "a process that is filling it still runs";
+    case kAddedToLater:
+      return "another process added a file later";
+    case kLostFiles:
+      return "it lost a file while it was being filled";
+    case kSplitByRule:
+      return "a rule applies to it, or to what is in it";
+    case kImportedCollection:
+      return "its files had different ages when it was imported";
+    case kUnknown:
+      break;
+  }
+  return "it was made before lrufs watched how folders are filled";
+}
+
+std::string_view folder_name(cache::FolderKind kind) {
+  if (kind == cache::FolderKind::kHasMarker) return "marker";
+  return kind == cache::FolderKind::kRenamedIntoPlace ? "renamed_into_place" : "filled_in_one_go";
 }
 
 std::optional<double> hit_rate(const cache::Counters& counters) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "fs/cache/stats/stats.h"
+#include "fs/cache/api/stats.h"
 
 // How numbers and states are spelled, so that all output agrees.
 namespace lrufs::report {
@@ -33,6 +33,10 @@ std::string printable_syntax(std::string_view text);
 // These names are JSON values and metric labels, so they never change.
 std::string_view cause_name(cache::Cause cause);
 std::string_view kind_name(cache::EntryKind kind);
+// Of a whole folder.
+std::string_view folder_name(cache::FolderKind kind);
+// Completes "whole, because ..." or "a collection, because ...".
+std::string_view folder_text(cache::FolderKind kind);
 // Completes "evicted ...": "to meet --max-size".
 std::string_view cause_text(cache::Cause cause);
 

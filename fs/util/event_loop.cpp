@@ -7,16 +7,16 @@
 
 namespace lrufs::cache {
 
-Loop::Loop() : wake_fd_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
+EventLoop::EventLoop() : wake_fd_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
 
-void Loop::post(Task task) {
+void EventLoop::post(Task task) {
   const std::lock_guard lock(mutex_);
   if (closed_) return;
   tasks_.push_back(std::move(task));
   if (!has_tasks_.exchange(true)) wake();
 }
 
-Result<> Loop::await(const std::function<void(const Done&)>& start) {
+Result<> EventLoop::await(const std::function<void(const Done&)>& start) {
   auto promise = std::make_shared<std::promise<Result<>>>();
   auto answer = promise->get_future();
   post([&start, promise = std::move(promise)] {
@@ -29,16 +29,16 @@ Result<> Loop::await(const std::function<void(const Done&)>& start) {
   }
 }
 
-void Loop::wake() {
+void EventLoop::wake() {
   ::eventfd_write(wake_fd_.get(), 1);
 }
 
-void Loop::woken() {
+void EventLoop::woken() {
   eventfd_t count = 0;
   ::eventfd_read(wake_fd_.get(), &count);
 }
 
-void Loop::run_ready() {
+void EventLoop::run_ready() {
   if (has_tasks()) {
     std::vector<Task> tasks;
     {
@@ -49,7 +49,7 @@ void Loop::run_ready() {
     for (const Task& task : tasks) task();
   }
   if (timers_.empty()) return;
-  // A timer that sets itself again waits for the next call, so requests get their turn.
+  // A timer that sets itself again waits for the next call, so that requests are served in between.
   const Clock::time_point start = Clock::now();
   while (!timers_.empty() && timers_.begin()->first < start) {
     Timer& timer = *timers_.begin()->second;
@@ -59,23 +59,23 @@ void Loop::run_ready() {
   }
 }
 
-std::optional<Loop::Clock::time_point> Loop::deadline() const {
+std::optional<EventLoop::Clock::time_point> EventLoop::deadline() const {
   if (timers_.empty()) return std::nullopt;
   return timers_.begin()->first;
 }
 
-void Loop::close() {
+void EventLoop::close() {
   std::vector<Task> dropped;
   const std::lock_guard lock(mutex_);
   closed_ = true;
   dropped.swap(tasks_);
 }
 
-void Loop::Timer::set(Clock::duration delay) {
+void EventLoop::Timer::set(Clock::duration delay) {
   if (!place_) place_ = loop_.timers_.emplace(Clock::now() + delay, this);
 }
 
-void Loop::Timer::cancel() {
+void EventLoop::Timer::cancel() {
   if (place_) loop_.timers_.erase(*place_);
   place_.reset();
 }

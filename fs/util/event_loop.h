@@ -18,13 +18,13 @@ using Done = std::function<void(Result<>)>;
 
 // The work that the cache's thread does between requests: tasks from other threads, and timers.
 // Only `post`, `await` and `wake` may be called from other threads.
-class Loop {
+class EventLoop {
  public:
   using Clock = std::chrono::steady_clock;
   using Task = std::function<void()>;
   class Timer;
 
-  Loop();
+  EventLoop();
 
   // After `close` the task is dropped.
   void post(Task task);
@@ -57,9 +57,9 @@ class Loop {
 };
 
 // Runs an action once for each time that it is set. The action may destroy the timer.
-class Loop::Timer {
+class EventLoop::Timer {
  public:
-  Timer(Loop& loop, Task action) : loop_(loop), action_(std::move(action)) {}
+  Timer(EventLoop& loop, Task action) : loop_(loop), action_(std::move(action)) {}
   Timer(const Timer&) = delete;
   Timer& operator=(const Timer&) = delete;
   ~Timer() { cancel(); }
@@ -69,9 +69,9 @@ class Loop::Timer {
   void cancel();
 
  private:
-  friend class Loop;
+  friend class EventLoop;
 
-  Loop& loop_;
+  EventLoop& loop_;
   Task action_;
   std::optional<Timers::iterator> place_;
 };

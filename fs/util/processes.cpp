@@ -1,31 +1,26 @@
 #include "fs/util/processes.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <charconv>
-#include <climits>
 #include <csignal>
-#include <string>
+#include <ctime>
+#include <filesystem>
+
+#include "fs/util/clock.h"
 
 namespace lrufs::cache {
 namespace {
 
-Descriptor open_proc(pid_t thread, std::string_view file) {
-  return Descriptor(::open(fmt::format("/proc/{}/{}", thread, file).c_str(), O_RDONLY | O_CLOEXEC));
-}
-
 std::string read_proc(const Descriptor& file) {
-  std::array<char, 2048> text;
+  std::array<char, 4096> text;
   const ssize_t length = file ? ::pread(file.get(), text.data(), text.size(), 0) : 0;
   return {text.data(), length > 0 ? static_cast<std::size_t>(length) : 0};
-}
-
-std::string read_proc(pid_t thread, std::string_view file) {
-  return read_proc(open_proc(thread, file));
 }
 
 // The number after the `count`th space from `at`, or 0.
@@ -38,14 +33,35 @@ std::uint64_t field_after(std::string_view text, std::size_t at, int count) {
   return number;
 }
 
-// The number that follows the last `prefix`, or 0.
-int number_after(std::string_view text, std::string_view prefix) {
+// As proc(5) numbers them. Field 2, the name, ends at the last parenthesis.
+std::uint64_t stat_field(std::string_view stat, int field) {
+  return field_after(stat, stat.rfind(')'), field - 2);
+}
+
+// The number on the line "KEY:\t...", or 0.
+std::uint64_t value_of(std::string_view text, std::string_view key, int base = 10) {
+  const std::string prefix = fmt::format("\n{}:\t", key);
   const std::size_t at = text.rfind(prefix);
-  int number = 0;
+  std::uint64_t number = 0;
   if (at != std::string_view::npos) {
-    std::from_chars(text.data() + at + prefix.size(), text.data() + text.size(), number);
+    std::from_chars(text.data() + at + prefix.size(), text.data() + text.size(), number, base);
   }
   return number;
+}
+
+constexpr std::uint64_t bit_of(int signal) {
+  return std::uint64_t{1} << static_cast<unsigned>(signal - 1);
+}
+
+// A signal that kills stays pending while the process exits.
+bool has_fatal_signal(std::string_view status) {
+  constexpr std::uint64_t kHarmless = bit_of(SIGCHLD) | bit_of(SIGURG) | bit_of(SIGWINCH) |
+                                      bit_of(SIGCONT) | bit_of(SIGSTOP) | bit_of(SIGTSTP) |
+                                      bit_of(SIGTTIN) | bit_of(SIGTTOU);
+  const auto mask = [&](std::string_view key) { return value_of(status, key, 16); };
+  // An ordinary exit sends SIGKILL to each of the other threads.
+  const std::uint64_t pending = mask("ShdPnd") | (mask("SigPnd") & ~bit_of(SIGKILL));
+  return (pending & ~(kHarmless | mask("SigBlk") | mask("SigIgn") | mask("SigCgt"))) != 0;
 }
 
 // Signal 0 only asks, at a fiftieth of the cost of reading /proc.
@@ -53,7 +69,19 @@ bool belongs_to(pid_t thread, pid_t process) {
   return ::tgkill(process, thread, 0) == 0 || errno == EPERM;
 }
 
+// Reading a link sends no request to the filesystem that it points into.
+std::string link_in_proc(std::string_view path, std::error_code& error) {
+  return std::filesystem::read_symlink(fmt::format("/proc/{}", path), error);
+}
+
+bool is_own_proc() {
+  std::error_code error;
+  return link_in_proc("self", error) == std::to_string(::getpid());
+}
+
 }  // namespace
+
+Processes::Processes() : has_own_proc_(is_own_proc()) {}
 
 pid_t Processes::of(pid_t thread) {
   constexpr std::size_t kMostKnown = 4096;
@@ -62,54 +90,93 @@ pid_t Processes::of(pid_t thread) {
   if (found != known_.end() && belongs_to(thread, found->second)) return found->second;
   if (belongs_to(thread, thread)) return thread;
 
-  const pid_t process = number_after(read_proc(thread, "status"), "\nTgid:\t");
+  const auto process = static_cast<pid_t>(value_of(read_proc(open(thread, "status")), "Tgid"));
   if (process == 0) return thread;
   if (known_.size() >= kMostKnown) known_.clear();
   return known_[thread] = process;
 }
 
-// An exiting thread lets go of its memory before its files, and one in exec has no code yet.
-Processes::State Processes::state_of(pid_t thread) {
-  if (thread <= 0) return State::kOutOfReach;
-  std::string pages = thread == watched_ ? read_proc(statm_) : std::string();
-  if (pages.empty()) {
-    watched_ = thread;
-    statm_ = open_proc(thread, "statm");
-    pages = read_proc(statm_);
-  }
-  if (pages.starts_with("0 ")) return State::kExiting;
-  return field_after(pages, 0, 3) > 0 ? State::kRunning : State::kOutOfReach;
-}
-
+// The exit status is shown only to those who may trace the process. The rest is shown to all.
 bool Processes::is_dying_of_signal(pid_t thread) {
+  constexpr std::uint64_t kDumpedCore = 0x200;
+  constexpr std::uint64_t kSignalled = 0x400;  // also a thread whose process exits normally
   if (state_of(thread) != State::kExiting) return false;
-  // Field 52 is the exit status. Field 2, the name, ends at the last parenthesis.
-  const std::string stat = read_proc(thread, "stat");
-  return (field_after(stat, stat.rfind(')'), 50) & 0x7fU) != 0;
+  const std::string stat = read_proc(open(thread, "stat"));
+  const std::uint64_t flags = stat_field(stat, 9);
+  if ((stat_field(stat, 52) & 0x7fU) != 0 || (flags & kDumpedCore) != 0) return true;
+  return (flags & kSignalled) != 0 && has_fatal_signal(read_proc(open(thread, "status")));
 }
 
-// Reading the link sends no request to the filesystem; a stat through it would deadlock.
-bool Processes::is_redirected_to(pid_t thread, std::string_view path) {
+// The kernel turns each fatal signal into a pending SIGKILL for every thread.
+bool Processes::is_being_killed(pid_t thread) const {
+  return (value_of(read_proc(open(thread, "status")), "SigPnd", 16) & bit_of(SIGKILL)) != 0;
+}
+
+// By inode number, since a bind mount or a hard link gives the file another path. Only devices
+// and pipes are likely to have the same number.
+bool Processes::may_be_redirected_to(pid_t thread, store::InodeNumber inode) {
   constexpr int kShellDescriptors = 16;
-  if (state_of(thread) != State::kRunning) return false;
-  std::array<char, PATH_MAX> target{};
+  if (const State state = state_of(thread); state != State::kRunning) {
+    return state == State::kHidden;
+  }
   for (int fd = 0; fd < kShellDescriptors; ++fd) {
-    const std::string link = fmt::format("/proc/{}/fd/{}", thread, fd);
-    const ssize_t length = ::readlink(link.c_str(), target.data(), target.size());
-    if (length > 0 && std::string_view(target.data(), length) == path) return true;
+    std::error_code error;
+    const std::string path = link_in_proc(fmt::format("{}/fd/{}", thread, fd), error);
+    if (error == std::errc::permission_denied) return true;
+    const bool is_device = path.starts_with("/dev/") && !path.starts_with("/dev/shm/");
+    if (!path.starts_with('/') || is_device) continue;
+    const std::string info = read_proc(open(thread, fmt::format("fdinfo/{}", fd)));
+    if (store::InodeNumber{value_of(info, "ino")} == inode) return true;
   }
   return false;
 }
 
-// The kernel turns each fatal signal into a pending SIGKILL for every thread.
-bool is_being_killed(pid_t thread) {
-  constexpr std::string_view kField = "\nSigPnd:\t";
-  const std::string status = read_proc(thread, "status");
-  const std::size_t at = status.find(kField);
-  if (at == std::string::npos) return false;
-  std::uint64_t pending = 0;
-  std::from_chars(status.data() + at + kField.size(), status.data() + status.size(), pending, 16);
-  return (pending >> (SIGKILL - 1) & 1U) != 0;
+bool Processes::has_run_since(pid_t process, store::Timestamp time) {
+  if (const State state = state_of(process); state != State::kRunning) {
+    return state == State::kInExec;
+  }
+  timespec uptime{};
+  ::clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const store::Timestamp booted = now() - (uptime.tv_sec * kSecond) - uptime.tv_nsec;
+  const auto ticks = static_cast<std::int64_t>(stat_field(read_proc(open(process, "stat")), 22));
+  return booted + (ticks * (kSecond / ::sysconf(_SC_CLK_TCK))) <= time + kSecond;
+}
+
+void Processes::check_visible(pid_t thread) {
+  if (warning_ || std::exchange(last_checked_, thread) == thread) return;
+  if (state_of(thread) == State::kHidden) {
+    warning_ =
+        "some writers are in another pid namespace, or /proc hides them. A killed one's "
+        "half-written file stays, and each open of an atomic file counts as another process's. "
+        "Run lrufs in the pid namespace of its users, or above it, with that namespace's /proc";
+  } else {
+    std::error_code error;
+    link_in_proc(fmt::format("{}/exe", thread), error);
+    if (error != std::errc::permission_denied) return;
+    warning_ =
+        "lrufs has no right to read some writers' /proc folders. A killed one may be missed, and "
+        "a file that a shell redirects to evicts only after its last close. Give the daemon "
+        "CAP_SYS_PTRACE, or the user and group of its writers";
+  }
+  spdlog::warn("{}", *warning_);
+}
+
+// An exiting thread lets go of its memory before its files, and one in exec has no code yet.
+Processes::State Processes::state_of(pid_t thread) {
+  std::string pages = thread == watched_ ? read_proc(statm_) : std::string();
+  if (pages.empty()) {
+    watched_ = thread;
+    statm_ = open(thread, "statm");
+    pages = read_proc(statm_);
+  }
+  if (pages.empty()) return State::kHidden;
+  if (pages.starts_with("0 ")) return State::kExiting;
+  return field_after(pages, 0, 3) > 0 ? State::kRunning : State::kInExec;
+}
+
+Descriptor Processes::open(pid_t thread, std::string_view file) const {
+  if (thread <= 0 || !has_own_proc_) return {};
+  return Descriptor(::open(fmt::format("/proc/{}/{}", thread, file).c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 }  // namespace lrufs::cache

@@ -3,8 +3,11 @@
 #include <absl/container/flat_hash_map.h>
 #include <sys/types.h>
 
-#include <string_view>
+#include <cstdint>
+#include <optional>
+#include <string>
 
+#include "store/records.h"
 #include "store/util/descriptor.h"
 
 namespace lrufs::cache {
@@ -15,27 +18,40 @@ namespace lrufs::cache {
 // and it waits for our answer. So `statm`, which needs no lock, is always asked first.
 class Processes {
  public:
-  // A request names only its thread. Gives the thread itself if it cannot be seen.
+  Processes();
+
+  // A request names only its thread. Gives the thread itself if its process cannot be told.
   pid_t of(pid_t thread);
   // The same, at no cost if the thread is the main one of the process `likely`.
   pid_t of(pid_t thread, pid_t likely) { return thread == likely ? likely : of(thread); }
 
   // Whether the thread is closing its files because a signal killed it.
   bool is_dying_of_signal(pid_t thread);
-  // Whether one of the thread's first few descriptors is this file, as after a shell's `>`.
-  bool is_redirected_to(pid_t thread, std::string_view path);
+  // Whether a signal will end the thread as soon as its request is answered.
+  [[nodiscard]] bool is_being_killed(pid_t thread) const;
+  // Whether one of the thread's first few descriptors is this file, as after a shell's `>`. True
+  // if they cannot be seen.
+  bool may_be_redirected_to(pid_t thread, store::InodeNumber inode);
+  // Whether the process that has this id now had it at that time already.
+  bool has_run_since(pid_t process, store::Timestamp time);
+
+  // Call for a thread that is opening a file to write. Logs, once, if it cannot be seen.
+  void check_visible(pid_t thread);
+  // What that has weakened, and how to mend it.
+  [[nodiscard]] const std::optional<std::string>& warning() const { return warning_; }
 
  private:
-  enum class State { kRunning, kExiting, kOutOfReach };
+  enum class State { kRunning, kInExec, kExiting, kHidden };
 
   State state_of(pid_t thread);
+  [[nodiscard]] Descriptor open(pid_t thread, std::string_view file) const;
 
+  bool has_own_proc_;  // /proc is that of the daemon's pid namespace
   absl::flat_hash_map<pid_t, pid_t> known_;
   pid_t watched_ = 0;  // the thread whose `statm` stays open, as its next put is likely
   Descriptor statm_;
+  std::optional<pid_t> last_checked_;
+  std::optional<std::string> warning_;
 };
-
-// Whether a signal will end the thread as soon as its request is answered.
-bool is_being_killed(pid_t thread);
 
 }  // namespace lrufs::cache

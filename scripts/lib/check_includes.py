@@ -9,6 +9,11 @@ BELOW_CACHE = ["policy/", "store/", "fs/util/"]
 # The store's folders, each of which may include those before it.
 STORE = ["store/util/", "store/records.h", "store/store.h", "store/format/", "store/disk/",
          "store/rocks/", "store/read/", "store/gc/", "store/write/", "store/open/"]
+# The same for the cache's. Other layers see only its facade.
+CACHE = [f"fs/cache/{part}" for part in (
+    "api/", "tree/", "entry/", "stats/", "evict/", "names/", "file/", "persist/", "parts.",
+    "inspect/", "remote/", "cache.", "admin.h", "calls/", "admin/")]
+FACADE = ["fs/cache/api/", "fs/cache/cache.h", "fs/cache/admin.h"]
 ALLOWED: dict[str, list[str]] = {
     "policy/": ["store/util/error.h"],
     "store/": [],
@@ -16,11 +21,12 @@ ALLOWED: dict[str, list[str]] = {
     "store/store.cpp": STORE,
     "store/remote/": STORE[:STORE.index("store/disk/")],
     "fs/util/": ["store/util/", "store/records.h"],
-    "fs/cache/": BELOW_CACHE,
-    "fs/report/": ["fs/cache/", *BELOW_CACHE],
-    "fs/control/": ["fs/report/", "fs/cache/", *BELOW_CACHE],
-    "fs/fuse/": ["fs/report/", "fs/cache/", *BELOW_CACHE],
-    "fs/cli/": ["fs/", *BELOW_CACHE],
+    **{part: [*CACHE[:place], *BELOW_CACHE] for place, part in enumerate(CACHE)},
+    "fs/report/": [*FACADE, *BELOW_CACHE],
+    "fs/control/": ["fs/report/", *FACADE, *BELOW_CACHE],
+    "fs/fuse/": ["fs/report/", *FACADE, *BELOW_CACHE],
+    "fs/cli/": ["fs/control/", "fs/fuse/", "fs/report/", "fs/cache/persist/settings.h", *FACADE,
+                *BELOW_CACHE],
     "tests/": ["tests/", "fs/", *BELOW_CACHE],
     # These see lrufs only from outside.
     "tests/mount/": ["tests/support/", "store/util/descriptor.h"],

@@ -18,9 +18,11 @@ constexpr std::uint64_t kLargestFile = std::numeric_limits<std::int64_t>::max();
 
 // A record's flags, from the lowest bit up. New ones go at the end.
 constexpr std::array kFlags{&InodeRecord::unfinished, &InodeRecord::pinned,
-                            &InodeRecord::has_attachment, &InodeRecord::damaged};
+                            &InodeRecord::has_attachment, &InodeRecord::damaged,
+                            &InodeRecord::on_probation};
 // The numbers that end a record, as far as the last that is not 0. New ones go at the end.
-constexpr std::array<std::uint64_t InodeRecord::*, 0> kOptionalNumbers{};
+constexpr std::array kOptionalNumbers{&InodeRecord::folder_kind, &InodeRecord::added_at,
+                                      &InodeRecord::writer, &InodeRecord::quota};
 
 void append_word(std::uint64_t value, std::string& out) {
   const std::uint64_t big = htobe64(value);

@@ -1,6 +1,6 @@
 #include "tests/bench/clients.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 //
 // does one kind of work on the files under FOLDER, and prints what it measured as JSON.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>

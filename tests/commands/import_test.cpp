@@ -22,7 +22,7 @@ std::string inventory(const Path& folder, const std::string& format) {
 }
 
 TEST(Import, KeepsLinksModesTimesAndOrder) {
-  const Mount cache({"--memory"});
+  const Mount cache({"--memory", "--split", "/new"});
   const Path source = old_cache(cache, R"(
       mkdir -p a/empty b; head -c 3000000 /dev/urandom >a/big; echo 1 >$'b/odd\n'; echo 2 >tool
       ln tool b/alias; ln -s nowhere dangling; mkfifo pipe; chmod 751 tool; chmod 400 a/big

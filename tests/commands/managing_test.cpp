@@ -76,7 +76,7 @@ TEST(HostileNames, StayDataInEveryCommand) {
   EXPECT_THAT(run_lrufs({"pin", path.string() + "2"}), Refuses(1, "\\n\\xff2"));
 }
 
-TEST(Explain, TellsOfEntriesRulesAndDepartures) {
+TEST(Explain, TellsOfEntriesRulesAndRemovals) {
   const Mount cache({"--memory", "--max-size", "3", "--group", "pkgs/*"});
   for (const char* name : {"old", "pkgs/a/x", "pkgs/a/y", "new"}) cache.put(name, "1");
   EXPECT_EQ(cache.try_put("big", "1234"), EFBIG);

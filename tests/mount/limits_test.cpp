@@ -74,8 +74,16 @@ TEST(Limits, InodeLimitCountsFilesLinksAndDirectories) {
   EXPECT_EQ(cache.files(), (Names{"folder/b", "alias", "c"}));
 }
 
-TEST(Limits, InodeLimitRefusesNamesWhenNothingCanLeave) {
+TEST(Limits, EmptyDirectoriesGoBeforeTheInodeLimitRefusesAName) {
   const Mount cache({"--max-inodes", "3"});
+  make_folder(cache / "a/b/c");
+  EXPECT_EQ(cache.try_put("d", ""), 0);
+  EXPECT_TRUE(eventually([&] { return !cache.has("a/b/c"); }));
+  EXPECT_TRUE(cache.has("a/b"));
+}
+
+TEST(Limits, InodeLimitRefusesNamesWhenNothingCanLeave) {
+  const Mount cache({"--max-inodes", "3", "--keep", "/a"});
   make_folder(cache / "a/b/c");
   EXPECT_EQ(error_of(::mkdir((cache / "d").c_str(), 0755)), ENOSPC);
   EXPECT_EQ(error_of(::mkfifo((cache / "d").c_str(), 0644)), ENOSPC);

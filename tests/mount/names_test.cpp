@@ -152,7 +152,8 @@ TEST(Renames, ExchangeSwapsAFileAndADirectory) {
   ASSERT_EQ(move(cache / "one/file", cache / "two/folder", RENAME_EXCHANGE), 0);
   EXPECT_EQ(cache.shell("stat -c %h one two").out, "3\n2\n");
   cache.remount();
-  EXPECT_EQ(cache.order(), (Order{"two/folder", "one/file/inner"}));
+  EXPECT_EQ(cache.order(), (Order{"two/folder", "one/file"}));
+  EXPECT_EQ(cache.files(), (Names{"two/folder", "one/file/inner"}));
 }
 
 TEST(Renames, OpenFileGoesOnUnderItsNewName) {

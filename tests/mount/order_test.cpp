@@ -76,9 +76,9 @@ TEST_F(Use, StatListingAndChmodAreNone) {
 }
 
 TEST_F(Use, RenamingIsNone) {
-  EXPECT_EQ(after("mkdir d && mv a d/c && mv d e"), (Order{"link", "e/c", "b"}));
+  EXPECT_EQ(after("mkdir d && mv a d/c && mv d e"), (Order{"link", "e", "b"}));
   ASSERT_EQ(move(cache_ / "link", cache_ / "b"), 0);
-  EXPECT_EQ(cache_.order(), (Order{"b", "e/c"}));
+  EXPECT_EQ(cache_.order(), (Order{"b", "e"}));
 }
 
 TEST_F(Use, CommandsAndDotFilesAreNone) {

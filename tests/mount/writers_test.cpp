@@ -86,14 +86,16 @@ TEST(KilledWriter, LeavesAFileThatItHadSynced) {
   EXPECT_EQ(cache.get("value"), "whole");
 }
 
-TEST(KilledWriter, FileGoesOnceNobodyHasItOpen) {
+TEST(KilledWriter, LosesItsNameAtOnceAndItsReadersGetAnError) {
   const Mount cache;
   Process writer = hanging_writer(cache / "value", kNewFile, "half");
-  Descriptor reader = open_file(cache / "value", O_RDONLY);
+  const Descriptor reader = open_file(cache / "value", O_RDONLY);
   writer.kill();
   writer.wait();
-  EXPECT_EQ(read_all(reader), "half");
-  reader.reset();
+  EXPECT_EQ(cache.get("value"), std::nullopt);
+  drop_cached_pages(reader);
+  char byte = 0;
+  EXPECT_EQ(error_of(::read(reader.get(), &byte, 1)), EIO);
   EXPECT_TRUE(is_removed(cache, "value"));
 }
 

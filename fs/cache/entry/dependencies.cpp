@@ -11,46 +11,57 @@ constexpr std::uint64_t kRecentPointeeMs = 10'000;
 
 }  // namespace
 
-void Ties::assign(Node& node, const Roles& roles) {
-  if (node.tied) untie(node);
-  Tie tie{roles};
-  if (roles.tether && node.is_symlink()) {
-    if (auto path = path_pointed_at(node)) tie.tether = tethers_.emplace(std::move(*path), &node);
+void Dependencies::assign(Node& node, Roles roles) {
+  if (const Roles former = unassign(node); node.link_count > 1) {
+    if (!roles.pointer) roles.pointer = former.pointer;
+    if (!roles.pointee) roles.pointee = former.pointee;
+    roles.tether |= former.tether;
   }
-  if (tie.tether) {
-    tie.entry = node.entry;
-    moorings_[tie.entry].tethers.emplace(node.number, *tie.tether);
+  Dependency dependency{roles};
+  if (roles.tether && node.target() != nullptr) {
+    if (auto path = path_pointed_at(node)) {
+      dependency.tether = tethers_.emplace(std::move(*path), &node);
+      dependency.entry = rule_entry_of(node)->number;
+      lists_[dependency.entry].tethers.emplace(node.number, *dependency.tether);
+    }
   }
-  node.tied = roles.pointer || roles.pointee || tie.tether;
-  if (node.tied) ties_.emplace(&node, tie);
+  node.has_dependency = roles.pointer || roles.pointee || dependency.tether;
+  if (node.has_dependency) dependencies_.emplace(node.number, dependency);
 }
 
-void Ties::untie(const Node& node) {
-  const Tie tie = ties_.extract(&node).mapped();
-  if (!tie.tether) return;
-  tethers_.erase(*tie.tether);
-  const auto mooring = moorings_.find(tie.entry);
-  mooring->second.tethers.erase(node.number);
-  if (mooring->second.tethers.empty()) moorings_.erase(mooring);
+Roles Dependencies::unassign(Node& node) {
+  if (!node.has_dependency) return {};
+  node.has_dependency = false;
+  const Dependency dependency = dependencies_.extract(node.number).mapped();
+  if (dependency.tether) {
+    tethers_.erase(*dependency.tether);
+    const auto list = lists_.find(dependency.entry);
+    list->second.tethers.erase(node.number);
+    if (list->second.tethers.empty()) lists_.erase(list);
+  }
+  return dependency.roles;
 }
 
 // A tool may read its note of a value, see with `stat` that the value is there, and open it only
 // after it has written much else.
-void Ties::use_targets(const Entry& entry) {
-  const auto found = moorings_.find(&entry);
-  if (found == moorings_.end() || ledger_.last_use() < found->second.next_pull) return;
-  Mooring& mooring = found->second;
-  for (const auto& [number, tether] : mooring.tethers) {
-    const Node* target = tree_.find(tether->first);
-    if (target != nullptr && target->entry != nullptr) ledger_.use(*target->entry);
+void Dependencies::use_targets(const Item& entry) {
+  constexpr int kMostTargets = 4096;
+  const auto found = lists_.find(entry.number);
+  if (found == lists_.end() || order_.last_use() < found->second.next_use) return;
+  DependencyList& list = found->second;
+  int count = 0;
+  for (const auto& [number, tether] : list.tethers) {
+    if (++count > kMostTargets) break;
+    Node* target = tree_.find(tether->first);
+    if (target != nullptr && entry_of(*target) != nullptr) order_.use(*target);
   }
-  // With n targets, once in n uses: they stay near the end of the line, for O(1) a use.
-  mooring.next_pull = ledger_.last_use() + mooring.tethers.size();
+  // With n targets, once in n uses: they stay far from eviction, for O(1) a use.
+  list.next_use = order_.last_use() + list.tethers.size();
 }
 
-void Ties::seen(Node& node) {
-  if (!node.tied) return;
-  const auto rule = ties_.at(&node).roles.pointee;
+void Dependencies::seen(Node& node) {
+  if (!node.has_dependency) return;
+  const auto rule = dependencies_.at(node.number).roles.pointee;
   if (!rule) return;
   auto& recent = recent_pointees_[*rule];
   std::erase_if(recent, [&](const Sighting& sighting) { return sighting.pointee == &node; });
@@ -58,37 +69,44 @@ void Ties::seen(Node& node) {
   if (recent.size() > kRecentPointees) recent.pop_front();
 }
 
-void Ties::used(Node& node) {
-  if (!moorings_.empty() && node.entry != nullptr) use_targets(*node.entry);
+void Dependencies::used(Node& node) {
+  if (const Item* entry = lists_.empty() ? nullptr : rule_entry_of(node)) use_targets(*entry);
   seen(node);
 }
 
-void Ties::arrived(Node& node) {
-  if (!node.tied) return;
+void Dependencies::arrived(Node& node) {
+  if (!node.has_dependency) return;
   used(node);
-  if (watches(node)) kernel_.forget_attributes(node);  // cached under its former name
-  const auto rule = ties_.at(&node).roles.pointer;
+  if (watches(node)) kernel_.invalidate_attributes(node.number);  // cached under its former name
+  const auto rule = dependencies_.at(node.number).roles.pointer;
   if (!rule) return;
   auto& recent = recent_pointees_[*rule];
   while (!recent.empty() && is_older(recent.front().when, kRecentPointeeMs)) recent.pop_front();
   for (const Sighting& sighting : recent) {
-    if (sighting.pointee->entry != nullptr) ledger_.use(*sighting.pointee->entry);
+    if (sighting.pointee->has_name()) order_.use(*sighting.pointee);
   }
 }
 
-void Ties::cut(const std::string& path, Cause cause) {
-  if (tethers_.empty()) return;
+bool Dependencies::has_tether_to(const std::string& path) const {
+  return tether_to(path) != nullptr;
+}
+
+Node* Dependencies::take_tether_to(const std::string& path) {
+  Node* symlink = tether_to(path);
+  if (symlink != nullptr) unassign(*symlink);
+  return symlink;
+}
+
+Node* Dependencies::tether_to(const std::string& path) const {
+  if (tethers_.empty()) return nullptr;
   const std::string prefix = path + '/';
-  for (auto at = tethers_.lower_bound(prefix); at != tethers_.end(); ++at) {
-    if (!at->first.starts_with(prefix)) break;
-    Entry& entry = *at->second->entry;
-    if (entry.standing == Entry::Standing::kInLine) ledger_.doom(entry, cause);
-  }
+  const auto found = tethers_.lower_bound(prefix);
+  return found != tethers_.end() && found->first.starts_with(prefix) ? found->second : nullptr;
 }
 
 // With a slash at its end, so that a prefix of it is a whole path. None if it is outside the mount.
-std::optional<std::string> Ties::path_pointed_at(const Node& symlink) const {
-  const auto target = mount_point_ / path_of(*symlink.links->parent) / symlink.target();
+std::optional<std::string> Dependencies::path_pointed_at(const Node& symlink) const {
+  const auto target = mount_point_ / path_of(*symlink.parent()) / *symlink.target();
   const auto inside = target.lexically_normal().lexically_relative(mount_point_);
   if (inside.empty() || *inside.begin() == "..") return std::nullopt;
   return (inside / "").string();

@@ -9,53 +9,57 @@
 #include <optional>
 #include <string>
 
-#include "fs/cache/entry/entries.h"
-#include "fs/cache/tree/kernel_cache.h"
-#include "fs/cache/tree/node.h"
+#include "fs/cache/api/kernel_cache.h"
+#include "fs/cache/entry/lru_order.h"
 #include "fs/cache/tree/tree.h"
 #include "policy/rules.h"
 
 namespace lrufs::cache {
 
+// What the rules make of a node.
+struct Roles {
+  std::optional<policy::RuleId> pointer;
+  std::optional<policy::RuleId> pointee;
+  bool tether = false;
+};
+
 // Keeps a file that points at another entry from outliving it, as `pointer` and `tether` rules ask.
-class Ties {
+class Dependencies {
  public:
-  struct Roles {
-    std::optional<policy::RuleId> pointer;
-    std::optional<policy::RuleId> pointee;
-    bool tether = false;
-  };
+  Dependencies(KernelCache& kernel, const Tree& tree, LruOrder& order,
+               std::filesystem::path mount_point)
+      : kernel_(kernel), tree_(tree), order_(order), mount_point_(std::move(mount_point)) {}
 
-  Ties(Kernel& kernel, const Tree& tree, Ledger& ledger, std::filesystem::path mount_point)
-      : kernel_(kernel), tree_(tree), ledger_(ledger), mount_point_(std::move(mount_point)) {}
-
-  // Call whenever the node's names have changed.
-  void assign(Node& node, const Roles& roles);
+  // Call whenever the node has been placed. One with several names keeps the roles that it had.
+  void assign(Node& node, Roles roles);
 
   // Whether `seen` must hear of every `stat` of the node, so the kernel may not cache the answer.
-  static bool watches(const Node& node) { return node.tied && node.is_file(); }
+  static bool watches(const Node& node) { return node.has_dependency && node.is_file(); }
   // A tool that finds its value already there writes only the pointer, having used nothing.
   void seen(Node& node);
   // The node was opened or followed. That also uses what its entry is tethered to.
   void used(Node& node);
   // The node was written, or was given a name. A pointer then moves ahead of what it may point at.
   void arrived(Node& node);
-  // Dooms the entries with a symlink to `path`, or to something beneath it.
-  void cut(const std::string& path, Cause cause);
+
+  // Whether a tethered symlink points at `path`, or at something beneath it.
+  [[nodiscard]] bool has_tether_to(const std::string& path) const;
+  // Gives one of those, which is then tethered no more, or null.
+  Node* take_tether_to(const std::string& path);
 
  private:
   using Tethers = std::multimap<std::string, Node*>;  // by the path that each points at
 
-  struct Tie {
+  struct Dependency {
     Roles roles;
     std::optional<Tethers::iterator> tether;
-    const Entry* entry = nullptr;  // that the tether is listed under
+    InodeNumber entry{};  // that the tether is listed under
   };
 
   // The tethers of one entry.
-  struct Mooring {
+  struct DependencyList {
     std::map<InodeNumber, Tethers::iterator> tethers;
-    std::uint64_t next_pull = 0;  // on the ledger's counter of uses
+    std::uint64_t next_use = 0;  // on the counter of uses
   };
 
   struct Sighting {
@@ -63,17 +67,18 @@ class Ties {
     Timestamp when = 0;
   };
 
-  void untie(const Node& node);
-  void use_targets(const Entry& entry);
+  Roles unassign(Node& node);
+  void use_targets(const Item& entry);
+  [[nodiscard]] Node* tether_to(const std::string& path) const;
   [[nodiscard]] std::optional<std::string> path_pointed_at(const Node& symlink) const;
 
-  Kernel& kernel_;
+  KernelCache& kernel_;
   const Tree& tree_;
-  Ledger& ledger_;
+  LruOrder& order_;
   std::filesystem::path mount_point_;
-  absl::flat_hash_map<const Node*, Tie> ties_;
+  absl::btree_map<InodeNumber, Dependency> dependencies_;
   Tethers tethers_;
-  absl::flat_hash_map<const Entry*, Mooring> moorings_;
+  absl::btree_map<InodeNumber, DependencyList> lists_;
   absl::flat_hash_map<policy::RuleId, std::deque<Sighting>> recent_pointees_;
 };
 

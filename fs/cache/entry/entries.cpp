@@ -1,256 +1,112 @@
 #include "fs/cache/entry/entries.h"
 
-#include <algorithm>
-
-#include "fs/cache/file/open_file.h"
-#include "fs/cache/tree/directory.h"
-#include "fs/util/clock.h"
-
 namespace lrufs::cache {
 namespace {
 
-using Standing = Entry::Standing;
+using policy::Tier;
 
-policy::Usage usage_of(const Entry& entry) {
-  return {entry.bytes, entry.standing == Standing::kNameless ? 0U : 1U, entry.inodes};
+// Sets the item's rank, and gives whether it belongs in its container's order. A collection ranks
+// as its next victim does, and an entry by its last use.
+bool set_rank(Item& item) {
+  const Container* container = as_container(item);
+  const Item* first = container != nullptr ? container->order.first() : nullptr;
+  const bool entry = is_entry(item);
+  if (entry) {
+    item.use = last_use_of(item) & Item::kLastUse;
+    item.tier = item.on_probation ? Tier::kProbation : Tier::kMain;
+    if (first != nullptr && first->tier == Tier::kKept && container->sums.kept > 0) {
+      item.tier = Tier::kKept;
+    }
+  } else if (first != nullptr) {
+    item.use = first->use;
+    item.tier = first->tier;
+  }
+  if (is_kept(item)) item.tier = Tier::kKept;
+  return (entry || first != nullptr) && (container == nullptr || !container->evicting);
 }
 
-policy::Usage uncounted_part(const Entry& entry) {
-  return entry.uncounted ? usage_of(entry) - policy::Usage{.bytes = entry.bytes} : policy::Usage{};
+void set_listed(Container& container, Item& item, bool listed) {
+  if (item.listed == listed) return;
+  item.listed = listed;
+  if (listed) {
+    container.order.insert(item);
+  } else {
+    container.order.erase(item);
+  }
 }
 
-bool is_held(const Entry& entry) {
-  return entry.holds > 0 || entry.standing != Standing::kInLine;
+bool is_loading(const Item& item) {
+  const Container* container = as_container(item);
+  return container != nullptr && container->is_loading;
 }
 
-std::uint64_t uncounted_bytes(const Node& node) {
-  const OpenFile* file = node.open_file();
-  return file != nullptr ? node.bytes() - file->counted_bytes : 0;
-}
-
-bool was_never_counted(const Node& node) {
-  return node.open_file() != nullptr && node.open_file()->never_counted;
+void take_later_use(Container& container, const Item& item) {
+  if (last_use_of(item) <= container.last_use) return;
+  container.last_use = last_use_of(item);
+  container.item.used_at = item.used_at;
 }
 
 }  // namespace
 
-Ledger::~Ledger() {
-  for (const auto& [use, entry] : restored_) delete entry;
-  for (Line* line : {&line_, &kept_}) {
-    while (Entry* entry = line->oldest()) {
-      line->erase(*entry);
-      delete entry;
-    }
-  }
-}
-
-template <typename Change>
-void Ledger::relist(Entry& entry, Entry* near, Change change) {
-  unbook(entry);
-  if (Line* line = line_of(entry)) {
-    if (near == nullptr) near = line->after(entry);
-    line->erase(entry);
-  }
-  change();
-  if (near != nullptr && near->standing != entry.standing) near = nullptr;
-  if (Line* line = line_of(entry)) line->insert(entry, near);
-  book(entry);
-}
-
-Entry& Ledger::found(Node& node, EntryKind kind, Standing standing) {
-  Entry* former = node.entry;
-  Entry& entry = *new Entry;
-  entry.anchor = &node;
-  entry.kind = kind;
-  entry.standing = standing;
-  entry.booked = true;
-  entry.uncounted = was_never_counted(node);
+void Entries::move(Item& item, Container* container) {
+  Container* former = item.container;
+  if (former == container) return;
   if (former != nullptr) {
-    entry.use = former->use;
-    entry.used_at = former->used_at;
-    journal_.used(node);
-  }
-  if (Line* line = line_of(entry)) {
-    line->insert(entry, former != nullptr && former->standing == standing ? former : nullptr);
-  }
-  book(entry);
-  transfer(node, &entry);
-  return entry;
-}
-
-void Ledger::join(Node& node, Entry& entry) {
-  Entry* former = node.entry;
-  if (former == &entry) return;
-  const bool is_later = former != nullptr && former->use > entry.use;
-  if (is_later) {
-    relist(entry, former, [&] {
-      entry.use = former->use;
-      entry.used_at = former->used_at;
+    update(former->item, [&] {
+      former->sums.replace(share_of(item), {});
+      set_listed(*former, item, false);
     });
   }
-  // A file that stood alone has that use in its own record already.
-  const bool has_record_of_use =
-      is_later && former->anchor == &node && entry.kind == EntryKind::kStem;
-  transfer(node, &entry);
-  if (has_record_of_use && !entry.doomed) {
-    relist(entry, nullptr, [&] { entry.anchor = &node; });
-  } else if (is_later) {
-    journal_.used(*entry.anchor);
-  }
-  if (!was_never_counted(node)) set_counted(entry);
+  item.container = container;
+  if (container != nullptr && !is_loading(item)) enter(item);
 }
 
-void Ledger::leave(Node& node) {
-  transfer(node, nullptr);
+void Entries::end_loading(Directory& directory) {
+  directory.is_loading = false;
+  enter(directory.item);
+  note_change_in(directory.item);
 }
 
-void Ledger::set_standing(Entry& entry, Standing standing) {
-  if (entry.standing != standing) relist(entry, nullptr, [&] { entry.standing = standing; });
-}
-
-void Ledger::set_anchor(Entry& entry, Node& anchor) {
-  relist(entry, nullptr, [&] { entry.anchor = &anchor; });
-  journal_.changed(anchor);
-}
-
-void Ledger::set_counted(Entry& entry) {
-  if (!entry.uncounted) return;
-  unbook(entry);
-  entry.uncounted = false;
-  book(entry);
-}
-
-void Ledger::retire(Entry& entry) {
-  unbook(entry);
-  entry.booked = false;
-  doomed_.erase(&entry);
-}
-
-void Ledger::use(Entry& entry) {
-  Line* line = line_of(entry);
-  if (line == nullptr) return;
-  line->erase(entry);
-  entry.use = ++last_use_;
-  entry.used_at = now();
-  line->insert(entry);
-  journal_.used(*entry.anchor);
-}
-
-Entry* Ledger::next_victim() {
-  if (budget_.evictable().entries == 0) return nullptr;
-  while (line_.oldest()->holds > 0) use(*line_.oldest());
-  return line_.oldest();
-}
-
-void Ledger::doom(Entry& entry, Cause cause) {
-  if (entry.doomed || line_of(entry) == nullptr) return;
-  entry.doomed = true;
-  doomed_.emplace(&entry, cause);
-  journal_.changed(*entry.anchor);
-}
-
-std::optional<std::pair<Entry*, Cause>> Ledger::next_doomed() const {
-  if (doomed_.empty()) return std::nullopt;
-  for (const auto& [entry, cause] : doomed_) {
-    if (entry->holds == 0) return std::pair(entry, cause);
-  }
-  return std::nullopt;
-}
-
-void Ledger::restore(Node& node, EntryKind kind, std::uint64_t use, Timestamp used_at) {
-  Entry& entry = *new Entry;
-  entry.anchor = &node;
-  entry.kind = kind;
-  entry.use = use;
-  entry.used_at = used_at;
-  entry.booked = true;
-  node.entry = &entry;
-  add_share(node);
-  restored_.emplace_back(use, &entry);
-  last_use_ = std::max(last_use_, use);
-}
-
-void Ledger::line_up() {
-  std::ranges::sort(restored_, [](const auto& left, const auto& right) {
-    if (left.first != right.first) return left.first < right.first;
-    return left.second->rank() < right.second->rank();
+void Entries::enter(Item& item) {
+  Container& container = *item.container;
+  update(container.item, [&] {
+    container.sums.replace({}, share_of(item));
+    set_listed(container, item, set_rank(item));
+    take_later_use(container, item);
   });
-  for (const auto& [use, entry] : std::exchange(restored_, {})) line_.insert(*entry);
 }
 
-void Ledger::add_share(Node& node) {
-  budget_.uncounted.bytes += uncounted_bytes(node);
-  Entry* entry = node.entry;
-  if (entry == nullptr) {
-    node.booked_inodes = node.link_count;
-    budget_.total.inodes += node.booked_inodes;
-    budget_.held.inodes += node.booked_inodes;
-    return;
-  }
-  node.booked_inodes = std::max<std::uint16_t>(node.link_count, 1);
-  entry->bytes += node.bytes();
-  entry->inodes += node.booked_inodes;
-  if (node.holds > 0) ++entry->holds;
-  book(*entry);
+void Entries::note_change_in(Item& item) {
+  Directory* folder = as_directory(item);
+  if (folder == nullptr || !folder->has_quota || folder->quota_in_doubt) return;
+  folder->quota_in_doubt = true;
+  quotas_in_doubt_.emplace_back(&folder->node());
 }
 
-void Ledger::remove_share(Node& node) {
-  budget_.uncounted.bytes -= uncounted_bytes(node);
-  Entry* entry = node.entry;
-  if (entry == nullptr) {
-    budget_.total.inodes -= node.booked_inodes;
-    budget_.held.inodes -= node.booked_inodes;
-    return;
-  }
-  unbook(*entry);
-  entry->bytes -= node.bytes();
-  entry->inodes -= node.booked_inodes;
-  if (node.holds > 0) --entry->holds;
+policy::Budget Entries::budget() const {
+  const Sums& sums = root_.sums;
+  return {limits_, sums.total, root_.node().pinned ? sums.total : sums.held, sums.uncounted};
 }
 
-void Ledger::book(const Entry& entry) {
-  if (!entry.booked) return;
-  const policy::Usage usage = usage_of(entry);
-  budget_.total += usage;
-  if (is_held(entry)) budget_.held += usage;
-  budget_.uncounted += uncounted_part(entry);
-  Tally& tally = entry.anchor->folder->directory().tally;
-  tally.bytes += usage.bytes;
-  tally.entries += usage.entries;
-}
-
-void Ledger::unbook(const Entry& entry) {
-  if (!entry.booked) return;
-  const policy::Usage usage = usage_of(entry);
-  budget_.total -= usage;
-  if (is_held(entry)) budget_.held -= usage;
-  budget_.uncounted -= uncounted_part(entry);
-  Tally& tally = entry.anchor->folder->directory().tally;
-  tally.bytes -= usage.bytes;
-  tally.entries -= usage.entries;
-}
-
-void Ledger::transfer(Node& node, Entry* entry) {
-  remove_share(node);
-  if (Entry* former = std::exchange(node.entry, entry)) {
-    // A doomed group that is dissolved by a rename is still short of a file.
-    const bool is_dissolving = !former->booked && former->standing != Standing::kEvicted;
-    if (former->doomed && is_dissolving && entry != nullptr) doom(*entry, Cause::kLost);
-    if (former->inodes > 0) {
-      book(*former);
-    } else {
-      if (Line* line = line_of(*former)) line->erase(*former);
-      if (former->doomed) doomed_.erase(former);
-      delete former;
+void Entries::propagate(Item& changed, State before) {
+  for (Item* item = &changed; item->container != nullptr && !is_loading(*item);
+       item = above(*item)) {
+    note_change_in(*item);
+    Container& container = *item->container;
+    const bool listed = set_rank(*item);
+    const Sums share = share_of(*item);
+    const bool has_moved = item->rank() != before.rank;
+    if (!has_moved && listed == item->listed && share == before.share &&
+        last_use_of(*item) <= container.last_use) {
+      return;
     }
+    const State of_container = state_of(container.item);
+    if (has_moved) set_listed(container, *item, false);
+    set_listed(container, *item, listed);
+    container.sums.replace(before.share, share);
+    take_later_use(container, *item);
+    before = of_container;
   }
-  if (entry != nullptr) unbook(*entry);
-  add_share(node);
-}
-
-Ledger::Line* Ledger::line_of(const Entry& entry) {
-  if (entry.standing == Standing::kInLine) return &line_;
-  return entry.standing == Standing::kKept ? &kept_ : nullptr;
 }
 
 }  // namespace lrufs::cache

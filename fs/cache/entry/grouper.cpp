@@ -1,262 +1,221 @@
 #include "fs/cache/entry/grouper.h"
 
-#include <algorithm>
-
-#include "fs/cache/file/open_file.h"
+#include <string>
 
 namespace lrufs::cache {
-namespace {
 
-bool is_in(const Node& node, EntryKind kind) {
-  return node.entry != nullptr && node.entry->kind == kind;
+Grouper::Grouper(const Deps& deps) : deps_(deps) {
+  deps_.tree.root().directory().scope = deps_.rules.root();
 }
 
-bool is_group(const Node& node) {
-  return is_in(node, EntryKind::kGroup) && node.entry->anchor == &node;
+Link& Grouper::add(Place place, Node& node) {
+  Link* link = nullptr;
+  deps_.entries.update(node, [&] { link = &deps_.tree.add(place, node); });
+  this->place(*link);
+  return *link;
 }
 
-Entry::Standing standing_of(const Node& node) {
-  if (!node.has_name()) return Entry::Standing::kNameless;
-  return node.kept ? Entry::Standing::kKept : Entry::Standing::kInLine;
+void Grouper::remove(Link& link) {
+  Link* only = &link;
+  remove_names(*link.node, [&] { return std::exchange(only, nullptr); });
 }
 
-// A file with several names waits until all directories are placed. One that may need a new place
-// in line waits too: taken in order of rank, each finds its place in O(1).
-bool is_placed_last(const Node& node) {
-  return node.link_count > 1 ||
-         (node.entry != nullptr &&
-          (node.entry->anchor != &node || node.entry->standing != Entry::Standing::kInLine));
+void Grouper::remove_names(Node& node, absl::FunctionRef<Link*()> next) {
+  const NodeRef alive(&node);
+  const std::uint64_t home = node.links->cookie;
+  const auto claim = static_cast<unsigned>(node.links->claim);
+  deps_.entries.update(node, [&] {
+    while (Link* link = next()) {
+      Node& parent = *link->parent;
+      const std::string marker(deps_.rules.is_marker_name(link->name()) ? link->name() : "");
+      deps_.tree.remove(*link);
+      if (!marker.empty()) deps_.inference.review_marker({parent, marker});
+    }
+  });
+  if (node.links == nullptr) return place_unlinked(node);
+  const bool has_moved = node.links->cookie != home;
+  if (has_moved) elect_home(node, claim);
+  if (has_moved || node.link_count == 1) place_file(*node.links);
 }
 
-}  // namespace
-
-Grouper::Grouper(policy::Rules rules, Tree& tree, Journal& journal, Ledger& ledger, Ties& ties,
-                 Meter& meter)
-    : rules_(std::move(rules)),
-      tree_(tree),
-      journal_(journal),
-      ledger_(ledger),
-      ties_(ties),
-      meter_(meter),
-      stems_(ledger) {}
-
-void Grouper::place(Node& node) {
-  if (node.is_directory()) {
-    place_beneath(node);
+void Grouper::place(Link& link) {
+  if (link.node->is_directory()) {
+    place_directory(link);
   } else {
-    place_file(node);
+    place_file(link);
   }
+  deps_.inference.review_marker({*link.parent, link.name()});
 }
 
-Entry* Grouper::entry_at(Node& parent, std::string_view name) const {
-  if (parent.entry != nullptr) return parent.entry;
-  const policy::FileVerdict verdict = rules_.file(parent.directory().scope, name);
-  const auto stem = stem_of(parent, name, verdict);
-  return stem ? stems_.find(*stem) : nullptr;
+void Grouper::place_unlinked(Node& node) {
+  move(node, node.open_file() != nullptr ? &deps_.tree.root().directory() : nullptr);
+  deps_.dependencies.assign(node, {});
+  if (!node.is_directory()) return;
+  deps_.accounts.close(node.directory());
+  deps_.inference.forget(node.directory());
 }
 
-bool Grouper::starts_entry(Node& parent, std::string_view name, mode_t mode) {
-  if (parent.entry != nullptr) return false;
-  if (S_ISDIR(mode)) return rules_.directory(parent.directory().scope, name).group.has_value();
-  return (S_ISREG(mode) || S_ISLNK(mode)) && entry_at(parent, name) == nullptr;
-}
-
-bool Grouper::is_needed_elsewhere(const Link& link, const Entry& entry) const {
-  Node& parent = *link.parent;
-  if (parent.entry != nullptr) return parent.entry != &entry && !parent.is_evicted();
-  const policy::FileVerdict verdict = rules_.file(parent.directory().scope, link.name());
-  const auto stem = stem_of(parent, link.name(), verdict);
-  if (stem) return stems_.find(*stem) != &entry;
-  return entry.kind == EntryKind::kGroup && (parent.kept || verdict.keep);
-}
-
-std::vector<NodeRef> Grouper::files_of(const Entry& entry) const {
-  if (entry.kind != EntryKind::kStem) return {entry.anchor};
-  const auto members = stems_.members(entry);
-  return {members.rbegin(), members.rend()};
-}
-
-std::vector<NodeRef> Grouper::linked_files_of(const Entry& group) const {
-  const auto found = linked_files_.find(&group);
-  if (found == linked_files_.end()) return {};
-  std::vector<NodeRef> files(found->second.begin(), found->second.end());
-  std::ranges::sort(files, {}, [](const NodeRef& node) { return node->number; });
-  return files;
-}
-
-Grouper::Home Grouper::home_of(const Node& node) const {
-  Home home{.kept = node.pinned};
-  const bool can_be_entry = node.is_file() || node.is_symlink();
-  for (const Link* link = node.links; link != nullptr; link = link->next) {
-    Node& parent = *link->parent;
-    if (parent.is_evicted()) continue;
-    const policy::FileVerdict verdict = rules_.file(parent.directory().scope, link->name());
-    if (home.folder == nullptr) home.folder = parent.folder;
-    if (home.group == nullptr) home.group = parent.entry;
-    if (!home.stem && can_be_entry && parent.entry == nullptr) {
-      home.stem = stem_of(parent, link->name(), verdict);
-    }
-    if (verdict.sidecar) {
-      const Link* principal = parent.directory().children.find(verdict.sidecar_of);
-      if (principal != nullptr && principal->node->is_file()) home.principal = principal->node;
-      home.sidecar = true;
-    }
-    home.kept |= parent.kept || verdict.keep;
-    home.atomic |= verdict.atomic.has_value();
-    home.shared |= verdict.share.has_value();
-    if (verdict.pointer) home.roles.pointer = verdict.pointer;
-    if (verdict.pointee) home.roles.pointee = verdict.pointee;
-    home.roles.tether |= verdict.tether.has_value();
+void Grouper::set_pin(Node& node, bool pinned) {
+  deps_.entries.update(node, [&] { node.pinned = pinned; });
+  deps_.dirty.note_change(node);
+  if (node.is_directory()) return;
+  for (Link* link = node.links; link != nullptr; link = link->next) {
+    link->claim = placement_of(*link).claim & 0xfU;
   }
-  if (home.group != nullptr) home.stem.reset();
-  return home;
+  elect_home(node, ~0U);
+  place_file(*node.links);
 }
 
-std::optional<Stems::Key> Grouper::stem_of(Node& parent, std::string_view name,
-                                           const policy::FileVerdict& verdict) const {
-  const Directory& directory = parent.directory();
+Item* Grouper::entry_at(Place place) const {
+  const Directory& directory = place.parent.directory();
+  if (directory.in_group) return rule_entry_of(place.parent);
+  const auto stem = stem_of(place, deps_.rules.file(directory.scope, place.name));
+  return stem ? deps_.stems.find(place.parent, *stem) : nullptr;
+}
+
+bool Grouper::starts_entry(Place place, mode_t mode) {
+  const Directory& directory = place.parent.directory();
+  if (directory.in_group) return false;
+  if (S_ISDIR(mode)) return deps_.rules.directory(directory.scope, place.name).group.has_value();
+  return (S_ISREG(mode) || S_ISLNK(mode)) && entry_at(place) == nullptr;
+}
+
+// A pinned file keeps a group only if it has no name outside.
+Grouper::Placement Grouper::placement_of(const Link& link) const {
+  const Node& node = *link.node;
+  const Directory& directory = link.parent->directory();
+  Placement placement{deps_.rules.file(directory.scope, link.name())};
+  if (!directory.in_group && (node.is_file() || node.is_symlink())) {
+    placement.stem = stem_of({*link.parent, link.name()}, placement.verdict);
+  }
+  const bool kept = placement.verdict.keep || (node.pinned && !directory.in_group);
+  placement.claim = (placement.stem ? kInStem : 0) | (directory.in_group ? kInGroup : 0) |
+                    (directory.in_quota ? kInQuota : 0) | (kept ? kKept : 0);
+  return placement;
+}
+
+std::optional<policy::StemKey> Grouper::stem_of(Place place,
+                                                const policy::FileVerdict& verdict) const {
   const auto has = [&](std::string_view other) {
-    return other == name || directory.children.find(other) != nullptr;
+    return other == place.name || deps_.tree.find(Place{place.parent, other}) != nullptr;
   };
-  if (auto stem = verdict.stem_among(has)) return Stems::Key{&parent, std::move(*stem)};
-  if (directory.sidecar_stems > 0) {
-    Stems::Key key{&parent, policy::sidecar_stem_of(name)};
-    if (stems_.find(key) != nullptr) return key;
+  if (auto stem = verdict.stem_among(has)) return stem;
+  if (place.parent.directory().sidecar_stems > 0) {
+    policy::StemKey key = policy::sidecar_stem_of(place.name);
+    if (deps_.stems.find(place.parent, key) != nullptr) return key;
   }
   return std::nullopt;
 }
 
-void Grouper::place_file(Node& node) {
-  Home home = home_of(node);
-  const Entry* former = node.entry;
-  const bool stays_in_stem = home.stem && former != nullptr && stems_.find(*home.stem) == former;
-  if (is_in(node, EntryKind::kStem) && !stays_in_stem) stems_.drop(node);
+// What any name of a file has asked for holds until it has only one again.
+void Grouper::place_file(Link& link) {
+  Node& node = *link.node;
+  const Placement placement = placement_of(link);
+  const policy::FileVerdict& verdict = placement.verdict;
+  const bool has_others = node.link_count > 1;
+  node.atomic = verdict.atomic || (has_others && node.atomic);
+  node.shared = verdict.share || (has_others && node.shared);
+  node.sidecar = verdict.sidecar || (has_others && node.sidecar);
+  split_for(link.parent->directory(), verdict);
 
-  set_folder(node, home.folder != nullptr ? *home.folder : tree_.root());
-  node.kept = home.kept;
-  node.atomic = home.atomic;
-  node.shared = home.shared && !home.kept && home.group == nullptr;
-  node.sidecar = home.sidecar;
-
-  if (home.group != nullptr) {
-    ledger_.join(node, *home.group);
-  } else if (stays_in_stem) {
-    stems_.review_standing(*node.entry);
-  } else if (home.stem) {
-    stems_.add(node, std::move(*home.stem));
-  } else if (home.folder != nullptr || !node.has_name()) {
-    place_alone(node);
-  } else if (!node.is_evicted()) {
-    // Its only names are in a group that is being taken apart, and it goes with that.
-    ledger_.join(node, *node.links->parent->entry);
+  const auto former = static_cast<unsigned>(link.claim);
+  link.claim = placement.claim & 0xfU;
+  if (&link != node.links && link.claim > node.links->claim) deps_.tree.put_first(link);
+  if (&link == node.links) {
+    const bool has_lost = has_others && link.claim < former && elect_home(node, former);
+    move_home(node, has_lost ? placement_of(*node.links) : placement);
   }
-  note_linked(node, former);
-  ties_.assign(node, home.roles);
-  if (node.unfinished) journal_.changed(node);
-  if (home.stem && home.principal && is_in(*home.principal, EntryKind::kFile)) {
-    place_file(*home.principal);
+  deps_.dependencies.assign(node, {verdict.pointer, verdict.pointee, verdict.tether.has_value()});
+
+  if (!verdict.sidecar || !placement.stem) return;
+  Link* principal = deps_.tree.find(Place{*link.parent, verdict.sidecar_of});
+  if (principal != nullptr && principal->node->is_file() &&
+      principal->node->container == &link.parent->directory()) {
+    place_file(*principal);
   }
 }
 
-void Grouper::place_alone(Node& node) {
-  const bool counts =
-      node.has_name() ? node.is_file() || node.is_symlink() : node.open_file() != nullptr;
-  const EntryKind kind = node.is_symlink() ? EntryKind::kSymlink : EntryKind::kFile;
-  if (!counts) {
-    ledger_.leave(node);
-  } else if (node.entry == nullptr || node.entry->kind != kind) {
-    ledger_.found(node, kind, standing_of(node));
-  } else {
-    ledger_.set_standing(*node.entry, standing_of(node));
-  }
+void Grouper::place_directory(Link& link) {
+  Node& node = *link.node;
+  Directory& directory = node.directory();
+  Directory& parent = link.parent->directory();
+  const policy::DirectoryVerdict verdict = deps_.rules.directory(parent.scope, link.name());
+  const bool in_group = parent.in_group || verdict.group;
+  deps_.entries.update(node, [&] {
+    // A new group ranks by what is in it now, which the Regrouper goes on to find.
+    if (in_group && !directory.in_group && !directory.is_loading) directory.last_use = 0;
+    directory.scope = verdict.scope;
+    directory.path_hash = hash_of(link);
+    directory.is_group = in_group && !parent.in_group;
+    directory.in_group = in_group;
+    directory.is_split = verdict.split.has_value();
+    node.kept = verdict.keep.has_value();
+  });
+  move(node, &parent);
+  deps_.accounts.review(directory, verdict.quota ? verdict.quota_size : policy::kUnlimited);
+
+  const bool in_users_group = parent.in_group ? parent.kind == FolderKind::kSplitByRule
+                                              : deps_.rules.is_users(verdict.group);
+  if (directory.has_quota || deps_.rules.is_users(verdict.split)) split_despite_markers(directory);
+  if (verdict.split || in_users_group) deps_.inference.split(directory, FolderKind::kSplitByRule);
 }
 
-void Grouper::place_beneath(Node& top) {
-  std::vector<Node*> directories{&top};
-  std::vector<Node*> files;
-  std::vector<Entry*> groups;
-  while (!directories.empty()) {
-    Node& node = *directories.back();
-    directories.pop_back();
-    const policy::PathHash former_hash = node.directory().path_hash;
-    const bool changed = place_directory(node);
-    if (is_group(node)) groups.push_back(node.entry);
+// Gives whether the home has changed. No claim is stronger than `strongest`, so as a rule the
+// search ends at once, and the loser goes last so that the next one does too.
+bool Grouper::elect_home(Node& node, unsigned strongest) {
+  Link* best = node.links;
+  for (Link* link = best; link != nullptr && best->claim < strongest; link = link->next) {
+    if (link->claim > best->claim) best = link;
+  }
+  if (best == node.links) return false;
+  deps_.tree.put_last(*node.links);
+  deps_.tree.put_first(*best);
+  return true;
+}
 
-    node.directory().children.for_each([&](const Link& link) {
-      Node& child = *link.node;
-      if (child.is_directory()) return directories.push_back(&child);
-      if (child.unread && former_hash != node.directory().path_hash) {
-        meter_.moved(hash_of(former_hash, link.name()), link);
-      }
-      if (!changed && !child.tied) return;
-      if (is_placed_last(child)) return files.push_back(&child);
-      place_file(child);
+// A cache directory tag is of no use without its folder, and would leave that standing as a shell.
+void Grouper::move_home(Node& node, const Placement& placement) {
+  const Link& home = *node.links;
+  const bool kept = placement.verdict.keep.has_value();
+  const bool is_tag =
+      deps_.rules.is_default(placement.verdict.keep) && home.name() == "CACHEDIR.TAG";
+  if (node.kept != kept || node.is_tag != is_tag) {
+    deps_.entries.update(node, [&] {
+      node.kept = kept;
+      node.is_tag = is_tag;
     });
   }
+  Container* container = &home.parent->directory();
+  if (placement.stem) container = &deps_.stems.obtain(*home.parent, *placement.stem);
+  move(node, container);
+  if (node.is(FileState::kWriting)) deps_.dirty.note_change(node);
+}
 
-  std::ranges::sort(files, {}, [](const Node* file) {
-    return std::pair(file->entry != nullptr ? file->entry->use : 0, file->number);
-  });
-  for (Node* file : files) place_file(*file);
-  for (Entry* group : groups) {
-    if (group->use == 0) ledger_.use(*group);  // it holds nothing that was ever used
+// What leaves a group or a stem takes its place in the order along.
+void Grouper::move(Node& node, Container* container) {
+  Container* former = node.container;
+  if (former == container) return;
+  const Item* entry = former != nullptr && node.has_name() ? rule_entry_of(former->item) : nullptr;
+  if (entry != nullptr) deps_.order.take_use(node, last_use_of(*entry), entry->used_at);
+  deps_.entries.move(node, container);
+  if (former != nullptr && former->item.is_stem) deps_.stems.lost_file(static_cast<Stem&>(*former));
+}
+
+// The names that the default rules share are those of flat caches. A default stem may well be a
+// chance match inside some package, but a user's is meant to be the entry.
+void Grouper::split_for(Directory& folder, const policy::FileVerdict& verdict) {
+  const policy::Rules& rules = deps_.rules;
+  if (rules.is_users(verdict.split)) split_despite_markers(folder);
+  if (verdict.split || rules.is_default(verdict.share) || rules.is_users(verdict.sidecar) ||
+      (verdict.stem && rules.is_users(verdict.stem->rule))) {
+    deps_.inference.split(folder, FolderKind::kSplitByRule);
   }
 }
 
-bool Grouper::place_directory(Node& node) {
-  Directory& directory = node.directory();
-  if (node.is_root()) {
-    directory.scope = rules_.root();
-    node.kept = node.pinned;
-    return true;
+void Grouper::split_despite_markers(Directory& folder) {
+  for (Directory* at = &folder; at->parent() != nullptr; at = at->parent()) {
+    if (!at->is_split) deps_.entries.update(at->item, [&] { at->is_split = true; });
   }
-  const bool was_group = is_group(node);
-  const auto before = std::tuple(directory.scope, bool{node.kept}, node.folder, node.entry);
-
-  Node* parent = node.links != nullptr ? node.links->parent : nullptr;
-  policy::DirectoryVerdict verdict;
-  if (parent != nullptr) {
-    verdict = rules_.directory(parent->directory().scope, node.links->name());
-    directory.scope = verdict.scope;
-    directory.path_hash = hash_of(*node.links);
-    node.kept = node.pinned || parent->kept || verdict.keep;
-  }
-  Entry* outer = parent != nullptr ? parent->entry : nullptr;
-  const bool stays_group = outer == nullptr && verdict.group;
-  if (was_group && !stays_group) ledger_.retire(*node.entry);
-
-  if (parent == nullptr) {
-    set_folder(node, tree_.root());
-  } else {
-    set_folder(node, parent->is_root() ? node : *parent->folder);
-  }
-  if (outer != nullptr) {
-    ledger_.join(node, *outer);
-  } else if (!stays_group) {
-    ledger_.leave(node);
-  } else if (was_group) {
-    ledger_.set_standing(*node.entry, standing_of(node));
-  } else {
-    ledger_.found(node, EntryKind::kGroup, standing_of(node));
-  }
-  if (node.entry != nullptr || node.kept) tree_.unmark_emptied(node);
-  if (was_group != stays_group) journal_.changed(node);
-  return before != std::tuple(directory.scope, bool{node.kept}, node.folder, node.entry);
-}
-
-void Grouper::set_folder(Node& node, Node& folder) {
-  if (node.folder == &node) folders_.erase(&node);
-  if (&folder == &node) folders_.insert(&node);
-  ledger_.update(node, [&] { node.folder = &folder; });
-}
-
-void Grouper::note_linked(Node& node, const Entry* former) {
-  if (const auto found = linked_files_.find(former); found != linked_files_.end()) {
-    found->second.erase(&node);
-    if (found->second.empty()) linked_files_.erase(found);
-  }
-  if (node.link_count > 1 && is_in(node, EntryKind::kGroup))
-    linked_files_[node.entry].insert(&node);
 }
 
 }  // namespace lrufs::cache

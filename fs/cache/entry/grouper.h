@@ -1,86 +1,80 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
+#include <absl/functional/function_ref.h>
 
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
+#include "fs/cache/entry/accounts.h"
 #include "fs/cache/entry/dependencies.h"
-#include "fs/cache/entry/entries.h"
+#include "fs/cache/entry/folder_inference.h"
 #include "fs/cache/entry/stems.h"
-#include "fs/cache/stats/counters.h"
-#include "fs/cache/tree/tree.h"
 #include "policy/rules.h"
 
 namespace lrufs::cache {
 
-// Applies the rules: puts each node in the entry that its names call for.
+// Applies the rules to one name at a time, and puts its node in the container that they call for.
 //
-// A directory has an entry only if it is a group or inside one. A file belongs to the first group
-// that it is linked into, else to its first stem, else to itself.
+// A file with several names has its home at the first of those with the strongest claim.
 class Grouper {
  public:
-  Grouper(policy::Rules rules, Tree& tree, Journal& journal, Ledger& ledger, Ties& ties,
-          Meter& meter);
-
-  policy::Rules& rules() { return rules_; }
-  [[nodiscard]] const absl::flat_hash_set<Node*>& folders() const { return folders_; }
-
-  // Call after a node's names or pin have changed, and when a nameless file is opened or closed.
-  // For a directory it covers all beneath.
-  void place(Node& node);
-  // An evicted group is no longer a top-level folder, though its nodes are placed only later.
-  void disown(Node& group) { folders_.erase(&group); }
-
-  // The group or stem that a file of this name would be in, if that exists yet.
-  [[nodiscard]] Entry* entry_at(Node& parent, std::string_view name) const;
-  // Whether a new node of this name and type would be a new entry.
-  bool starts_entry(Node& parent, std::string_view name, mode_t mode);
-  // Whether this name of a file in `entry` is kept, or is part of another group or stem.
-  [[nodiscard]] bool is_needed_elsewhere(const Link& link, const Entry& entry) const;
-
-  // The files of an entry that is not a group.
-  [[nodiscard]] std::vector<NodeRef> files_of(const Entry& entry) const;
-  // The files of a group that have several names.
-  [[nodiscard]] std::vector<NodeRef> linked_files_of(const Entry& group) const;
-
- private:
-  // What the rules make of all of a file's names together.
-  struct Home {
-    Entry* group = nullptr;
-    std::optional<Stems::Key> stem;
-    Node* folder = nullptr;
-    NodeRef principal;  // the file that it is a sidecar of
-    Ties::Roles roles;
-    bool kept = false;
-    bool atomic = false;
-    bool shared = false;
-    bool sidecar = false;
+  struct Deps {
+    policy::Rules& rules;
+    Tree& tree;
+    DirtyNodes& dirty;
+    Entries& entries;
+    LruOrder& order;
+    Stems& stems;
+    Accounts& accounts;
+    Dependencies& dependencies;
+    FolderInference& inference;
   };
 
-  [[nodiscard]] Home home_of(const Node& node) const;
-  [[nodiscard]] std::optional<Stems::Key> stem_of(Node& parent, std::string_view name,
-                                                  const policy::FileVerdict& verdict) const;
-  void place_file(Node& node);
-  void place_alone(Node& node);
-  void place_beneath(Node& top);
-  // Gives whether the files in it must be placed again.
-  bool place_directory(Node& node);
-  void set_folder(Node& node, Node& folder);
-  void note_linked(Node& node, const Entry* former);
+  // The bits of a claim.
+  static constexpr unsigned kInStem = 1;
+  static constexpr unsigned kInGroup = 2;
+  static constexpr unsigned kInQuota = 4;
+  static constexpr unsigned kKept = 8;
 
-  policy::Rules rules_;
-  Tree& tree_;
-  Journal& journal_;
-  Ledger& ledger_;
-  Ties& ties_;
-  Meter& meter_;
-  Stems stems_;
-  absl::flat_hash_set<Node*> folders_;
-  absl::flat_hash_map<const Entry*, absl::flat_hash_set<Node*>> linked_files_;
+  explicit Grouper(const Deps& deps);
+
+  Link& add(Place place, Node& node);
+  void remove(Link& link);
+  // Removes each name of the node that `next` gives, until it gives null.
+  void remove_names(Node& node, absl::FunctionRef<Link*()> next);
+
+  // Call when a name is new, or what is above it has changed. It does not reach beneath a
+  // directory: see Regrouper.
+  void place(Link& link);
+  // Call when a node without a name is opened or closed.
+  void place_unlinked(Node& node);
+  void set_pin(Node& node, bool pinned);
+
+  // The group or stem that a file of this name would be in, if that exists yet.
+  [[nodiscard]] Item* entry_at(Place place) const;
+  // Whether a new node of this name and type would count as a new entry.
+  bool starts_entry(Place place, mode_t mode);
+
+ private:
+  // What the rules make of one name of a file.
+  struct Placement {
+    policy::FileVerdict verdict;
+    std::optional<policy::StemKey> stem;
+    unsigned claim = 0;
+  };
+
+  [[nodiscard]] Placement placement_of(const Link& link) const;
+  [[nodiscard]] std::optional<policy::StemKey> stem_of(Place place,
+                                                       const policy::FileVerdict& verdict) const;
+  void place_file(Link& link);
+  void place_directory(Link& link);
+  bool elect_home(Node& node, unsigned strongest);
+  void move_home(Node& node, const Placement& placement);
+  void move(Node& node, Container* container);
+  void split_for(Directory& folder, const policy::FileVerdict& verdict);
+  void split_despite_markers(Directory& folder);
+
+  Deps deps_;
 };
 
 }  // namespace lrufs::cache

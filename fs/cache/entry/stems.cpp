@@ -1,57 +1,47 @@
 #include "fs/cache/entry/stems.h"
 
-#include <algorithm>
-
-#include "fs/cache/tree/directory.h"
-
 namespace lrufs::cache {
+namespace {
 
-Entry* Stems::find(const Key& key) const {
-  const auto found = by_key_.find(key);
-  return found == by_key_.end() ? nullptr : found->second.front()->entry;
+// A hash stands for the key, to spare its text. Were two ever equal, their stems would be one
+// entry, which costs a miss at worst. The highest bit keeps it apart from inode numbers.
+InodeNumber number_of(const Node& directory, const policy::StemKey& key) {
+  const auto seed =
+      (static_cast<std::uint64_t>(directory.number) << 20U) ^ static_cast<std::uint64_t>(key.rule);
+  const policy::PathHash hash = hash_of(hash_of(policy::PathHash{seed}, {}), key.text);
+  return InodeNumber{static_cast<std::uint64_t>(hash) | std::uint64_t{1} << 63U};
 }
 
-std::span<Node* const> Stems::members(const Entry& entry) const {
-  const Members& members = by_entry_.at(&entry)->second;
-  return {members.data(), members.size()};
+}  // namespace
+
+Stem* Stems::find(InodeNumber number) const {
+  const auto found = stems_.find(number);
+  return found != stems_.end() ? found->second.get() : nullptr;
 }
 
-void Stems::add(Node& node, Key key) {
-  auto& stem = *by_key_.try_emplace(std::move(key)).first;
-  Members& members = stem.second;
-  if (!members.empty()) {
-    ledger_.join(node, *members.front()->entry);
-  } else {
-    const bool stands_alone = node.entry != nullptr && node.entry->kind != EntryKind::kGroup &&
-                              node.entry->inodes == node.booked_inodes;
-    if (!stands_alone) ledger_.found(node, EntryKind::kStem, Entry::Standing::kInLine);
-    node.entry->kind = EntryKind::kStem;
-    by_entry_.emplace(node.entry, &stem);
-    if (stem.first.stem.rule == policy::kSidecarStem) {
-      ++stem.first.directory->directory().sidecar_stems;
-    }
-  }
-  members.push_back(&node);
-  if (node.kept || members.size() == 1) review_standing(*node.entry);
+Stem* Stems::find(const Node& directory, const policy::StemKey& key) const {
+  return find(number_of(directory, key));
 }
 
-void Stems::drop(Node& node) {
-  Entry& entry = *node.entry;
-  auto& [key, members] = *by_entry_.at(&entry);
-  members.erase(std::find(members.rbegin(), members.rend(), &node).base() - 1);
-  if (members.empty()) {
-    if (key.stem.rule == policy::kSidecarStem) --key.directory->directory().sidecar_stems;
-    by_entry_.erase(&entry);
-    by_key_.erase(by_key_.find(key));
-    return;
-  }
-  if (entry.anchor == &node) ledger_.set_anchor(entry, *members.front());
-  if (entry.standing == Entry::Standing::kKept) review_standing(entry);
+Stem& Stems::obtain(Node& directory, const policy::StemKey& key) {
+  const InodeNumber number = number_of(directory, key);
+  std::unique_ptr<Stem>& stem = stems_[number];
+  if (stem) return *stem;
+  stem = std::make_unique<Stem>();
+  stem->number = number;
+  stem->of_sidecars = key.rule == policy::kSidecarStem;
+  if (stem->of_sidecars) ++directory.directory().sidecar_stems;
+  entries_.move(*stem, &directory.directory());
+  return *stem;
 }
 
-void Stems::review_standing(Entry& entry) {
-  const bool kept = std::ranges::any_of(members(entry), [](Node* node) { return node->kept; });
-  ledger_.set_standing(entry, kept ? Entry::Standing::kKept : Entry::Standing::kInLine);
+// Each file's record carries its stem's last use and mark, and the one that left may have had the
+// only copy.
+void Stems::lost_file(Stem& stem) {
+  if (stem.order.first() != nullptr) return dirty_.note_change(node_for(stem));
+  if (stem.of_sidecars) --as_directory(*above(stem))->sidecar_stems;
+  entries_.move(stem, nullptr);
+  stems_.erase(InodeNumber{stem.number});
 }
 
 }  // namespace lrufs::cache

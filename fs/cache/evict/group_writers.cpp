@@ -13,50 +13,50 @@ bool is_over_a_minute_ago(Timestamp when) {
 
 }  // namespace
 
-void Fillers::note(const Entry& group, pid_t process, pid_t thread) {
-  constexpr std::size_t kMostFillers = 64;
+void GroupWriters::note(const Node& group, pid_t process, pid_t thread) {
+  constexpr std::size_t kMostWriters = 64;
   if (process == 0) return;
   expire();
-  Worker& worker = workers_[process];
-  worker.when = now();
-  worker.has_threads |= thread != process;
+  Process& activity = processes_[process];
+  activity.when = now();
+  activity.has_threads |= thread != process;
 
-  List& fillers = by_group_[group.anchor->number];
-  auto* const same = std::ranges::find(fillers, process, &Filler::process);
-  if (same != fillers.end()) {
-    fillers.erase(same);
+  List& writers = by_group_[group.number];
+  auto* const same = std::ranges::find(writers, process, &Writer::process);
+  if (same != writers.end()) {
+    writers.erase(same);
   } else {
-    ++worker.groups_begun;
+    ++activity.groups_begun;
   }
-  if (fillers.size() == kMostFillers) fillers.erase(fillers.begin());
-  fillers.push_back({process, worker.when, worker.groups_begun});
+  if (writers.size() == kMostWriters) writers.erase(writers.begin());
+  writers.push_back({process, activity.when, activity.groups_begun});
 }
 
-void Fillers::group_left(const Entry& group) {
-  const auto fillers = by_group_.extract(group.anchor->number);
-  if (fillers.empty()) return;
-  for (const Filler& filler : fillers.mapped()) {
-    if (is_still_filling(filler)) bans_[path_of(*group.anchor)].push_back({filler.process, now()});
+void GroupWriters::evicted(const Node& group) {
+  const auto writers = by_group_.extract(group.number);
+  if (writers.empty()) return;
+  for (const Writer& writer : writers.mapped()) {
+    if (is_still_filling(writer)) bans_[path_of(group)].push_back({writer.process, now()});
   }
 }
 
-bool Fillers::is_banned(pid_t process, const Node& parent, std::string_view name) {
+bool GroupWriters::is_banned(pid_t process, const Node& parent, std::string_view name) {
   expire();
   const auto found = bans_.find(path_of(parent, name));
-  return found != bans_.end() && std::ranges::any_of(found->second, [&](const Filler& filler) {
-           return filler.process == process && !is_over_a_minute_ago(filler.when);
+  return found != bans_.end() && std::ranges::any_of(found->second, [&](const Writer& writer) {
+           return writer.process == process && !is_over_a_minute_ago(writer.when);
          });
 }
 
-bool Fillers::is_still_filling(const Filler& filler) const {
+bool GroupWriters::is_still_filling(const Writer& writer) const {
   constexpr std::uint64_t kGroupsAtOnce = 8;
-  const auto worker = workers_.find(filler.process);
-  if (worker == workers_.end() || is_over_a_minute_ago(filler.when)) return false;
-  return worker->second.has_threads ||
-         worker->second.groups_begun - filler.groups_begun < kGroupsAtOnce;
+  const auto activity = processes_.find(writer.process);
+  if (activity == processes_.end() || is_over_a_minute_ago(writer.when)) return false;
+  return activity->second.has_threads ||
+         activity->second.groups_begun - writer.groups_begun < kGroupsAtOnce;
 }
 
-void Fillers::expire() {
+void GroupWriters::expire() {
   if (!is_over_a_minute_ago(expired_at_)) return;
   expired_at_ = now();
   const auto is_stale = [](const auto& item) {
@@ -64,7 +64,8 @@ void Fillers::expire() {
   };
   absl::erase_if(by_group_, is_stale);
   absl::erase_if(bans_, is_stale);
-  absl::erase_if(workers_, [](const auto& item) { return is_over_a_minute_ago(item.second.when); });
+  absl::erase_if(processes_,
+                 [](const auto& item) { return is_over_a_minute_ago(item.second.when); });
 }
 
 }  // namespace lrufs::cache

@@ -2,132 +2,200 @@
 
 #include <spdlog/spdlog.h>
 
+#include "fs/cache/evict/protection.h"
 #include "fs/util/clock.h"
 
 namespace lrufs::cache {
 
-Remover::Remover(const Parts& parts)
-    : parts_(parts), slice_timer_(parts.loop, [this] { free_slice(); }) {}
-
-void Remover::evict(Entry& entry, Cause cause) {
-  parts_.meter.evicted(entry, cause, now());
-  if (entry.kind == EntryKind::kGroup) {
-    evict_group(entry, cause);
-  } else if (entry.kind != EntryKind::kStem) {
-    remove_file(*entry.anchor, cause);
-  } else {
-    for (const NodeRef& file : parts_.grouper.files_of(entry)) evict_file(*file, entry, cause);
+bool Remover::evict(Item& entry, const Reason& reason) {
+  if (!may_remove(entry, reason.cause)) return false;
+  deps_.counters.evicted(entry, reason.cause, now());
+  if (const auto& listener = deps_.history.listener) {
+    listener({path_of(node_for(entry)), reason.cause, now(), share_of(entry).total.bytes,
+              as_directory(entry) != nullptr, reason.by});
   }
-  trim_emptied_directories();
+  deps_.inference.evicting(entry, reason.cause);
+
+  if (entry.is_stem) {
+    deps_.entries.update(entry, [&] { entry.evicted = as_container(entry)->evicting = true; });
+    start({.reason = reason, .stem = entry.number});
+  } else if (Node& node = *as_node(entry); node.is_directory()) {
+    evict_directory(node, reason);
+  } else {
+    evict_file(node, reason);
+  }
+  return true;
 }
 
 void Remover::remove_file(Node& node, Cause cause) {
   const NodeRef alive(&node);
   node.evicted = true;
-  if (node.links != nullptr) record(node, cause, node.bytes());
-  while (node.links != nullptr) unlink(*node.links);
-  parts_.grouper.place(node);
-  parts_.tree.collect(node);
-  if (node.open_file() != nullptr) parts_.kernel.forget_attributes(node);
+  if (node.links != nullptr) {
+    remove_names(node, {cause}, [](const Link& /*link*/) { return true; });
+  }
+  deps_.tree.collect(node);
+  if (node.open_file() != nullptr) deps_.kernel.invalidate_attributes(node.number);
 }
 
-// A file that another group or stem also needs loses only its other names, and moves there.
-void Remover::evict_file(Node& node, const Entry& entry, Cause cause) {
-  std::vector<Link*> unneeded;
-  for (Link* link = node.links; link != nullptr; link = link->next) {
-    if (node.link_count == 1 || !parts_.grouper.is_needed_elsewhere(*link, entry)) {
-      unneeded.push_back(link);
-    }
+bool Remover::remove_empty(Node& directory) {
+  if (!may_remove_empty(directory)) return false;
+  directory.evicted = true;
+  unlink(*directory.links);
+  return true;
+}
+
+void Remover::settle_fate(Node& node) {
+  while (is_urgent() && node.link_count > 1 && is_evicted(node)) {
+    evict_file(node, jobs_.front().reason);
   }
-  if (unneeded.size() == node.link_count || unneeded.empty()) return remove_file(node, cause);
-  for (Link* link : unneeded) unlink(*link);
-  parts_.grouper.place(node);
-  if (node.known) parts_.kernel.forget_attributes(node);
+}
+
+bool Remover::step() {
+  if (jobs_.empty()) return false;
+  const auto job = jobs_.begin();
+  if (!advance(*job)) jobs_.erase(job);
+  return true;
 }
 
 // Removing the directory's name is the one step that counts, also for the store: loading frees
-// whatever the root no longer leads to.
-void Remover::evict_group(Entry& group, Cause cause) {
-  const NodeRef directory(group.anchor);
-  for (const NodeRef& file : parts_.grouper.linked_files_of(group)) evict_file(*file, group, cause);
-  parts_.ledger.set_standing(group, Entry::Standing::kEvicted);
-  parts_.ledger.retire(group);
-  record(*directory, cause, group.bytes);
-  parts_.fillers.group_left(group);
-  unlink(*directory->links);
-  parts_.grouper.disown(*directory);
-  evicted_directories_.push_back(directory);
-  free_slice();
+// whatever the root no longer leads to. With kept files in it the name must stay, and the store
+// hears that the folder is marked.
+void Remover::evict_directory(Node& directory, const Reason& reason) {
+  const NodeRef alive(&directory);
+  Directory& folder = directory.directory();
+  Job job{.reason = reason, .spares_kept = !folder.is_group && folder.sums.kept > 0};
+  job.is_urgent = job.spares_kept || folder.sums.linked > 0;
+  job.names.enter(directory);
+
+  record(*directory.links, reason, folder.sums.total.bytes);
+  deps_.group_writers.evicted(directory);
+  deps_.entries.update(directory, [&] { folder.evicting = true; });
+  deps_.dirty.note_change(directory);
+  if (!job.spares_kept) {
+    directory.evicted = true;
+    unlink(*directory.links);
+  }
+  start(std::move(job));
 }
 
-void Remover::free_slice() {
-  constexpr int kNamesPerSlice = 256;
-  for (int count = 0; count < kNamesPerSlice && !evicted_directories_.empty(); ++count) {
-    const NodeRef directory = evicted_directories_.back();
-    const Children& children = directory->directory().children;
-    if (children.empty()) {
-      evicted_directories_.pop_back();
-      directory->evicted = true;
-      if (directory->links != nullptr) parts_.tree.remove(*directory->links);
-      parts_.grouper.place(*directory);
-    } else if (Link& link = children.newest(); link.node->is_directory()) {
-      evicted_directories_.push_back(link.node);
-    } else {
-      if (link.node->link_count == 1) link.node->evicted = true;
-      const NodeRef file = parts_.tree.remove(link);
-      parts_.grouper.place(*file);
-      if (file->has_name() && file->known) parts_.kernel.forget_attributes(*file);
+// A file that is kept under another name, or that another entry needs, moves there.
+void Remover::evict_file(Node& node, const Reason& reason) {
+  const NodeRef alive(&node);
+  const std::uint64_t home = node.links->cookie;
+  remove_names(node, reason, [&](const Link& link) {
+    return link.cookie == home || may_remove_other_name(link);
+  });
+  if (node.links == nullptr) return;
+  ++survivors_;
+  if (node.known) deps_.kernel.invalidate_attributes(node.number);
+}
+
+void Remover::remove_names(Node& node, const Reason& reason,
+                           absl::FunctionRef<bool(const Link&)> may_go) {
+  constexpr int kMostRecorded = 64;
+  int count = 0;
+  NodeRef parent;
+  deps_.grouper.remove_names(node, [&]() -> Link* {
+    if (parent) note_if_emptied(*parent);
+    Link* link = node.links;
+    if (link == nullptr || !may_go(*link)) return nullptr;
+    if (node.link_count == 1) node.evicted = true;
+    parent = link->parent;
+    if (!is_evicted(*parent)) {
+      if (++count <= kMostRecorded) record(*link, reason, node.bytes());
+      invalidate(*link);
     }
+    return link;
+  });
+}
+
+// Most entries are small, and are gone when `evict` returns.
+void Remover::start(Job job) {
+  constexpr int kStepsAtOnce = 16;
+  for (int count = 0; count < kStepsAtOnce; ++count) {
+    if (!advance(job)) return;
   }
-  if (!evicted_directories_.empty()) slice_timer_.set({});
+  if (job.stem) deps_.dirty.note_change(node_for(*deps_.stems.find(*job.stem)));
+  jobs_.insert(job.is_urgent ? jobs_.begin() : jobs_.end(), std::move(job));
+  task_.run_soon();
 }
 
-void Remover::finish() {
-  while (!evicted_directories_.empty()) free_slice();
-}
-
-bool Remover::remove_emptied_directory() {
-  for (std::size_t left = parts_.tree.emptied_count(); left > 0; --left) {
-    const NodeRef directory(&parts_.tree.oldest_emptied());
-    if (directory->holds > 0) {
-      parts_.tree.mark_emptied(*directory, now());
-      continue;
+bool Remover::advance(Job& job) {
+  if (job.tethered_to) {
+    Node* symlink = deps_.dependencies.take_tether_to(*job.tethered_to);
+    Item* entry = symlink != nullptr && !is_evicted(*symlink) ? entry_of(*symlink) : nullptr;
+    if (entry != nullptr && !is_protected(*entry, Cause::kLost)) {
+      deps_.marks.add(*entry, job.reason.cause);
     }
-    directory->evicted = true;
-    unlink(*directory->links);
-    parts_.grouper.place(*directory);
-    return true;
+    return symlink != nullptr;
   }
-  return false;
+  if (job.stem) {
+    const auto is_left = [&] {
+      const Stem* stem = deps_.stems.find(*job.stem);
+      return stem != nullptr && stem->evicting;
+    };
+    if (is_left()) evict_file(node_for(*deps_.stems.find(*job.stem)), job.reason);
+    return is_left();
+  }
+  job.names.step(
+      deps_.tree, [&](Link& link, std::monostate /*note*/) { visit(job, link); },
+      [&](Node& directory, std::monostate /*note*/) { leave(job, directory); });
+  return !job.names.is_done();
 }
 
-void Remover::trim_emptied_directories() {
-  constexpr std::size_t kMostEmptied = 65536;
-  while (parts_.tree.emptied_count() > kMostEmptied && remove_emptied_directory()) {
-  }
+void Remover::visit(Job& job, Link& link) {
+  Node& node = *link.node;
+  if (job.spares_kept && !may_remove_from_folder(link)) return;
+  if (node.is_directory()) return job.names.enter(node);
+  if (&link == node.links) return evict_file(node, job.reason);
+  unlink(link);
+  if (node.known) deps_.kernel.invalidate_attributes(node.number);
 }
 
-void Remover::record(const Node& node, Cause cause, std::uint64_t size) {
-  for (const Link* link = node.links; link != nullptr; link = link->next) {
-    std::string path = path_of(*link->parent, link->name());
-    spdlog::debug("removed {} ({} bytes)", path, size);
-    parts_.ties.cut(path, cause);
-    parts_.history.record({std::move(path), cause, now(), size});
+void Remover::leave(const Job& job, Node& directory) {
+  const NodeRef alive(&directory);
+  Directory& folder = directory.directory();
+  if (job.names.is_done()) {
+    deps_.entries.update(directory, [&] { folder.evicting = false; });
+    deps_.dirty.note_change(directory);
   }
+  if (directory.links == nullptr) return deps_.tree.collect(directory);
+  if (!folder.children.empty() || (job.spares_kept && directory.kept)) return;
+  directory.evicted = true;
+  unlink(*directory.links);
+}
+
+void Remover::record(const Link& link, const Reason& reason, std::uint64_t size) {
+  std::string path = path_of(*link.parent, link.name());
+  spdlog::debug("removed {} ({} bytes)", path, size);
+  if (deps_.dependencies.has_tether_to(path)) {
+    jobs_.push_front({.reason = reason, .tethered_to = path});
+    task_.run_soon();
+  }
+  deps_.history.record(
+      {std::move(path), reason.cause, now(), size, link.node->is_directory(), reason.by});
 }
 
 void Remover::unlink(Link& link) {
-  Node& parent = *link.parent;
+  const NodeRef parent(link.parent);
+  if (!is_evicted(*parent)) invalidate(link);
+  deps_.grouper.remove(link);
+  note_if_emptied(*parent);
+}
+
+void Remover::invalidate(const Link& link) {
   ++removals_;
   if (link.node->known) {
-    parts_.kernel.forget_name(parent, link.name());
-  } else if (link.node->is_directory() && parent.known) {
-    parts_.kernel.forget_attributes(parent);  // its link count drops
+    deps_.kernel.invalidate_name(link.parent->number, link.name());
+  } else if (link.node->is_directory() && link.parent->known) {
+    deps_.kernel.invalidate_attributes(link.parent->number);  // its link count drops
   }
-  parts_.tree.remove(link);
-  if (parent.directory().children.empty() && !parent.is_root() && parent.entry == nullptr &&
-      !parent.kept) {
-    parts_.tree.mark_emptied(parent, now());
+}
+
+void Remover::note_if_emptied(Node& directory) {
+  using enum Directory::Emptiness;
+  if (directory.directory().emptiness == kEmpty) {
+    deps_.tree.empty_directories().set(directory.directory(), kEmptiedByEviction);
   }
 }
 

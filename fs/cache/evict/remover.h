@@ -1,58 +1,99 @@
 #pragma once
 
-#include <vector>
+#include <list>
+#include <optional>
+#include <string>
 
-#include "fs/cache/entry/entries.h"
+#include "fs/cache/api/kernel_cache.h"
 #include "fs/cache/entry/grouper.h"
 #include "fs/cache/evict/group_writers.h"
+#include "fs/cache/evict/marks.h"
+#include "fs/cache/stats/counters.h"
 #include "fs/cache/stats/removal_history.h"
-#include "fs/cache/tree/kernel_cache.h"
-#include "fs/cache/tree/tree.h"
-#include "fs/util/event_loop.h"
+#include "fs/cache/tree/tree_walk.h"
+#include "fs/util/slice.h"
 
 namespace lrufs::cache {
 
 // Takes away what lrufs, not a user, has chosen to remove, and tells the kernel.
+//
+// An entry of many files is out of the sums at once, and none of them can be opened from then on.
+// Its names are removed in slices.
 class Remover {
  public:
-  struct Parts {
-    Loop& loop;
-    Kernel& kernel;
+  struct Deps {
+    EventLoop& loop;
+    KernelCache& kernel;
     Tree& tree;
-    Ledger& ledger;
+    DirtyNodes& dirty;
+    Entries& entries;
+    Stems& stems;
     Grouper& grouper;
-    Ties& ties;
-    Meter& meter;
-    History& history;
-    Fillers& fillers;
+    Dependencies& dependencies;
+    FolderInference& inference;
+    EventCounters& counters;
+    RemovalHistory& history;
+    GroupWriters& group_writers;
+    Marks& marks;
   };
 
-  explicit Remover(const Parts& parts);
+  struct Reason {
+    Cause cause = Cause::kSize;
+    std::string by;  // the path whose write needed the room, if any
+  };
 
-  // Nothing in the entry may be open. It is gone at once; a large group is freed in slices.
-  void evict(Entry& entry, Cause cause);
-  // Removes one file, open or not, and leaves the rest of its entry.
+  explicit Remover(const Deps& deps) : deps_(deps), task_(deps.loop, [this] { return step(); }) {}
+
+  // False if the entry may not be removed.
+  bool evict(Item& entry, const Reason& reason);
+  // Removes one file that has no whole value, open or not, and leaves the rest of its entry.
   void remove_file(Node& node, Cause cause);
-  // Removes the directory that eviction emptied longest ago. False if there is none to remove.
-  bool remove_emptied_directory();
-  // Frees what is left of evicted groups now.
-  void finish();
+  // False if the directory may not be removed.
+  bool remove_empty(Node& directory);
+  // Call before a file is used. If its home is in an evicted entry, it goes now, or moves.
+  void settle_fate(Node& node);
 
-  // Grows with each removal.
+  [[nodiscard]] bool is_busy() const { return !jobs_.empty(); }
+  // Whether what is left to do can still be seen, or can change the sums.
+  [[nodiscard]] bool is_urgent() const { return is_busy() && jobs_.front().is_urgent; }
+  // False if all is done.
+  bool step();
+
+  // Grows with each name that is removed.
   [[nodiscard]] std::uint64_t removals() const { return removals_; }
+  // Grows with each evicted file that lives on under another name.
+  [[nodiscard]] std::uint64_t survivors() const { return survivors_; }
 
  private:
-  void evict_file(Node& node, const Entry& entry, Cause cause);
-  void evict_group(Entry& group, Cause cause);
-  void record(const Node& node, Cause cause, std::uint64_t size);
-  void unlink(Link& link);
-  void trim_emptied_directories();
-  void free_slice();
+  // One of these: a stem's files, a directory's names, or the symlinks that are tethered to a path.
+  struct Job {
+    Reason reason;
+    bool is_urgent = true;
+    std::optional<InodeNumber> stem;
+    TreeWalk<> names;
+    bool spares_kept = false;
+    std::optional<std::string> tethered_to;
+  };
 
-  Parts parts_;
-  std::vector<NodeRef> evicted_directories_;  // each after its parent, not yet emptied
-  Loop::Timer slice_timer_;
+  void evict_directory(Node& directory, const Reason& reason);
+  void evict_file(Node& node, const Reason& reason);
+  void remove_names(Node& node, const Reason& reason, absl::FunctionRef<bool(const Link&)> may_go);
+  void start(Job job);
+  // Gives whether the job has more to do.
+  bool advance(Job& job);
+  void visit(Job& job, Link& link);
+  void leave(const Job& job, Node& directory);
+
+  void record(const Link& link, const Reason& reason, std::uint64_t size);
+  void unlink(Link& link);
+  void invalidate(const Link& link);
+  void note_if_emptied(Node& directory);
+
+  Deps deps_;
+  std::list<Job> jobs_;  // the urgent ones first
+  SlicedTask task_;
   std::uint64_t removals_ = 0;
+  std::uint64_t survivors_ = 0;
 };
 
 }  // namespace lrufs::cache

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <filesystem>
-
-#include "fs/cache/file/open_file.h"
-#include "fs/cache/tree/caller.h"
+#include "fs/cache/api/caller.h"
+#include "fs/cache/entry/accounts.h"
+#include "fs/cache/tree/open_file.h"
 #include "fs/util/processes.h"
-#include "policy/budget.h"
 
 namespace lrufs::cache {
 
@@ -17,20 +15,19 @@ enum class Close {
 };
 
 // The kernel reports every close() alike. This tells them apart, by looking at who closes.
-class Closers {
+class CloseClassifier {
  public:
-  Closers(Processes& processes, const policy::Budget& budget, std::filesystem::path mount_point)
-      : processes_(processes), budget_(budget), mount_point_(std::move(mount_point)) {}
+  CloseClassifier(Processes& processes, const Entries& entries, const Accounts& accounts)
+      : processes_(processes), entries_(entries), accounts_(accounts) {}
 
-  Close judge(Handle& handle, const Caller& caller);
+  Close classify(Handle& handle, const Caller& caller);
 
  private:
-  static bool would_be_cut_short(const Handle& handle);
-  [[nodiscard]] bool would_evict() const;
+  [[nodiscard]] bool would_evict(const Node& node) const;
 
   Processes& processes_;
-  const policy::Budget& budget_;
-  std::filesystem::path mount_point_;
+  const Entries& entries_;
+  const Accounts& accounts_;
 };
 
 }  // namespace lrufs::cache

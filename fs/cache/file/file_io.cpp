@@ -8,234 +8,181 @@
 #include "fs/util/clock.h"
 
 namespace lrufs::cache {
-namespace {
 
-policy::Usage not_yet_counted(const Node& node) {
-  const Entry& entry = *node.entry;
-  const bool is_new_entry = entry.uncounted && node.has_name();
-  return {.bytes = node.bytes() - node.open_file()->counted_bytes,
-          .entries = is_new_entry ? 1U : 0U,
-          .inodes = is_new_entry ? entry.inodes : 0U};
+template <typename T>
+std::function<void(Result<T>)> FileIo::checked(const Node& node,
+                                               std::function<void(Result<T>)> done) {
+  return [this, number = node.number, done = std::move(done)](Result<T> answer) {
+    if (!answer && answer.error().code == store::kCorrupt) {
+      deps_.loop.post([this, number] { lose_damaged({number}); });
+    }
+    done(answer ? std::move(answer) : fail(EIO));
+  };
 }
 
-int errno_of(Cause rejection) {
-  if (rejection == Cause::kTooLarge) return EFBIG;
-  return rejection == Cause::kStoreFailed ? EIO : ENOSPC;
-}
-
-}  // namespace
-
-void Contents::read(Node& node, std::uint64_t offset, std::size_t length,
-                    store::Store::ReadDone done) {
-  if (node.voided) return done(fail(EIO));
+void FileIo::read(const Node& node, std::uint64_t offset, std::size_t length,
+                  store::Store::ReadDone done) {
+  if (node.is_unreadable()) return done(fail(EIO));
   if (offset >= node.bytes()) return done(std::string_view());
   length = std::min<std::uint64_t>(length, node.bytes() - offset);
-  parts_.store.read(
-      node.number, offset, length,
-      [this, number = node.number, done = std::move(done)](Result<std::string_view> bytes) {
-        if (!bytes && bytes.error().code == store::kCorrupt) {
-          bytes.error().code = EIO;
-          parts_.loop.post([this, number] { parts_.evictor.lose_damaged({number}); });
-        }
-        done(std::move(bytes));
-      });
+  deps_.store.read(node.number, offset, length, checked(node, std::move(done)));
 }
 
-void Contents::write(Handle& handle, const Caller& caller, std::uint64_t offset,
-                     std::string_view bytes, Done done) {
-  if (!must_wait()) return done(write_now(handle, caller, offset, bytes));
-  // The kernel releases no handle with a write under way.
-  in_turn(
-      [=, this, &handle, copy = std::string(bytes), done = std::move(done)](const Result<>& turn) {
-        if (!turn) handle.closed_by_opener = false;
-        done(turn ? write_now(handle, caller, offset, copy) : turn);
-      });
+void FileIo::read_attachment(const Node& node, store::Store::ReadDone done) {
+  if (!node.has_attachment) return done(std::string_view());
+  deps_.store.read_attachment(node.number, checked(node, std::move(done)));
 }
 
-void Contents::in_turn(Done change) {
-  if (!must_wait()) return change({});
-  waiting_.push_back(std::move(change));
-  if (waiting_.size() == 1) resume_writes();
+void FileIo::seek(const Node& node, std::uint64_t offset, store::Seek what,
+                  store::Store::SeekDone done) {
+  if (node.is_unreadable()) return done(fail(EIO));
+  const std::uint64_t size = node.bytes();
+  if (offset >= size) return done(fail(ENXIO));
+  store::Store::SeekDone found = [=, done = std::move(done)](Result<std::uint64_t> at) {
+    done(at == size && what == store::Seek::kData ? fail(ENXIO) : std::move(at));
+  };
+  deps_.store.seek(node.number, offset, size, what, checked(node, std::move(found)));
 }
 
-bool Contents::must_wait() {
-  return !waiting_.empty() || parts_.store.room(store::Change::kContents) == store::Room::kWait;
-}
-
-void Contents::resume_writes() {
-  while (!waiting_.empty()) {
-    if (parts_.store.room(store::Change::kContents) == store::Room::kWait)
-      return parts_.journal.commit();
-    const Done change = std::move(waiting_.front());
-    waiting_.pop_front();
-    change({});
-    parts_.journal.commit_if_due();
-  }
-}
-
-void Contents::cancel_writes() {
-  for (const Done& change : std::exchange(waiting_, {})) change(fail(EIO));
-}
-
-Result<> Contents::write_now(Handle& handle, const Caller& caller, std::uint64_t offset,
-                             std::string_view bytes) {
+Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offset,
+                       std::string_view bytes) {
   Node& node = *handle.node;
-  const OpenFile& file = *node.open_file();
-  if (file.failure != 0) return fail(file.failure);
-  const store::Room room = parts_.store.room(store::Change::kContents);
-  if (room == store::Room::kFull) return reject(node, Cause::kDiskFull, "the store's disk is full");
-  if (room == store::Room::kFailed) {
-    return reject(node, Cause::kStoreFailed, "the store cannot be written");
+  if (auto allowed = check_not_rejected(node); !allowed) return allowed;
+  if (deps_.store.room(store::Change::kContents) == store::Room::kFull) {
+    return reject(node, {Cause::kDiskFull, offset + bytes.size(), "the store's disk is full"});
   }
-  if (auto grown = grow(node, offset + bytes.size()); !grown) return grown;
-
-  parts_.store.write(node.number, offset, bytes);
+  if (auto grown = grow(node, offset + bytes.size(), handle.opener); !grown) return grown;
+  deps_.store.write(node.number, offset, bytes);
   node.has_contents = true;
   modified(node);
   note_writer(handle, caller);
-  if (handle.direct) {
-    // The kernel leaves both of these to us when a write bypasses its page cache.
-    if (file.ever_shared) parts_.kernel.forget_contents(node);
-    if (drop_privileges(node, caller)) parts_.kernel.forget_attributes(node);
-  }
   return {};
 }
 
-void Contents::note_writer(Handle& handle, const Caller& caller) {
+Result<> FileIo::resize(Node& node, std::uint64_t size, pid_t process) {
+  return check_not_rejected(node).and_then([&] { return grow(node, size, process); }).map([&] {
+    shrink(node, size);
+    modified(node);
+  });
+}
+
+Result<> FileIo::allocate(Handle& handle, int mode, std::uint64_t offset, std::uint64_t length) {
+  Node& node = *handle.node;
+  constexpr int kZeroing = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE;
+  if ((mode & ~(FALLOC_FL_KEEP_SIZE | kZeroing)) != 0) return fail(EOPNOTSUPP);
+  if (auto allowed = check_not_rejected(node); !allowed) return allowed;
+
+  const std::uint64_t former_size = node.bytes();
+  if ((mode & FALLOC_FL_KEEP_SIZE) == 0) {
+    if (auto grown = grow(node, offset + length, handle.opener); !grown) return grown;
+  } else if ((mode & FALLOC_FL_PUNCH_HOLE) == 0) {
+    if (const auto refusal = deps_.limits.growth(node, offset + length))
+      return reject(node, *refusal);
+  }
+  if ((mode & kZeroing) != 0 && offset < former_size && node.has_contents) {
+    deps_.store.punch(node.number, offset, std::min(length, former_size - offset));
+  }
+  handle.note_change();
+  modified(node);
+  return {};
+}
+
+void FileIo::begin(Node& node) {
+  if (node.has_contents) deps_.store.discard(node.number);
+  if (node.attributes.size > 0) {
+    deps_.entries.update(node, [&] { node.attributes.size = node.open_file()->counted_bytes = 0; });
+  }
+  if (node.is(FileState::kWriting)) deps_.store.begin(node.number);
+  node.has_contents = true;
+  modified(node);
+}
+
+tl::unexpected<Error> FileIo::refuse(Node& node) {
+  if (node.open_file() == nullptr) return fail(EIO);
+  if (auto allowed = check_not_rejected(node); !allowed) return fail(allowed.error());
+  return reject(node, {Cause::kStoreFailed, node.bytes(), "the store cannot be written"});
+}
+
+Result<> FileIo::count(Node& node) {
+  OpenFile& file = *node.open_file();
+  if (auto allowed = check_not_rejected(node); !allowed) return allowed;
+  if (node.edited && deps_.store.room(store::Change::kMetadata) == store::Room::kFailed) {
+    return refuse(node);
+  }
+  if (!node.has_name() || (file.counted_bytes == node.bytes() && !file.never_counted)) return {};
+  if (node.is(FileState::kWriting)) {
+    if (const auto refusal = deps_.limits.counting(node)) return reject(node, *refusal);
+  }
+  deps_.entries.update(node, [&] {
+    file.counted_bytes = node.bytes();
+    file.never_counted = false;
+  });
+  return {};
+}
+
+void FileIo::lose_damaged(const std::vector<InodeNumber>& numbers) {
+  for (const InodeNumber number : numbers) {
+    const NodeRef node = deps_.tree.find(number);
+    if (!node || !node->has_name() || node->is_root()) continue;
+    spdlog::error("the stored bytes of {} are damaged; evicting it", path_of(*node));
+    deps_.evictor.lose(*node, Cause::kDamaged);
+  }
+  deps_.evictor.enforce_limits_soon();
+}
+
+void FileIo::note_writer(Handle& handle, const Caller& caller) {
   constexpr std::size_t kMostWriters = 32;
   handle.note_change();
   if (caller.thread == handle.last_writer) return;
   handle.last_writer = caller.thread;
-  const pid_t process = parts_.processes.of(caller.thread, handle.opener);
+  const pid_t process = deps_.processes.of(caller.thread, handle.opener);
   if (std::ranges::find(handle.writers, process) == handle.writers.end()) {
     if (handle.writers.size() == kMostWriters) handle.writers.erase(handle.writers.begin());
     handle.writers.push_back(process);
   }
 }
 
-Result<> Contents::resize(Node& node, std::uint64_t size) {
-  if (const int failure = node.open_file()->failure) return fail(failure);
-  if (auto grown = grow(node, size); !grown) return grown;
-  shrink(node, size);
-  modified(node);
-  return {};
-}
-
-Result<> Contents::allocate(Handle& handle, int mode, std::uint64_t offset, std::uint64_t length) {
-  Node& node = *handle.node;
-  constexpr int kZeroing = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE;
-  if ((mode & ~(FALLOC_FL_KEEP_SIZE | kZeroing)) != 0) return fail(EOPNOTSUPP);
-  if (const int failure = node.open_file()->failure) return fail(failure);
-
-  const std::uint64_t former_size = node.bytes();
-  if ((mode & FALLOC_FL_PUNCH_HOLE) == 0) {
-    const bool keeps_size = (mode & FALLOC_FL_KEEP_SIZE) != 0;
-    auto room = keeps_size ? check_growth(node, offset + length) : grow(node, offset + length);
-    if (!room) return room;
-  }
-  if ((mode & kZeroing) != 0 && offset < former_size && node.has_contents) {
-    parts_.store.punch(node.number, offset, std::min(length, former_size - offset));
-  }
-  handle.note_change();
-  modified(node);
-  return {};
-}
-
-void Contents::begin(Node& node) {
-  if (node.has_contents) parts_.store.discard(node.number);
-  parts_.ledger.update(node, [&] {
-    node.attributes.size = node.open_file()->counted_bytes = 0;
-    node.voided = false;
-  });
-  if (node.unfinished) parts_.store.begin(node.number);
-  node.has_contents = true;
-  modified(node);
-}
-
-Result<> Contents::count(Node& node) {
-  OpenFile& file = *node.open_file();
-  if (file.failure != 0) return fail(file.failure);
-  if (node.unfinished) {
-    const auto room = parts_.evictor.check_room(not_yet_counted(node));
-    if (!room) return reject(node, Cause::kNoRoom, room.error().message);
-  }
-  parts_.ledger.update(node, [&] { file.counted_bytes = node.bytes(); });
-  parts_.ledger.set_counted(*node.entry);
-  file.never_counted = false;
-  settle_for(node);
-  return {};
-}
-
-Result<> Contents::check_growth(Node& node, std::uint64_t size) {
+Result<> FileIo::grow(Node& node, std::uint64_t size, pid_t process) {
   if (size <= node.bytes()) return {};
-  const std::uint64_t growth = size - node.bytes();
-  const policy::Budget& budget = parts_.ledger.budget();
-  if (!budget.allows_entry(node.entry->bytes, growth)) {
-    const bool has_own_limit = budget.limits.max_entry_size < budget.limits.max_size;
-    return reject(
-        node, Cause::kTooLarge,
-        fmt::format("its entry would have {} bytes, and {} is {} bytes", node.entry->bytes + growth,
-                    has_own_limit ? "--max-entry-size" : "--max-size",
-                    budget.limits.entry_limit()));
-  }
-  if (!budget.allows_growth(not_yet_counted(node).bytes, growth)) {
-    return reject(node, Cause::kNoRoom,
-                  fmt::format("open and kept entries leave no room for {} bytes", size));
-  }
+  if (const auto refusal = deps_.limits.growth(node, size)) return reject(node, *refusal);
+  deps_.entries.update(node, [&] { node.attributes.size = size; });
+  if (node.never_written && node.links != nullptr) deps_.inference.added(*node.links, process);
   return {};
 }
 
-Result<> Contents::grow(Node& node, std::uint64_t size) {
-  if (size <= node.bytes()) return {};
-  if (auto allowed = check_growth(node, size); !allowed) return allowed;
-  parts_.ledger.update(node, [&] { node.attributes.size = size; });
-  settle_for(node);  // evicts only once the uncounted bytes of all files pass the entry limit
-  return {};
-}
-
-void Contents::shrink(Node& node, std::uint64_t size) {
+void FileIo::shrink(Node& node, std::uint64_t size) {
   if (size >= node.bytes()) return;
   OpenFile& file = *node.open_file();
-  if (node.has_contents) parts_.store.truncate(node.number, size);
-  parts_.ledger.update(node, [&] {
+  if (node.has_contents) deps_.store.truncate(node.number, size);
+  deps_.entries.update(node, [&] {
     node.attributes.size = size;
     file.counted_bytes = std::min(file.counted_bytes, size);
   });
 }
 
-void Contents::modified(Node& node) {
+void FileIo::modified(Node& node) {
   node.edited = true;
   node.attributes.mtime = node.attributes.ctime = now();
-  parts_.journal.changed(node);
+  deps_.dirty.note_change(node);
 }
 
-void Contents::settle_for(Node& node) {
-  const std::uint64_t removals = parts_.remover.removals();
-  parts_.evictor.settle();
-  if (parts_.remover.removals() != removals) node.open_file()->caused_removal = true;
-}
-
-tl::unexpected<Error> Contents::reject(Node& node, Cause cause, const std::string& reason) {
-  const int code = errno_of(cause);
+tl::unexpected<Error> FileIo::reject(Node& node, const Refusal& refusal) {
   OpenFile& file = *node.open_file();
-  if (!std::exchange(file.rejected, true)) {
-    spdlog::warn("rejected {}: {}", node.has_name() ? path_of(node) : "a removed file", reason);
-    parts_.meter.rejected(node);
+  if (std::exchange(file.rejection, refusal.code()) == 0) {
+    deps_.limits.report(node, path_of(node), refusal);
   }
-  if (node.unfinished) {
-    file.failure = code;
-    file.caused_removal = true;
-    parts_.evictor.lose(node, cause);
+  if (after(node.state, FileEvent::kRejected) == FileState::kRejected) {
+    deps_.evictor.lose(node, refusal.cause);
     // Its bytes must not stand in the way of other writers for as long as it stays open.
-    parts_.store.discard(node.number);
-    parts_.ledger.update(node, [&] {
-      node.voided = true;
+    deps_.store.discard(node.number);
+    deps_.entries.update(node, [&] {
+      node.apply(FileEvent::kRejected);
       node.has_contents = false;
       file.counted_bytes = 0;
     });
-    parts_.evictor.settle();
+    file.caused_removal = true;
   }
-  return fail(code);
+  return fail(refusal.code());
 }
 
 }  // namespace lrufs::cache

@@ -1,75 +1,76 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
-#include <functional>
-#include <string>
 #include <string_view>
+#include <vector>
 
-#include "fs/cache/entry/entries.h"
-#include "fs/cache/evict/evictor.h"
-#include "fs/cache/file/open_file.h"
-#include "fs/cache/tree/caller.h"
-#include "fs/cache/tree/kernel_cache.h"
+#include "fs/cache/api/caller.h"
+#include "fs/cache/evict/limit_check.h"
+#include "fs/cache/tree/open_file.h"
 #include "fs/util/processes.h"
 #include "store/store.h"
 
 namespace lrufs::cache {
 
-// The bytes of open files: reading and changing them, and what the limits say to that.
-class Contents {
+// The bytes of open files: reading and changing them, and what the limits say to that. None of
+// these calls evicts, and none waits for the store: see Admission.
+class FileIo {
  public:
-  struct Parts {
+  struct Deps {
     store::Store& store;
-    Loop& loop;
-    Kernel& kernel;
-    Journal& journal;
-    Ledger& ledger;
+    EventLoop& loop;
+    Tree& tree;
+    DirtyNodes& dirty;
+    Entries& entries;
+    FolderInference& inference;
+    LimitCheck& limits;
     Evictor& evictor;
-    Remover& remover;
-    Meter& meter;
     Processes& processes;
   };
 
-  explicit Contents(const Parts& parts) : parts_(parts) {}
+  explicit FileIo(const Deps& deps) : deps_(deps) {}
 
-  // Gives fewer bytes only at the end of the file.
-  void read(Node& node, std::uint64_t offset, std::size_t length, store::Store::ReadDone done);
-  // Runs `change` now or, while the store is behind, after those that wait already. It is given
-  // an error if the cache closes first.
-  void in_turn(Done change);
-  // Takes its turn by itself.
-  void write(Handle& handle, const Caller& caller, std::uint64_t offset, std::string_view bytes,
-             Done done);
-  Result<> resize(Node& node, std::uint64_t size);
+  // These answer on any thread. A read gives fewer bytes only at the end of the file.
+  void read(const Node& node, std::uint64_t offset, std::size_t length,
+            store::Store::ReadDone done);
+  void read_attachment(const Node& node, store::Store::ReadDone done);
+  void seek(const Node& node, std::uint64_t offset, store::Seek what, store::Store::SeekDone done);
+
+  Result<> write(Handle& handle, const Caller& caller, std::uint64_t offset,
+                 std::string_view bytes);
+  Result<> resize(Node& node, std::uint64_t size, pid_t process);
   // `mode` holds the flags of fallocate(2).
   Result<> allocate(Handle& handle, int mode, std::uint64_t offset, std::uint64_t length);
   // Drops the old value, and begins a new one.
   void begin(Node& node);
+  // The store did not admit a change of the file's bytes.
+  tl::unexpected<Error> refuse(Node& node);
 
-  // Counts what was written, and evicts to make room for it. Entries opened since the writes may
-  // leave none. An unfinished file is then removed. A finished one is counted all the same, since
-  // bytes that it took cannot be taken back, and the limit holds again when those entries close.
+  // Counts what was written. Entries opened since the writes may leave no room for it. An
+  // unfinished file is then removed. A finished one is counted all the same, since bytes that it
+  // took cannot be taken back, and the limit holds again when those entries close.
   Result<> count(Node& node);
 
-  // The store's room has changed.
-  void resume_writes();
-  void cancel_writes();
+  // Removes the files whose stored bytes are wrong, and the entries that they are in.
+  void lose_damaged(const std::vector<InodeNumber>& numbers);
 
  private:
-  bool must_wait();
-  Result<> write_now(Handle& handle, const Caller& caller, std::uint64_t offset,
-                     std::string_view bytes);
+  // Passes an answer of the store on. Only damage costs the file; other errors may pass.
+  template <typename T>
+  std::function<void(Result<T>)> checked(const Node& node, std::function<void(Result<T>)> done);
   void note_writer(Handle& handle, const Caller& caller);
-  Result<> check_growth(Node& node, std::uint64_t size);
-  Result<> grow(Node& node, std::uint64_t size);
+  Result<> grow(Node& node, std::uint64_t size, pid_t process);
   void shrink(Node& node, std::uint64_t size);
   void modified(Node& node);
-  void settle_for(Node& node);
-  tl::unexpected<Error> reject(Node& node, Cause cause, const std::string& reason);
+  tl::unexpected<Error> reject(Node& node, const Refusal& refusal);
 
-  Parts parts_;
-  std::deque<Done> waiting_;
+  Deps deps_;
 };
+
+// The error of each write and close after an unfinished file was rejected.
+inline Result<> check_not_rejected(const Node& node) {
+  if (node.is(FileState::kRejected)) return fail(node.open_file()->rejection);
+  return {};
+}
 
 }  // namespace lrufs::cache

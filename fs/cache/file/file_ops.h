@@ -7,70 +7,60 @@
 
 #include "fs/cache/file/close_classifier.h"
 #include "fs/cache/file/file_io.h"
-#include "fs/cache/file/open_file.h"
+#include "fs/cache/file/handles.h"
 #include "fs/cache/file/open_queue.h"
 #include "fs/cache/names/name_ops.h"
 
 namespace lrufs::cache {
 
-struct AttributeChanges {
-  std::optional<mode_t> mode;
-  std::optional<uid_t> uid;
-  std::optional<gid_t> gid;
-  std::optional<std::uint64_t> size;
-  std::optional<Timestamp> atime;
-  std::optional<Timestamp> mtime;
-};
-
-// Why the handles that are left will never be released.
-enum class Ending {
-  kUnmounted,  // they were all closed, but the kernel may drop its last releases
-  kStopped,    // they are still open
-};
-
-// The life of a regular file from open to last close.
+// The life of a regular file from open to last close: see FileState. None of these calls evicts.
 //
-//   create, O_TRUNC --> unfinished --+-- fsync, or the last writer's release --> finished
-//                                    +-- a write fails ------> removed now
-//                                    +-- a writer is killed -> removed at the last release
-//
-// A flush comes at every close() of every copy of a descriptor, so it does not end the file. The
-// opener's flush counts the bytes.
-class Files {
+// A flush comes at every close() of every copy of a descriptor, so it does not finish the file. The
+// opener's flush counts the bytes, and the last writer's release or an fsync finishes it.
+class FileOps {
  public:
-  struct Parts {
+  struct Deps {
     store::Store& store;
-    Kernel& kernel;
-    Journal& journal;
+    KernelCache& kernel;
     Tree& tree;
-    Ledger& ledger;
+    DirtyNodes& dirty;
+    Entries& entries;
+    LruOrder& order;
     Grouper& grouper;
+    Dependencies& dependencies;
+    FolderInference& inference;
+    EventCounters& counters;
     Evictor& evictor;
     Remover& remover;
-    Names& names;
-    Contents& contents;
-    Turns& turns;
-    Closers& closers;
-    Ties& ties;
-    Meter& meter;
+    NameOps& names;
+    FileIo& io;
+    OpenQueue& open_queue;
+    CloseClassifier& classifier;
     Processes& processes;
     NodeEvents& events;
   };
-  using Opened = std::function<void(Result<Handle*>)>;
 
-  explicit Files(const Parts& parts) : parts_(parts) {}
+  explicit FileOps(const Deps& deps) : deps_(deps) {}
+
+  // Null for an unknown id.
+  Handle* find(HandleId id) { return handles_.find(id); }
 
   // `flags` are those of open(2).
   Result<Handle*> create(Place place, mode_t mode, int flags, const Caller& caller);
-  // Gives a ticket if the open has to wait its turn.
-  std::optional<Turns::Ticket> open(Node& node, int flags, const Caller& caller, Opened opened);
+  // For O_TMPFILE.
+  Result<Handle*> create_unnamed(Node& parent, mode_t mode, int flags, const Caller& caller);
+  // Begins the value of a new node that has no name, and that no process writes.
+  Handle& open_staging(Node& node);
+  // Gives a ticket if the open has to wait for other processes.
+  std::optional<Ticket> open(Node& node, int flags, const Caller& caller, Reply<Handle*> opened);
   // The thread has looked a name up and found it absent, so its next open is no second try.
   void saw_miss(pid_t thread) {
     if (!retrying_.empty()) retrying_.erase(thread);
   }
 
-  void flush(Handle& handle, const Caller& caller, Done done);
-  void fsync(Node& node, Done done);
+  Result<> flush(Handle& handle, const Caller& caller);
+  // All of fsync but the wait for the disk.
+  Result<> fsync(Handle& handle);
   void release(Handle& handle);
   void release_all(Ending ending);
 
@@ -79,11 +69,13 @@ class Files {
                           const Caller& caller);
 
  private:
-  Result<Handle*> open_now(Node& node, int flags, const Caller& caller, Turns::Claim claim);
+  Handle& add_new(Node& node, int flags, const Caller& caller);
+  Result<Handle*> open_now(Node& node, int flags, const Caller& caller, OpenQueue::Claim claim);
   Result<> admit_to_evicted(Node& node, bool writing, pid_t thread);
-  Handle& add_handle(Node& node, int flags, Turns::Claim claim);
-  void start_value(Handle& handle, int flags);
-  void close_written(Handle& handle);
+  Handle& add_handle(Node& node, int flags, OpenQueue::Claim claim);
+  void begin(Handle& handle, int flags);
+  void abandon(Node& node);
+  void use_if_written(Handle& handle);
   void end_writing(Node& node);
   void finish(Node& node);
   void end_edit(Node& node);
@@ -91,8 +83,8 @@ class Files {
   OpenFile& attach(Node& node);
   void detach(Node& node);
 
-  Parts parts_;
-  absl::flat_hash_set<Node*> being_open_;
+  Deps deps_;
+  HandleTable<Handle> handles_;
   absl::flat_hash_set<pid_t> retrying_;  // threads whose last open got ESTALE
 };
 

@@ -2,36 +2,39 @@
 
 #include <algorithm>
 
-#include "fs/cache/file/open_file.h"
+#include "fs/cache/entry/usage.h"
+#include "fs/cache/tree/open_file.h"
 
 namespace lrufs::cache {
 
-Turns::Waiter::Waiter(Turns& turns, Ticket number, Node& file, Claim wanted, Granted callback)
+OpenQueue::Waiter::Waiter(OpenQueue& queue, Ticket number, Node& file, Claim wanted,
+                          Granted callback)
     : ticket(number),
       node(&file),
       claim(wanted),
       granted(std::move(callback)),
-      deadline(turns.loop_, [&turns, number, wanted] {
-        turns.give_up(number, wanted.writing ? EBUSY : ENOENT);
+      deadline(queue.loop_, [&queue, number, wanted] {
+        queue.give_up(number, wanted.writing ? EBUSY : ENOENT);
       }) {}
 
-bool Turns::must_wait(Node& node, Claim claim) const {
+bool OpenQueue::must_wait(Node& node, Claim claim) const {
   return must_wait(node, claim, nullptr);
 }
 
-bool Turns::must_wait(Node& node, Claim claim, const Waiter* self) const {
+bool OpenQueue::must_wait(Node& node, Claim claim, const Waiter* self) const {
+  const auto is_own = [&](pid_t process) { return process == claim.process && process != 0; };
   const auto conflicts = [&](pid_t process, bool writing) {
-    return process != claim.process && (writing || claim.writing);
+    return !is_own(process) && (writing || claim.writing);
   };
-  if (node.is_evicted()) return false;
+  if (is_evicted(node)) return false;
   bool is_inside = false;
   if (const OpenFile* file = node.open_file()) {
     for (const Handle& handle : file->handles) {
       if (conflicts(handle.opener, handle.writing)) return true;
-      is_inside |= handle.opener == claim.process;
+      is_inside |= is_own(handle.opener);
     }
   }
-  // Those in line wait for this process, so it must not wait for them.
+  // Those in the queue wait for this process, so it must not wait for them.
   if (is_inside) return false;
   for (const Waiter& waiter : waiters_) {
     if (&waiter == self) break;
@@ -40,14 +43,14 @@ bool Turns::must_wait(Node& node, Claim claim, const Waiter* self) const {
   return false;
 }
 
-Turns::Ticket Turns::wait(Node& node, Claim claim, Granted granted) {
+Ticket OpenQueue::wait(Node& node, Claim claim, Granted granted) {
   Waiter& waiter =
       waiters_.emplace_back(*this, Ticket{++last_ticket_}, node, claim, std::move(granted));
-  waiter.deadline.set(patience_);
+  waiter.deadline.set(timeout_);
   return waiter.ticket;
 }
 
-void Turns::serve(Node& node) {
+void OpenQueue::serve(Node& node) {
   for (auto waiter = waiters_.begin(); waiter != waiters_.end();) {
     if (waiter->node != &node || must_wait(node, waiter->claim, &*waiter)) {
       ++waiter;
@@ -60,7 +63,7 @@ void Turns::serve(Node& node) {
   }
 }
 
-void Turns::give_up(Ticket ticket, int code) {
+void OpenQueue::give_up(Ticket ticket, int code) {
   const auto waiter = std::ranges::find(waiters_, ticket, &Waiter::ticket);
   if (waiter == waiters_.end()) return;
   const NodeRef node = waiter->node;
@@ -70,7 +73,7 @@ void Turns::give_up(Ticket ticket, int code) {
   serve(*node);
 }
 
-void Turns::cancel_all() {
+void OpenQueue::cancel_all() {
   for (const Waiter& waiter : waiters_) waiter.granted(fail(EIO));
   waiters_.clear();
 }

@@ -7,6 +7,7 @@
 #include <functional>
 #include <list>
 
+#include "fs/cache/api/calls.h"
 #include "fs/cache/tree/node.h"
 #include "fs/util/event_loop.h"
 #include "store/util/error.h"
@@ -14,20 +15,18 @@
 namespace lrufs::cache {
 
 // Gives an atomic file one writing process or many reading ones, first come, first served.
-class Turns {
+class OpenQueue {
  public:
   struct Claim {
-    pid_t process = 0;
+    pid_t process = 0;  // 0 if it cannot be seen, and then it is another one each time
     bool writing = false;
   };
-  // Names a wait, to interrupt it.
-  enum class Ticket : std::uintptr_t {};
   using Granted = std::function<void(Result<>)>;
 
-  Turns(Loop& loop, std::chrono::milliseconds patience) : loop_(loop), patience_(patience) {}
+  OpenQueue(EventLoop& loop, std::chrono::milliseconds timeout) : loop_(loop), timeout_(timeout) {}
 
   [[nodiscard]] bool must_wait(Node& node, Claim claim) const;
-  // `granted` must open the file before it returns, or the next in line gets the turn too.
+  // `granted` must open the file before it returns, or the next in the queue is let in too.
   Ticket wait(Node& node, Claim claim, Granted granted);
   // One of the file's handles was closed.
   void serve(Node& node);
@@ -37,20 +36,20 @@ class Turns {
 
  private:
   struct Waiter {
-    Waiter(Turns& turns, Ticket number, Node& file, Claim wanted, Granted callback);
+    Waiter(OpenQueue& queue, Ticket number, Node& file, Claim wanted, Granted callback);
 
     Ticket ticket;
     NodeRef node;
     Claim claim;
     Granted granted;
-    Loop::Timer deadline;
+    EventLoop::Timer deadline;
   };
 
   [[nodiscard]] bool must_wait(Node& node, Claim claim, const Waiter* self) const;
   void give_up(Ticket ticket, int code);
 
-  Loop& loop_;
-  std::chrono::milliseconds patience_;
+  EventLoop& loop_;
+  std::chrono::milliseconds timeout_;
   std::list<Waiter> waiters_;  // at most one for each blocked thread
   std::uintptr_t last_ticket_ = 0;
 };

@@ -4,118 +4,146 @@
 
 #include <algorithm>
 
+#include "fs/util/clock.h"
+
 namespace lrufs::cache {
 
 Result<> Loader::read() {
-  directories_.emplace(store::kRootInode, &parts_.tree.root());
-  auto loaded = parts_.store.load([this](const store::InodeRecord& record) { add(record); });
-  parts_.ledger.line_up();
-  return loaded;
+  folders_[store::kRootInode].node = &deps_.tree.root();
+  auto loaded = deps_.store.load([this](const store::InodeRecord& record) { add(record); });
+  if (!loaded) return loaded;
+  const std::vector<Directory*> directories = place_directories();
+  drop_unreachable();
+  place_files(directories);
+  for (std::size_t index = directories.size() - 1; index > 0; --index) {
+    deps_.entries.end_loading(*directories[index]);
+  }
+
+  using enum Directory::Emptiness;
+  std::ranges::sort(emptied_, {}, [](const auto& item) { return item.first; });
+  for (const auto& [when, node] : std::exchange(emptied_, {})) {
+    if (node->directory().emptiness != kEmpty) continue;
+    deps_.tree.empty_directories().set(node->directory(), kEmptiedByEviction);
+  }
+  if (!deps_.tree.root().stored) deps_.dirty.note_change(deps_.tree.root());
+  return {};
 }
 
 void Loader::recover() {
-  index_names();
-  drop_unreachable();
-  for (const NodeRef& node : nameless_) {
-    parts_.journal.changed(*node);
-    parts_.tree.collect(*node);
+  for (const auto& [node, cause] : unfinished_) {
+    if (node->has_name()) deps_.evictor.lose(*node, cause);
   }
-  parts_.grouper.place(parts_.tree.root());
-
-  std::ranges::sort(emptied_, {}, [](const auto& item) { return item.first; });
-  for (const auto& [when, node] : emptied_) {
-    const bool is_plain = node->links != nullptr && node->entry == nullptr && !node->kept;
-    if (is_plain && node->directory().children.empty()) parts_.tree.mark_emptied(*node, when);
-  }
-  for (const NodeRef& node : unfinished_) {
-    if (node->has_name()) parts_.evictor.lose(*node, Cause::kLost);
-  }
-  if (parts_.store.settings().contains(store::kRecordsLostSetting)) doom_entries_of_several();
   if (!unfinished_.empty()) spdlog::info("removed {} unfinished files", unfinished_.size());
-  if (!parts_.tree.root().stored) parts_.journal.changed(parts_.tree.root());
+  if (deps_.store.settings().contains(store::kRecordsLostSetting)) mark_entries_of_several();
 }
 
+// Only a damaged store has a name twice. The first file keeps it.
 void Loader::add(const store::InodeRecord& record) {
   const bool is_directory = S_ISDIR(record.attributes.mode);
-  const NodeRef node = is_directory ? NodeRef(&directory(record.number))
-                                    : Node::make(record.number, record.attributes, record.target);
+  const NodeRef node =
+      is_directory ? folder(record.number).node : Node::make(record.number, record.attributes);
   node->attributes = record.attributes;
-  node->folder = &parts_.tree.root();
   node->stored = true;
   node->pinned = record.pinned;
   node->has_contents = node->is_file();
+  node->has_attachment = record.has_attachment;
+  node->on_probation = record.on_probation;
   if (node->is_root()) return;
 
   for (const store::Name& name : record.names) {
     if (is_directory && node->has_name()) break;
-    parts_.tree.restore(directory(name.parent), name.name, *node);
+    deps_.tree.restore({*folder(name.parent).node, name.name}, *node);
   }
-  if (!node->has_name()) {
-    nameless_.push_back(node);
-    return;
+  if (node->link_count != record.names.size() || !node->has_name()) deps_.dirty.note_change(*node);
+  if (!node->has_name()) return deps_.tree.collect(*node);
+
+  if (node->is_symlink() && !record.has_attachment) deps_.tree.set_target(*node, record.target);
+  if (record.unfinished) {
+    unfinished_.emplace_back(node, record.damaged ? Cause::kDamaged : Cause::kLost);
   }
-  if (record.unfinished) unfinished_.push_back(node);
-  if (node->is_file() || node->is_symlink()) {
-    const EntryKind kind = node->is_file() ? EntryKind::kFile : EntryKind::kSymlink;
-    parts_.ledger.restore(*node, kind, record.use, record.used_at);
-  } else if (is_directory && record.use != 0) {
-    parts_.ledger.restore(*node, EntryKind::kGroup, record.use, record.used_at);
-  } else if (is_directory && record.used_at != 0) {
-    emptied_.emplace_back(record.used_at, node);
-  }
+  deps_.order.restore(*node, record.use, record.used_at);
+  if (is_directory) add_folder(record, folder(record.number));
+}
+
+// Without inference nothing notices additions, so what was known of a folder would go stale.
+void Loader::add_folder(const store::InodeRecord& record, Folder& folder) {
+  Directory& directory = folder.node->directory();
+  folder.quota = record.quota;
+  if (record.use == 0 && record.used_at != 0) emptied_.emplace_back(record.used_at, folder.node);
+  if (record.folder_kind == 0) return;
+  if (!deps_.inference.is_on()) return deps_.dirty.note_change(*folder.node);
+  if (record.folder_kind >= static_cast<std::uint64_t>(FolderKind::kBeingFilled)) return;
+  directory.kind = static_cast<FolderKind>(record.folder_kind);
+  directory.added_at = static_cast<Timestamp>(record.added_at) * kMillisecond;
+  folder.writer = static_cast<pid_t>(record.writer);
 }
 
 // A directory can be named as a parent before its own record comes, or without having one.
-Node& Loader::directory(InodeNumber number) {
-  NodeRef& node = directories_[number];
-  if (!node) node = Node::make(number, {.mode = S_IFDIR});
-  return *node;
+Loader::Folder& Loader::folder(InodeNumber number) {
+  Folder& found = folders_[number];
+  if (!found.node) found.node = Node::make(number, {.mode = S_IFDIR});
+  return found;
 }
 
-// After a repair that lost records, nothing tells which of these is short of a file.
-void Loader::doom_entries_of_several() {
-  for (Ledger::Line* line : {&parts_.ledger.line(), &parts_.ledger.kept()}) {
-    for (Entry* entry = line->oldest(); entry != nullptr; entry = line->after(*entry)) {
-      if (entry->kind == EntryKind::kGroup || entry->kind == EntryKind::kStem) {
-        parts_.ledger.doom(*entry, Cause::kDamaged);
+// Gives them, from the root down. Only those that the root does not lead to stay in `folders_`.
+std::vector<Directory*> Loader::place_directories() {
+  absl::flat_hash_map<pid_t, bool> is_running;
+  std::vector<Directory*> reached{&deps_.tree.root().directory()};
+  folders_.erase(store::kRootInode);
+  for (std::size_t index = 0; index < reached.size(); ++index) {
+    if (reached[index]->subdirectories == 0) continue;
+    for (Link* link : reached[index]->children) {
+      if (!link->node->is_directory()) continue;
+      Directory& directory = link->node->directory();
+      const Folder saved = std::move(folders_.extract(link->node->number).mapped());
+      if (saved.quota != 0) deps_.accounts.set_own_quota(directory, saved.quota);
+      directory.is_loading = true;
+      deps_.grouper.place(*link);
+      reached.push_back(&directory);
+
+      if (saved.writer == 0 || !is_running.try_emplace(saved.writer, true).first->second) continue;
+      if (deps_.processes.has_run_since(saved.writer, directory.added_at)) {
+        deps_.inference.restore_writer(directory, saved.writer);
+      } else if (!deps_.processes.has_run_since(saved.writer, now())) {
+        is_running[saved.writer] = false;
       }
     }
   }
+  return reached;
 }
 
-// Only a damaged store has a name twice. The first file keeps it.
-void Loader::index_names() {
-  for (const auto& [number, directory] : directories_) {
-    for (Link* repeated : directory->directory().children.index()) {
-      const NodeRef node = parts_.tree.remove(*repeated);
-      if (!node->has_name()) parts_.ledger.leave(*node);
-    }
-  }
-}
-
-// What is left of groups that were evicted just before a crash.
+// What is left of entries that were evicted just before a crash.
 void Loader::drop_unreachable() {
-  absl::flat_hash_map<const Node*, std::vector<const Node*>> subdirectories;
-  for (const auto& [number, node] : directories_) {
-    if (node->links != nullptr) subdirectories[node->links->parent].push_back(node.get());
+  for (const auto& [number, unreachable] : folders_) {
+    const auto& children = unreachable.node->directory().children;
+    while (!children.empty()) deps_.tree.remove(**children.rbegin());
   }
-  std::vector<const Node*> reached{&parts_.tree.root()};
-  while (!reached.empty()) {
-    const Node* node = reached.back();
-    reached.pop_back();
-    directories_.erase(node->number);
-    if (const auto found = subdirectories.find(node); found != subdirectories.end()) {
-      reached.insert(reached.end(), found->second.begin(), found->second.end());
-    }
-  }
+  folders_ = {};
+}
 
-  std::vector<NodeRef> orphans;
-  for (const auto& [number, node] : directories_) {
-    const Children& children = node->directory().children;
-    while (!children.empty()) orphans.push_back(parts_.tree.remove(children.newest()));
+// A file's first name is placed before its others, so that it stays its home.
+void Loader::place_files(const std::vector<Directory*>& directories) {
+  std::vector<std::pair<std::uint64_t, Link*>> homes;
+  std::vector<Link*> others;
+  for (const Directory* directory : directories) {
+    homes.clear();
+    for (Link* link : directory->children) {
+      if (link->node->is_directory() || link != link->node->links) continue;
+      homes.emplace_back(std::uint64_t{link->node->use}, link);
+      for (Link* other = link->next; other != nullptr; other = other->next) others.push_back(other);
+    }
+    std::ranges::sort(homes);
+    for (const auto& [use, link] : homes) deps_.grouper.place(*link);
   }
-  for (const NodeRef& node : orphans) {
-    if (!node->has_name()) parts_.ledger.leave(*node);
+  for (Link* link : others) deps_.grouper.place(*link);
+}
+
+// After a repair that lost records, nothing tells which of these is short of a file.
+void Loader::mark_entries_of_several() {
+  for (Sweep sweep(deps_.tree.root()); !sweep.is_done();) {
+    Item* entry = sweep.step(deps_.tree);
+    if (entry != nullptr && as_container(*entry) != nullptr)
+      deps_.marks.add(*entry, Cause::kDamaged);
   }
 }
 

@@ -2,48 +2,61 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <utility>
 #include <vector>
 
-#include "fs/cache/entry/entries.h"
-#include "fs/cache/entry/grouper.h"
 #include "fs/cache/evict/evictor.h"
-#include "fs/cache/tree/tree.h"
+#include "fs/util/processes.h"
 #include "store/store.h"
 
 namespace lrufs::cache {
 
 // Rebuilds the tree and the order from the store, and clears away what a crash left half done.
 //
-// Each file starts as an entry of its own, with its recorded use. The rules then join them, just as
-// after a rename, so the rules may differ from those of the last mount.
+// The store knows of nodes and their uses, and nothing of entries. The rules make those afresh, so
+// they may differ from the rules of the last mount.
 class Loader {
  public:
-  struct Parts {
+  struct Deps {
     store::Store& store;
-    Journal& journal;
+    Processes& processes;
+    DirtyNodes& dirty;
     Tree& tree;
-    Ledger& ledger;
+    Entries& entries;
+    LruOrder& order;
+    Accounts& accounts;
+    FolderInference& inference;
     Grouper& grouper;
+    Marks& marks;
     Evictor& evictor;
   };
 
-  explicit Loader(const Parts& parts) : parts_(parts) {}
+  explicit Loader(const Deps& deps) : deps_(deps) {}
 
-  // Changes nothing in the store.
+  // Removes nothing that a name still leads to.
   Result<> read();
+  // Removes unfinished files, and marks the entries that have lost one.
   void recover();
 
  private:
-  void add(const store::InodeRecord& record);
-  Node& directory(InodeNumber number);
-  void index_names();
-  void drop_unreachable();
-  void doom_entries_of_several();
+  // What a directory's record says that takes effect once it has its place.
+  struct Folder {
+    NodeRef node;
+    std::uint64_t quota = 0;
+    pid_t writer = 0;
+  };
 
-  Parts parts_;
-  absl::flat_hash_map<InodeNumber, NodeRef> directories_;
-  std::vector<NodeRef> nameless_;
-  std::vector<NodeRef> unfinished_;
+  void add(const store::InodeRecord& record);
+  void add_folder(const store::InodeRecord& record, Folder& folder);
+  Folder& folder(InodeNumber number);
+  std::vector<Directory*> place_directories();
+  void drop_unreachable();
+  void place_files(const std::vector<Directory*>& directories);
+  void mark_entries_of_several();
+
+  Deps deps_;
+  absl::flat_hash_map<InodeNumber, Folder> folders_;
+  std::vector<std::pair<NodeRef, Cause>> unfinished_;
   std::vector<std::pair<Timestamp, NodeRef>> emptied_;
 };
 

@@ -1,6 +1,8 @@
 #include "fs/cache/persist/metadata_writer.h"
 
-#include "fs/cache/tree/directory.h"
+#include <algorithm>
+
+#include "fs/util/clock.h"
 
 namespace lrufs::cache {
 namespace {
@@ -13,102 +15,111 @@ constexpr auto kUseDelay = 3s;
 // Bounds the pause that one commit causes.
 constexpr std::size_t kRecordsPerCommit = 1024;
 
-void describe(const Node& node, store::InodeRecord& record) {
-  const Entry* entry = node.entry;
-  const bool is_anchor = entry != nullptr && entry->anchor == &node;
-  const bool carries_use = is_anchor || (entry != nullptr && !node.is_directory());
-
-  record.number = node.number;
-  record.attributes = node.attributes;
-  record.names.resize(node.link_count);
-  auto name = record.names.begin();
-  for (const Link* link = node.links; link != nullptr; link = link->next, ++name) {
-    name->parent = link->parent->number;
-    name->name = link->name();
-  }
-  record.target = node.is_symlink() ? node.target() : std::string();
-  record.use = carries_use ? entry->use : 0;
-  // A directory with a time but no use is one that eviction emptied then.
-  const Timestamp emptied_at = node.is_directory() ? node.directory().emptied_at : 0;
-  record.used_at = carries_use ? entry->used_at : emptied_at;
-  record.unfinished = node.unfinished || (is_anchor && entry->doomed);
-  record.pinned = node.pinned;
-}
-
 }  // namespace
 
-Journal::Journal(store::Store& store, Loop& loop)
-    : store_(store),
-      change_timer_(loop, [this] { commit(); }),
-      use_timer_(loop, [this] { write_some_uses(); }) {}
+// Hits never wait for the store, so their records wait here while it is behind.
+MetadataWriter::MetadataWriter(const Deps& deps)
+    : deps_(deps), change_timer_(deps.loop, [this] { commit(); }), use_timer_(deps.loop, [this] {
+        if (deps_.store.room(store::Change::kMetadata) != store::Room::kReady) {
+          return use_timer_.set(kChangeDelay);
+        }
+        write_some_uses();
+      }) {}
 
-void Journal::changed(Node& node) {
-  if (node.change_pending) return;
-  node.change_pending = true;
-  changed_.emplace_back(&node);
-  change_timer_.set(kChangeDelay);
+void MetadataWriter::commit_if_due() {
+  if (deps_.dirty.changed.size() >= kRecordsPerCommit || deps_.store.wants_commit()) commit();
+  if (!deps_.dirty.changed.empty()) change_timer_.set(kChangeDelay);
+  if (!deps_.dirty.used.empty()) use_timer_.set(kUseDelay);
 }
 
-void Journal::used(Node& node) {
-  if (node.use_pending || node.change_pending) return;
-  node.use_pending = true;
-  used_.emplace_back(&node);
-  use_timer_.set(kUseDelay);
-}
-
-void Journal::commit_if_due() {
-  if (changed_.size() >= kRecordsPerCommit || store_.wants_commit()) commit();
-}
-
-void Journal::commit() {
+void MetadataWriter::commit() {
   write_changes();
-  store_.commit();
+  deps_.store.commit();
 }
 
-void Journal::sync(store::Store::SyncDone done) {
+void MetadataWriter::sync(store::Store::SyncDone done) {
   write_changes();
-  store_.sync(std::move(done));
+  deps_.store.sync(std::move(done));
 }
 
-void Journal::commit_all() {
-  while (!used_.empty()) write_some_uses();
+void MetadataWriter::commit_all() {
+  while (!deps_.dirty.used.empty()) write_some_uses();
   commit();
 }
 
-void Journal::write_changes() {
-  for (const NodeRef& node : changed_) {
+void MetadataWriter::write_changes() {
+  for (const NodeRef& node : deps_.dirty.changed) {
     node->change_pending = false;
     write(*node);
   }
-  changed_.clear();
+  deps_.dirty.changed.clear();
   change_timer_.cancel();
 }
 
-void Journal::write_some_uses() {
-  if (uses_due_ == 0) uses_due_ = used_.size();
+void MetadataWriter::write_some_uses() {
+  std::deque<NodeRef>& used = deps_.dirty.used;
+  if (uses_due_ == 0) uses_due_ = used.size();
   for (std::size_t count = 0; count < kRecordsPerCommit && uses_due_ > 0; ++count, --uses_due_) {
-    Node& node = *used_.front();
+    Node& node = *used.front();
     node.use_pending = false;
     write(node);
-    used_.pop_front();
+    used.pop_front();
   }
   commit();
   use_timer_.cancel();
-  if (!used_.empty()) use_timer_.set(uses_due_ > 0 ? 0s : kUseDelay);
+  if (!used.empty()) use_timer_.set(uses_due_ > 0 ? 0s : kUseDelay);
 }
 
-void Journal::write(Node& node) {
-  if (!node.has_name() || node.is_evicted()) {
-    if (node.stored) store_.erase(node.number);
+void MetadataWriter::write(Node& node) {
+  if (!node.has_name()) {
+    if (node.stored) deps_.store.erase(node.number);
     node.stored = false;
     return;
   }
   // Recovery would only remove a new file that stands alone. Of any other it must hear, since the
   // rest of its entry has to go too.
-  if (node.unfinished && !node.stored && node.entry->kind == EntryKind::kFile) return;
-  describe(node, record_);
-  store_.put(record_);
+  if (node.is(FileState::kWriting) && !node.stored && rule_entry_of(node) == &node) return;
+  describe(node);
+  deps_.store.put(record_);
   node.stored = true;
+}
+
+// A stem has no record, so each of its files speaks for it.
+void MetadataWriter::describe(const Node& node) {
+  record_ = {
+      .number = node.number, .attributes = node.attributes, .names = std::move(record_.names)};
+  record_.names.resize(node.link_count);
+  auto name = record_.names.begin();
+  for (const Link* link = node.links; link != nullptr; link = link->next, ++name) {
+    name->parent = link->parent->number;
+    name->name = link->name();
+  }
+  if (const std::string* target = node.target()) record_.target = *target;
+  record_.pinned = node.pinned;
+  record_.has_attachment = node.has_attachment;
+
+  const Item* outer = above(node);
+  const Item& item = outer != nullptr && outer->is_stem ? *outer : node;
+  const Container* container = as_container(item);
+  record_.use = last_use_of(item);
+  record_.used_at = record_.use != 0 ? item.used_at : 0;
+  record_.on_probation = item.on_probation;
+  record_.unfinished =
+      node.is(FileState::kWriting) || item.marked || (container != nullptr && container->evicting);
+  record_.damaged = deps_.marks.cause_of(item) == Cause::kDamaged;
+  if (node.is_directory()) describe(node.directory());
+}
+
+void MetadataWriter::describe(const Directory& folder) {
+  record_.folder_kind = static_cast<std::uint64_t>(folder.kind);
+  record_.added_at = static_cast<std::uint64_t>(folder.added_at / kMillisecond);
+  record_.writer = static_cast<std::uint64_t>(std::max(folder.writer, 0));
+  record_.quota = deps_.accounts.own_quota(folder);
+  // A time without a use says when eviction emptied it.
+  if (folder.emptiness == Directory::Emptiness::kEmptiedByEviction && !folder.in_group) {
+    record_.use = 0;
+    record_.used_at = folder.node().attributes.mtime;
+  }
 }
 
 }  // namespace lrufs::cache

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <deque>
-#include <vector>
-
-#include "fs/cache/tree/node.h"
+#include "fs/cache/entry/accounts.h"
+#include "fs/cache/evict/marks.h"
+#include "fs/cache/tree/dirty_nodes.h"
 #include "fs/util/event_loop.h"
 #include "store/store.h"
 
@@ -13,16 +12,19 @@ namespace lrufs::cache {
 //
 // Invariant: a commit holds every change made so far, and happens only between operations. So what
 // survives a crash is a state that the cache was really in. Uses alone may lag by a few seconds.
-class Journal {
+class MetadataWriter {
  public:
-  Journal(store::Store& store, Loop& loop);
+  struct Deps {
+    store::Store& store;
+    EventLoop& loop;
+    DirtyNodes& dirty;
+    const Accounts& accounts;
+    const Marks& marks;
+  };
 
-  // The node's record is out of date, or it has lost its last name.
-  void changed(Node& node);
-  // Only its last use, or its access time, is.
-  void used(Node& node);
+  explicit MetadataWriter(const Deps& deps);
 
-  // Call between operations.
+  // Call between operations. What is not due yet follows by itself.
   void commit_if_due();
   void commit();
   void sync(store::Store::SyncDone done);
@@ -33,14 +35,14 @@ class Journal {
   void write_changes();
   void write_some_uses();
   void write(Node& node);
+  void describe(const Node& node);
+  void describe(const Directory& folder);
 
-  store::Store& store_;
-  std::vector<NodeRef> changed_;
-  std::deque<NodeRef> used_;
-  std::size_t uses_due_ = 0;   // how many at the front of `used_` have waited their time
+  Deps deps_;
+  std::size_t uses_due_ = 0;   // how many at the front of the list have waited their time
   store::InodeRecord record_;  // reused, to save allocations
-  Loop::Timer change_timer_;
-  Loop::Timer use_timer_;
+  EventLoop::Timer change_timer_;
+  EventLoop::Timer use_timer_;
 };
 
 }  // namespace lrufs::cache

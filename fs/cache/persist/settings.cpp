@@ -1,6 +1,6 @@
 #include "fs/cache/persist/settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fs/cache/config.h"
+#include "fs/cache/api/config.h"
 #include "policy/limits.h"
 #include "store/records.h"
 #include "store/util/error.h"

@@ -1,6 +1,5 @@
 #include "fs/cache/remote/downloads.h"
 
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -10,26 +9,26 @@
 namespace lrufs::cache {
 namespace {
 
-constexpr std::chrono::milliseconds kLineCheck{50};
+constexpr std::chrono::milliseconds kQueueCheck{50};
 
-// A server that is slow or down empties the line by failing those ahead. This bounds the wait
+// A server that is slow or down empties the queue by failing those ahead. This bounds the wait
 // behind downloads that go well, of which a larger value is worth more.
-Loop::Clock::duration longest_wait_for(std::uint64_t size) {
+EventLoop::Clock::duration longest_wait_for(std::uint64_t size) {
   constexpr std::chrono::milliseconds kPerMiB{100};
   return remote::kLongestWait + kPerMiB * static_cast<std::int64_t>(size >> 20U);
 }
 
 }  // namespace
 
-Downloads::Downloads(const Parts& parts)
-    : parts_(parts), line_timer_(parts.loop, [this] { end_those_out_of_time(); }) {}
+Downloads::Downloads(Parts& parts, remote::Tier& tier)
+    : parts_(parts), tier_(tier), queue_timer_(parts.loop, [this] { end_those_out_of_time(); }) {}
 
 void Downloads::add(Node& node, std::string path, Done ended) {
   downloads_[node.number] = {&node, std::move(path), std::move(ended),
-                             Loop::Clock::now() + longest_wait_for(node.bytes())};
-  line_.push_back(node.number);
+                             EventLoop::Clock::now() + longest_wait_for(node.bytes())};
+  queue_.push_back(node.number);
   start_those_with_room();
-  if (!line_.empty()) line_timer_.set(kLineCheck);
+  if (!queue_.empty()) queue_timer_.set(kQueueCheck);
 }
 
 std::vector<InodeNumber> Downloads::numbers() const {
@@ -39,11 +38,8 @@ std::vector<InodeNumber> Downloads::numbers() const {
   return all;
 }
 
-void Downloads::call_off(const Node& node) {
-  if (std::exchange(downloads_.at(node.number).called_off, true)) return;
-  // A piece that waits for the store needs the twin until then.
-  parts_.contents.in_turn(
-      [this, number = node.number](const Result<>& /*turn*/) { end(number, fail(ECANCELED)); });
+void Downloads::cancel(const Node& node) {
+  end(node.number, fail(ECANCELED));
 }
 
 void Downloads::cancel_all() {
@@ -51,10 +47,10 @@ void Downloads::cancel_all() {
 }
 
 void Downloads::start_those_with_room() {
-  for (auto next = line_.begin(); next != line_.end();) {
+  for (auto next = queue_.begin(); next != queue_.end();) {
     Download& download = downloads_.at(*next);
     if (has_room_for(download.node->bytes())) {
-      next = line_.erase(next);
+      next = queue_.erase(next);
       start(download);
     } else {
       ++next;
@@ -67,7 +63,7 @@ void Downloads::start_those_with_room() {
 bool Downloads::has_room_for(std::uint64_t size) const {
   if (under_way_.empty()) return true;
   if (under_way_.size() >= remote::kMostDownloads) return false;
-  const std::uint64_t limit = parts_.ledger.budget().limits.entry_limit();
+  const std::uint64_t limit = parts_.entries.budget().limits.entry_limit();
   const std::uint64_t largest = std::max(size, *under_way_.rbegin());
   const std::uint64_t others = std::reduce(under_way_.begin(), under_way_.end(), size) - largest;
   return largest <= limit && others <= (limit - largest) / 2;
@@ -75,9 +71,7 @@ bool Downloads::has_room_for(std::uint64_t size) const {
 
 void Downloads::start(Download& download) {
   const InodeNumber number = download.node->number;
-  const NodeRef twin = Node::make(number, {.mode = S_IFREG});
-  parts_.files.open(*twin, O_WRONLY | O_TRUNC, {},
-                    [&](const Result<Handle*>& handle) { download.twin = handle.value(); });
+  download.staging = &parts_.files.open_staging(*Node::make(number, {.mode = S_IFREG}));
   const auto size = under_way_.insert(download.node->bytes());
 
   // These two run on the tier's threads, and may outlast the download.
@@ -93,27 +87,32 @@ void Downloads::start(Download& download) {
       start_those_with_room();
     });
   };
-  parts_.tier.download(download.path, {*size, sink, download.begin_by}, done);
+  tier_.download(download.path, {*size, sink, download.begin_by}, done);
 }
 
 void Downloads::end_those_out_of_time() {
   std::vector<InodeNumber> late;
-  for (const InodeNumber number : line_) {
+  for (const InodeNumber number : queue_) {
     const Download& download = downloads_.at(number);
-    if (Loop::Clock::now() < download.begin_by) continue;
+    if (EventLoop::Clock::now() < download.begin_by) continue;
     spdlog::info("shared tier: {} is a miss: it waited too long for other downloads",
                  download.path);
     late.push_back(number);
   }
   for (const InodeNumber number : late) end(number, fail(ETIMEDOUT));
-  if (!line_.empty()) line_timer_.set(kLineCheck);
+  if (!queue_.empty()) queue_timer_.set(kQueueCheck);
 }
 
 void Downloads::write_piece(InodeNumber number, std::string_view bytes, const Done& done) {
-  const auto found = downloads_.find(number);
-  if (found == downloads_.end() || found->second.called_off) return done(fail(ECANCELED));
-  Handle& twin = *found->second.twin;
-  parts_.contents.write(twin, {}, twin.node->bytes(), bytes, done);
+  parts_.admit(store::Change::kContents, [=, this](const Result<>& admitted) {
+    const auto found = downloads_.find(number);
+    if (found == downloads_.end()) return done(fail(ECANCELED));
+    Handle& staging = *found->second.staging;
+    const Result<> written = admitted.and_then(
+        [&] { return parts_.io.write(staging, {}, staging.node->bytes(), bytes); });
+    parts_.end_operation(nullptr);
+    done(written);
+  });
 }
 
 // The first verdict counts: the tier's may follow a cancellation.
@@ -121,26 +120,24 @@ void Downloads::end(InodeNumber number, Result<> outcome) {
   const auto ended = downloads_.extract(number);
   if (!ended) return;
   const Download& download = ended.mapped();
-  if (download.called_off) outcome = fail(ECANCELED);
-  if (download.twin == nullptr) {
-    line_.remove(number);
+  if (download.staging == nullptr) {
+    queue_.remove(number);
   } else {
-    outcome = close_twin(download, std::move(outcome));
+    outcome = close_staging(download, std::move(outcome));
   }
   download.ended(outcome);
 }
 
-Result<> Downloads::close_twin(const Download& download, Result<> outcome) {
-  Node& twin = *download.twin->node;
-  OpenFile& file = *twin.open_file();
-  if (outcome && file.failure != 0) outcome = fail(file.failure);
+Result<> Downloads::close_staging(const Download& download, Result<> outcome) {
+  Node& staging = *download.staging->node;
+  if (outcome) outcome = check_not_rejected(staging);
   if (outcome) {
-    parts_.store.finish(twin.number);
-    twin.has_contents = false;
+    parts_.store.finish(staging.number);
+    staging.has_contents = false;
     download.node->has_contents = true;
   }
-  file.abandoned = true;  // so that its release is no put
-  parts_.files.release(*download.twin);
+  staging.apply(FileEvent::kWriterKilled);  // so that its release is no put
+  parts_.files.release(*download.staging);
   return outcome;
 }
 

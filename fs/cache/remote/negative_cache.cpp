@@ -38,13 +38,13 @@ void FailedDownloads::add(const std::string& path, std::size_t version, int code
     damaged_versions_[path] = version;
   } else if (code != ESTALE) {  // an object that was replaced is worth the second look
     if (failed_at_.size() >= kMostFailures) failed_at_.clear();
-    failed_at_[path] = Loop::Clock::now();
+    failed_at_[path] = EventLoop::Clock::now();
   }
 }
 
 bool FailedDownloads::is_recent(const std::string& path) const {
   const auto failure = failed_at_.find(path);
-  return failure != failed_at_.end() && Loop::Clock::now() - failure->second < kFailuresLast;
+  return failure != failed_at_.end() && EventLoop::Clock::now() - failure->second < kFailuresLast;
 }
 
 bool FailedDownloads::is_damaged(const std::string& path, std::size_t version) const {

@@ -34,7 +34,7 @@ class FailedDownloads {
   [[nodiscard]] bool is_damaged(const std::string& path, std::size_t version) const;
 
  private:
-  absl::flat_hash_map<std::string, Loop::Clock::time_point> failed_at_;
+  absl::flat_hash_map<std::string, EventLoop::Clock::time_point> failed_at_;
   absl::flat_hash_map<std::string, std::size_t> damaged_versions_;
 };
 

@@ -8,177 +8,180 @@ namespace {
 constexpr std::chrono::milliseconds kDownloadsCheck{100};
 constexpr std::chrono::milliseconds kLongestLockedWait{700};
 
-policy::Usage usage_of_file(std::uint64_t size) {
-  return {.bytes = size, .entries = 1, .inodes = 1};
-}
-
 }  // namespace
 
-Offers::Offers(const Parts& parts)
-    : parts_(parts), check_timer_(parts.loop, [this] { check_downloads(); }) {}
+Placeholders::Placeholders(Parts& parts, Downloads& downloads, FailedDownloads& failures)
+    : parts_(parts),
+      downloads_(downloads),
+      failures_(failures),
+      check_timer_(parts.loop, [this] { check_downloads(); }) {}
 
-NodeRef Offers::offer(Place place, const remote::FileInfo& file) {
+NodeRef Placeholders::add(Place place, const remote::FileInfo& file) {
   const mode_t mode = S_IFREG | file.mode;
-  if (const Offer* old = find(place); old != nullptr && stands(*old)) {
+  if (const Placeholder* old = find(place); old != nullptr && is_current(*old)) {
     const store::Attributes& known = old->node->attributes;
     const bool is_same = old->version == file.version && known.size == file.size;
     if (is_downloading(*old) || is_same) return old->node;
   }
   withdraw(place);
   std::string path = path_of(place.parent, place.name);
-  if (!fits(place, file.size) || parts_.failures.is_damaged(path, file.version)) return nullptr;
+  if (!fits(place, file.size) || failures_.is_damaged(path, file.version)) return nullptr;
 
   // Owning it would let whoever can merely look into a directory change the file.
   const store::Attributes& parent = place.parent.attributes;
   const Timestamp time = now();
   NodeRef node = Node::make(parts_.store.new_inode(),
                             {file.size, time, time, time, mode, parent.uid, parent.gid});
-  node->remote = true;
-  Offer& offer = offers_[node->number];
-  offer = {node, &place.parent, std::string(place.name), std::move(path), file.version};
-  by_place_[{&place.parent, offer.name}] = &offer;
+  node->state = FileState::kRemote;
+  Placeholder& placeholder = placeholders_[node->number];
+  placeholder = {node, &place.parent, std::string(place.name), std::move(path), file.version};
+  by_place_[{&place.parent, placeholder.name}] = &placeholder;
   return node;
 }
 
-Node* Offers::at(Place place) const {
-  const Offer* offer = find(place);
-  return offer != nullptr && stands(*offer) ? offer->node.get() : nullptr;
+Node* Placeholders::at(Place place) const {
+  const Placeholder* placeholder = find(place);
+  return placeholder != nullptr && is_current(*placeholder) ? placeholder->node.get() : nullptr;
 }
 
-bool Offers::withdraw(Place place) {
-  Offer* offer = find(place);
-  if (offer == nullptr) return false;
-  const bool stood = stands(*offer);
-  unlist(*offer);
-  if (!is_downloading(*offer)) discard(*offer);
-  return stood;
+bool Placeholders::withdraw(Place place) {
+  Placeholder* placeholder = find(place);
+  if (placeholder == nullptr) return false;
+  const bool was_current = is_current(*placeholder);
+  unlist(*placeholder);
+  if (!is_downloading(*placeholder)) discard(*placeholder);
+  return was_current;
 }
 
-void Offers::review(const Node& node) {
-  if (!node.remote || node.known) return;
-  if (Offer& offer = offers_.at(node.number); !is_downloading(offer)) discard(offer);
+void Placeholders::review(const Node& node) {
+  if (!node.is(FileState::kRemote) || node.known) return;
+  if (Placeholder& placeholder = placeholders_.at(node.number); !is_downloading(placeholder))
+    discard(placeholder);
 }
 
-void Offers::take_up(const Node& node, Need need, const Caller& caller, Done done) {
-  Offer& offer = offers_.at(node.number);
+void Placeholders::fetch(const Node& node, Need need, const Caller& caller, Done done) {
+  Placeholder& placeholder = placeholders_.at(node.number);
   // A reader that went ahead of the one who empties the file would take that for its value.
-  const auto turn = need == Need::kName ? offer.waiters.begin() : offer.waiters.end();
-  offer.waiters.insert(turn, {need, caller.thread, std::move(done)});
-  if (is_downloading(offer)) {
-    if (need == Need::kName) parts_.downloads.call_off(node);
-  } else if (need != Need::kName && stands(offer) && fits(offer.place(), node.bytes())) {
-    download(offer);
+  const auto position =
+      need == Need::kName ? placeholder.waiters.begin() : placeholder.waiters.end();
+  placeholder.waiters.insert(position, {need, caller.thread, std::move(done)});
+  if (is_downloading(placeholder)) {
+    if (need == Need::kName) downloads_.cancel(node);
+  } else if (need != Need::kName && is_current(placeholder) &&
+             fits(placeholder.place(), node.bytes())) {
+    download(placeholder);
   } else {
-    decide(offer, fail(ECANCELED));
+    decide(placeholder, fail(ECANCELED));
   }
 }
 
-void Offers::cancel_downloads() {
-  for (auto& [number, offer] : offers_) {
-    for (const Waiter& waiter : std::exchange(offer.waiters, {})) waiter.done(fail(EIO));
+void Placeholders::cancel_downloads() {
+  for (auto& [number, placeholder] : placeholders_) {
+    for (const Waiter& waiter : std::exchange(placeholder.waiters, {})) waiter.done(fail(EIO));
   }
-  parts_.downloads.cancel_all();
+  downloads_.cancel_all();
 }
 
-Offers::Offer* Offers::find(Place place) const {
+Placeholders::Placeholder* Placeholders::find(Place place) const {
   const auto found = by_place_.find({&place.parent, place.name});
   return found != by_place_.end() ? found->second : nullptr;
 }
 
-bool Offers::fits(Place place, std::uint64_t size) const {
-  const policy::Budget& budget = parts_.ledger.budget();
-  const Entry* stem = parts_.grouper.entry_at(place.parent, place.name);
-  return budget.allows_entry(stem != nullptr ? stem->bytes : 0, size) &&
-         !budget.obstacle_to(usage_of_file(size));
+bool Placeholders::fits(Place place, std::uint64_t size) const {
+  return !parts_.limits.new_file(place, size);
 }
 
-// A local file outranks an offer, and an offer does not move with its directory.
-bool Offers::stands(const Offer& offer) const {
-  const auto link = Names::lookup(offer.place());
-  return !offer.withdrawn && link && *link == nullptr &&
-         path_of(*offer.parent, offer.name) == offer.path;
+// A local file outranks a placeholder, and a placeholder does not move with its directory.
+bool Placeholders::is_current(const Placeholder& placeholder) const {
+  const auto link = parts_.names.lookup(placeholder.place());
+  return !placeholder.withdrawn && link && *link == nullptr &&
+         path_of(*placeholder.parent, placeholder.name) == placeholder.path;
 }
 
-bool Offers::is_downloading(const Offer& offer) const {
-  return parts_.downloads.has(*offer.node);
+bool Placeholders::is_downloading(const Placeholder& placeholder) const {
+  return downloads_.has(*placeholder.node);
 }
 
-void Offers::download(Offer& offer) {
-  parts_.downloads.add(*offer.node, offer.path,
-                       [this, &offer](const Result<>& outcome) { decide(offer, outcome); });
+void Placeholders::download(Placeholder& placeholder) {
+  downloads_.add(*placeholder.node, placeholder.path,
+                 [this, &placeholder](const Result<>& outcome) { decide(placeholder, outcome); });
   check_timer_.set(kDownloadsCheck);
 }
 
 // The kernel reports only a waiter's first signal, and tools do not expect EINTR from open() for
 // one that they handle. So a signal ends the wait only if it kills.
-void Offers::check_downloads() {
-  const auto gives_up = [](const Waiter& waiter) {
-    const bool is_late = Loop::Clock::now() - waiter.since > kLongestLockedWait;
+void Placeholders::check_downloads() {
+  const auto gives_up = [this](const Waiter& waiter) {
+    const bool is_late = EventLoop::Clock::now() - waiter.since > kLongestLockedWait;
     if (is_late && waiter.need == Need::kValueSoon) {
       waiter.done(fail(EXDEV));
     } else if (is_late && waiter.need == Need::kValueIfSoon) {
       waiter.done({});
-    } else if (is_being_killed(waiter.thread)) {
+    } else if (parts_.processes.is_being_killed(waiter.thread)) {
       waiter.done(fail(EINTR));
     } else {
       return false;
     }
     return true;
   };
-  for (const InodeNumber number : parts_.downloads.numbers()) {
+  for (const InodeNumber number : downloads_.numbers()) {
     check_timer_.set(kDownloadsCheck);
-    Offer& offer = offers_.at(number);
-    std::erase_if(offer.waiters, gives_up);
-    if (!stands(offer)) parts_.downloads.call_off(*offer.node);
+    Placeholder& placeholder = placeholders_.at(number);
+    std::erase_if(placeholder.waiters, gives_up);
+    if (!is_current(placeholder)) downloads_.cancel(*placeholder.node);
   }
 }
 
-void Offers::decide(Offer& offer, const Result<>& download) {
-  if (!stands(offer)) return discard(offer);
-  if (offer.is_overwritten()) offer.node->attributes.size = 0;
-  if ((download || offer.is_overwritten()) && fits(offer.place(), offer.node->bytes())) {
+void Placeholders::decide(Placeholder& placeholder, const Result<>& download) {
+  if (!is_current(placeholder)) return discard(placeholder);
+  if (placeholder.is_overwritten()) placeholder.node->attributes.size = 0;
+  if ((download || placeholder.is_overwritten()) &&
+      fits(placeholder.place(), placeholder.node->bytes())) {
     if (download) ++hits_;
-    return adopt(offer);
+    return adopt(placeholder);
   }
-  parts_.failures.add(offer.path, offer.version, download ? ENOSPC : download.error().code);
-  discard(offer);
+  failures_.add(placeholder.path, placeholder.version, download ? ENOSPC : download.error().code);
+  discard(placeholder);
 }
 
-void Offers::adopt(Offer& offer) {
-  parts_.names.add(offer.place(), *offer.node, {});
-  parts_.kernel.forget_attributes(*offer.parent);
-  if (offer.is_overwritten() && !offer.node->atomic) turn_readers_away(offer);
+// Files that are fetched one by one can be evicted one by one.
+void Placeholders::adopt(Placeholder& placeholder) {
+  parts_.inference.split(placeholder.parent->directory(), FolderKind::kAddedToLater);
+  parts_.names.add(placeholder.place(), *placeholder.node);
+  parts_.kernel.invalidate_attributes(placeholder.parent->number);
+  if (placeholder.is_overwritten() && !placeholder.node->atomic) refuse_readers(placeholder);
   {
-    const Ledger::Hold hold(parts_.ledger, *offer.node);
-    parts_.evictor.settle();
-    conclude(offer);
+    const Entries::InUse in_use(parts_.entries, *placeholder.node);
+    parts_.end_operation(placeholder.node.get());
+    end(placeholder);
   }
-  parts_.evictor.settle();
+  parts_.evictor.enforce_limits_soon();
 }
 
 // Nothing would make them wait for the new value, so they would take the empty file for it.
-void Offers::turn_readers_away(Offer& offer) {
-  std::erase_if(offer.waiters, [](const Waiter& waiter) {
+void Placeholders::refuse_readers(Placeholder& placeholder) {
+  std::erase_if(placeholder.waiters, [](const Waiter& waiter) {
     if (waiter.need == Need::kValue) waiter.done(fail(ENOENT));
     return waiter.need == Need::kValue;
   });
 }
 
-void Offers::discard(Offer& offer) {
-  offer.node->evicted = true;
-  parts_.tree.let_go(*offer.node);
-  conclude(offer);
+void Placeholders::discard(Placeholder& placeholder) {
+  placeholder.node->evicted = true;
+  parts_.tree.collect(*placeholder.node);
+  end(placeholder);
 }
 
-void Offers::conclude(Offer& offer) {
-  unlist(offer);
-  const auto ended = offers_.extract(offer.node->number);
-  offer.node->remote = false;
-  for (const Waiter& waiter : offer.waiters) waiter.done({});
+void Placeholders::end(Placeholder& placeholder) {
+  unlist(placeholder);
+  const auto ended = placeholders_.extract(placeholder.node->number);
+  placeholder.node->apply(FileEvent::kFetched);
+  for (const Waiter& waiter : placeholder.waiters) waiter.done({});
 }
 
-void Offers::unlist(Offer& offer) {
-  if (!std::exchange(offer.withdrawn, true)) by_place_.erase({offer.parent.get(), offer.name});
+void Placeholders::unlist(Placeholder& placeholder) {
+  if (!std::exchange(placeholder.withdrawn, true))
+    by_place_.erase({placeholder.parent.get(), placeholder.name});
 }
 
 }  // namespace lrufs::cache

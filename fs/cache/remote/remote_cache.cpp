@@ -20,27 +20,26 @@ policy::PathHash hash_at(Place place) {
 
 }  // namespace
 
-Sharing::Sharing(Cache& cache, std::unique_ptr<remote::Tier> tier)
-    : cache_(cache),
-      downloads_({*tier, cache.loop, cache.store, cache.ledger, cache.contents, cache.files}),
-      offers_({cache.loop, cache.kernel, cache.store, cache.tree, cache.ledger, cache.grouper,
-               cache.evictor, cache.names, downloads_, failures_}),
-      uploads_({*tier, cache.loop, cache.tree, cache.contents, cache.grouper.rules()}),
+RemoteCache::RemoteCache(Parts& parts, std::unique_ptr<remote::Tier> tier)
+    : parts_(parts),
+      downloads_(parts, *tier),
+      placeholders_(parts, downloads_, failures_),
+      uploads_(parts, *tier),
       tier_(std::move(tier)) {
-  cache.events.leaving = [this](const Link& link) { note_removal(link); };
-  if (cache_.config().remote->read_only) return;
-  cache.events.written = [this](const Node& node) { uploads_.send_file(node); };
-  cache.events.mode_changed = cache.events.written;
-  cache.events.named = [this](const Link& link) { uploads_.send_beneath(link); };
+  parts.events.leaving = [this](const Link& link) { note_removal(link); };
+  if (parts.config.remote->read_only) return;
+  parts.events.written = [this](const Node& node) { uploads_.send_file(node); };
+  parts.events.mode_changed = parts.events.written;
+  parts.events.named = [this](const Link& link) { uploads_.send(link); };
 }
 
-Sharing::~Sharing() = default;
+RemoteCache::~RemoteCache() = default;
 
-void Sharing::lookup(Place place, Found found) {
+void RemoteCache::lookup(Place place, Found found) {
   const auto sought = sought_at(place);
   if (!sought) return found(nullptr);
-  if (Node* offered = offers_.at(place); offered != nullptr && downloads_.has(*offered)) {
-    return found(offered);
+  if (Node* known = placeholders_.at(place); known != nullptr && downloads_.has(*known)) {
+    return found(known);
   }
   Lookup lookup{&place.parent, std::string(place.name), path_of(place.parent, place.name),
                 std::move(found)};
@@ -49,37 +48,37 @@ void Sharing::lookup(Place place, Found found) {
 
   const auto waiting = lookups_.insert(lookups_.end(), std::move(lookup));
   tier_->lookup(waiting->path, *sought, [this, waiting](const remote::Answer& result) {
-    cache_.loop.post([this, waiting, result] {
+    parts_.loop.post([this, waiting, result] {
       answer(*waiting, result);
       lookups_.erase(waiting);
     });
   });
 }
 
-bool Sharing::remove(Place place) {
-  if (!offers_.withdraw(place)) return false;
+bool RemoteCache::remove(Place place) {
+  if (!placeholders_.withdraw(place)) return false;
   removed_.add(hash_at(place));
   return true;
 }
 
-const Node* Sharing::needed_for(Place from, Place to, Rename how) const {
-  if (const Node* source = offers_.at(from)) return source;
-  return how == Rename::kExchange ? offers_.at(to) : nullptr;
+const Node* RemoteCache::needed_for(Place from, Place to, Rename how) const {
+  if (const Node* source = placeholders_.at(from)) return source;
+  return how == Rename::kExchange ? placeholders_.at(to) : nullptr;
 }
 
-void Sharing::finish_uploads() {
+void RemoteCache::finish_uploads() {
   const std::uint64_t dropped = tier_->status().uploads.dropped;
   std::atomic<bool> finished = false;
   const std::jthread waiter([&] {
     tier_->finish_uploads(remote::Clock::now() + kUploadsAtUnmount);
     finished = true;
-    cache_.loop.wake();
+    parts_.loop.wake();
   });
   while (!finished) {
-    pollfd source{cache_.loop.wake_fd(), POLLIN, 0};
+    pollfd source{parts_.loop.wake_fd(), POLLIN, 0};
     ::poll(&source, 1, -1);
-    cache_.loop.woken();
-    cache_.loop.run_ready();
+    parts_.loop.woken();
+    parts_.loop.run_ready();
   }
   const remote::UploadCounts left = tier_->status().uploads;
   if (const std::uint64_t lost = left.queued + left.dropped - dropped; lost > 0) {
@@ -87,17 +86,17 @@ void Sharing::finish_uploads() {
   }
 }
 
-void Sharing::close() {
+void RemoteCache::close() {
   finish_uploads();
-  cache_.loop.close();
+  parts_.loop.close();
   tier_->stop();
   for (const Lookup& lookup : std::exchange(lookups_, {})) lookup.found(nullptr);
 }
 
-RemoteStats Sharing::stats() const {
+RemoteStats RemoteCache::stats() const {
   remote::Status status = tier_->status();
-  return {.url = cache_.config().remote->url,
-          .hits = offers_.hits(),
+  return {.url = parts_.config.remote->url,
+          .hits = placeholders_.hits(),
           .uploads = status.uploads.done,
           .errors = status.errors,
           .dropped = status.uploads.dropped,
@@ -105,7 +104,7 @@ RemoteStats Sharing::stats() const {
           .warning = std::move(status.warning)};
 }
 
-std::string Sharing::first_warning() const {
+std::string RemoteCache::first_warning() const {
   if (tier_->await_first_answer(remote::Clock::now() + kAnswerAtMount)) {
     return tier_->status().warning;
   }
@@ -113,7 +112,7 @@ std::string Sharing::first_warning() const {
 }
 
 // Most removed files are temporary ones, which could not be fetched anyway.
-void Sharing::note_removal(const Link& link) {
+void RemoteCache::note_removal(const Link& link) {
   const Place place{*link.parent, link.name()};
   const auto sought = sought_at(place);
   if (sought == remote::Sought::kFileOrDirectory || (sought && link.node->is_directory())) {
@@ -121,11 +120,11 @@ void Sharing::note_removal(const Link& link) {
   }
 }
 
-std::optional<remote::Sought> Sharing::sought_at(Place place) const {
-  if (place.parent.entry != nullptr || place.parent.kept || removed_.has(hash_at(place))) {
+std::optional<remote::Sought> RemoteCache::sought_at(Place place) const {
+  if (place.parent.directory().in_group || place.parent.kept || removed_.has(hash_at(place))) {
     return std::nullopt;
   }
-  policy::Rules& rules = cache_.grouper.rules();
+  policy::Rules& rules = parts_.rules;
   if (is_shared_name(rules, place)) return remote::Sought::kFileOrDirectory;
   const auto inside = rules.directory(place.parent.directory().scope, place.name);
   // The default rules match at any depth, so any other directory may lead to a shared file.
@@ -134,25 +133,28 @@ std::optional<remote::Sought> Sharing::sought_at(Place place) const {
 }
 
 // The cache has gone on meanwhile, so the name may be here by now, or its directory gone.
-void Sharing::answer(const Lookup& lookup, const remote::Answer& answer) {
+void RemoteCache::answer(const Lookup& lookup, const remote::Answer& answer) {
   const Place place{*lookup.parent, lookup.name};
-  const auto link = Names::lookup(place);
-  if (link && *link != nullptr) return lookup.found((*link)->node.get());
+  const auto link = parts_.names.lookup(place);
+  if (link && *link != nullptr) return lookup.found((*link)->node);
   const bool is_current = link && path_of(place.parent, place.name) == lookup.path;
   const NodeRef node = node_for(place, is_current ? answer : remote::Answer{});
   lookup.found(node.get());
-  if (node) offers_.review(*node);
+  if (node) placeholders_.review(*node);
 }
 
-NodeRef Sharing::node_for(Place place, const remote::Answer& answer) {
+NodeRef RemoteCache::node_for(Place place, const remote::Answer& answer) {
   using Kind = remote::Answer::Kind;
-  if (answer.kind == Kind::kFile) return offers_.offer(place, answer.file);
-  offers_.withdraw(place);
-  if (answer.kind != Kind::kDirectory) return nullptr;
+  if (answer.kind == Kind::kFile) return placeholders_.add(place, answer.file);
+  placeholders_.withdraw(place);
+  if (answer.kind != Kind::kDirectory || !parts_.admission.is_open(store::Change::kMetadata)) {
+    return nullptr;
+  }
 
   const store::Attributes& parent = place.parent.attributes;
-  const auto made = cache_.names.make(place, {.mode = parent.mode}, {parent.uid, parent.gid});
-  cache_.kernel.forget_attributes(place.parent);
+  const auto made = parts_.names.make(place, {.mode = parent.mode}, {parent.uid, parent.gid});
+  parts_.kernel.invalidate_attributes(place.parent.number);
+  if (made) parts_.end_operation_sparing(**made);
   return made.value_or(nullptr);
 }
 

@@ -6,36 +6,37 @@
 #include <optional>
 #include <string>
 
-#include "fs/cache/cache.h"
+#include "fs/cache/parts.h"
 #include "fs/cache/remote/downloads.h"
 #include "fs/cache/remote/negative_cache.h"
 #include "fs/cache/remote/placeholders.h"
 #include "fs/cache/remote/uploads.h"
-#include "fs/cache/stats/stats.h"
 
 namespace lrufs::cache {
 
 // Puts the shared tier behind the cache: absent names are looked for there, and finished files go
 // there. Like the cache's other parts it runs on the cache's thread, and never waits for the
 // network.
-class Sharing {
+class RemoteCache {
  public:
-  // How long the kernel may remember that a name is absent, or only offered. With the age of the
-  // tier's listings, it keeps within the 10 s after which an upload must show.
-  static constexpr double kKernelMemorySeconds = 2;
-
   using Found = std::function<void(Node*)>;
 
-  Sharing(Cache& cache, std::unique_ptr<remote::Tier> tier);
-  ~Sharing();
+  RemoteCache(Parts& parts, std::unique_ptr<remote::Tier> tier);
+  ~RemoteCache();
 
-  // For a name that is absent here. Gives an offered file, a directory that it has made, or null.
+  // For a name that is absent here. Gives a placeholder, a directory that it has made, or null.
   void lookup(Place place, Found found);
-  // Removes a name that is only offered. False if this is none.
+  // Removes a name that is only a placeholder. False if this is none.
   bool remove(Place place);
-  // An offered file that has to be here before this rename, if there is one.
+  // A placeholder that has to be downloaded before this rename, if there is one.
   [[nodiscard]] const Node* needed_for(Place from, Place to, Rename how) const;
-  Offers& offers() { return offers_; }
+  // Calls `done` once the node is kRemote no more, or earlier if the caller must stop waiting.
+  void download(const Node& node, Need need, const Caller& caller, Done done) {
+    placeholders_.fetch(node, need, caller, std::move(done));
+  }
+  // The kernel has given a placeholder's node back.
+  void forgotten(const Node& node) { placeholders_.review(node); }
+  void cancel_downloads() { placeholders_.cancel_downloads(); }
 
   // Runs the loop until the queued uploads are done, for a bounded time. Then closes the loop, and
   // answers the lookups that still wait.
@@ -60,11 +61,11 @@ class Sharing {
   NodeRef node_for(Place place, const remote::Answer& answer);
   void finish_uploads();
 
-  Cache& cache_;
+  Parts& parts_;
   RemovedNames removed_;
   FailedDownloads failures_;
   Downloads downloads_;
-  Offers offers_;
+  Placeholders placeholders_;
   Uploads uploads_;
   std::list<Lookup> lookups_;           // that wait for the tier
   std::unique_ptr<remote::Tier> tier_;  // last, because its threads use the rest

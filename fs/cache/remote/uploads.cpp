@@ -1,34 +1,22 @@
 #include "fs/cache/remote/uploads.h"
 
-#include <vector>
-
 namespace lrufs::cache {
 namespace {
 
 bool is_ready_to_send(const Node& node) {
-  return node.is_file() && node.shared && !node.unfinished && !node.edited;
+  return node.is_file() && node.shared && node.is(FileState::kComplete) && !node.edited;
 }
 
 }  // namespace
 
 bool is_shared_name(const policy::Rules& rules, Place place) {
-  return place.parent.entry == nullptr && !place.parent.kept &&
+  return !place.parent.directory().in_group && !place.parent.kept &&
          rules.file(place.parent.directory().scope, place.name).share;
 }
 
 void Uploads::send_file(const Node& node) {
+  if (!is_ready_to_send(node)) return;
   for (const Link* link = node.links; link != nullptr; link = link->next) send(*link);
-}
-
-void Uploads::send_beneath(const Link& link) {
-  if (!link.node->is_directory()) return send(link);
-  std::vector<const Node*> directories{link.node.get()};
-  Tree::walk(*link.node, [&](const Node& node) {
-    if (node.is_directory()) directories.push_back(&node);
-  });
-  for (const Node* directory : directories) {
-    for (const Link* child : directory->directory().children) send(*child);
-  }
 }
 
 void Uploads::send(const Link& link) {
@@ -41,17 +29,17 @@ void Uploads::send(const Link& link) {
     return parts_.loop.await(
         [&](const Done& done) { read(path, number, offset, length, bytes, done); });
   };
-  parts_.tier.upload(path, {{node.bytes(), node.attributes.mode & 0777}, std::move(source)});
+  tier_.upload(path, {{node.bytes(), node.attributes.mode & 0777}, std::move(source)});
 }
 
 void Uploads::read(const std::string& path, InodeNumber number, std::uint64_t offset,
                    std::size_t length, std::string& bytes, const Done& done) {
   Node* node = parts_.tree.find(path);
-  if (node == nullptr) return done(fail(ENOENT));
+  if (node == nullptr || is_evicted(*node)) return done(fail(ENOENT));
   if (node->number != number || !is_ready_to_send(*node) || offset + length > node->bytes()) {
     return done(fail(ECANCELED));
   }
-  parts_.contents.read(*node, offset, length, [&bytes, done](Result<std::string_view> piece) {
+  parts_.io.read(*node, offset, length, [&bytes, done](Result<std::string_view> piece) {
     done(piece.map([&](std::string_view value) { bytes += value; }));
   });
 }

@@ -2,16 +2,17 @@
 
 #include <optional>
 
-#include "fs/cache/stats/stats.h"
-#include "fs/cache/tree/directory.h"
-#include "fs/cache/tree/node.h"
+#include "fs/cache/api/stats.h"
+#include "fs/cache/entry/accounts.h"
 #include "policy/size_curve.h"
 
 namespace lrufs::cache {
 
-// Counts what happens, for `stats`: overall, for each top-level folder, and for the size curve.
-class Meter {
+// Counts what happens, for `stats`: overall, for each account, and for the size curve.
+class EventCounters {
  public:
+  explicit EventCounters(Accounts& accounts) : accounts_(accounts) {}
+
   void hit(Node& node) {
     count(node, &Counters::hits);
     node.unread = false;
@@ -24,10 +25,10 @@ class Meter {
     if (node.links != nullptr) curve_.put(hash_of(*node.links), node.bytes());
   }
 
-  // A finished file now has the name `to`, and no longer the one with the hash `from`.
+  // A file now has the name `to`, and no longer the one with the hash `from`.
   void moved(policy::PathHash from, const Link& to) {
     const Node& node = *to.node;
-    if (!node.is_file() || node.unfinished) return;
+    if (!has_value(node)) return;
     if (node.unread) {
       curve_.moved(from, hash_of(to), node.bytes());
     } else {
@@ -37,13 +38,13 @@ class Meter {
 
   // A user is removing or overwriting the value at this name.
   void dropped(const Link& link) {
-    if (link.node->is_file() && !link.node->unfinished) curve_.removed(hash_of(link));
+    if (has_value(*link.node)) curve_.removed(hash_of(link));
   }
 
-  void rejected(Node& node) { count(node, &Counters::rejections); }
+  void rejected(const Node& node) { count(node, &Counters::rejections); }
 
-  void evicted(const Entry& entry, Cause cause, Timestamp when) {
-    count(*entry.anchor, &Counters::evictions);
+  void evicted(const Item& entry, Cause cause, Timestamp when) {
+    count(entry, &Counters::evictions);
     if (cause > Cause::kDisk) return;
     binding_limit_ = cause;
     last_victim_idle_ = when - entry.used_at;
@@ -53,20 +54,36 @@ class Meter {
     curve_.set_limits(limits.max_size, limits.max_entries);
   }
 
+  // Of what is in no folder.
+  [[nodiscard]] const Counters& in_root() const { return in_root_; }
+
   void report(Stats& stats) const {
-    stats.counters = counters_;
+    stats.counters = all_;
     stats.binding_limit = binding_limit_;
     stats.last_victim_idle = last_victim_idle_;
     stats.size_curve = curve_.estimate();
   }
 
  private:
-  void count(Node& node, std::uint64_t Counters::* counter) {
-    ++(counters_.*counter);
-    ++(node.folder->directory().tally.counters.*counter);
+  static bool has_value(const Node& node) {
+    return node.is_file() && node.is(FileState::kComplete);
   }
 
-  Counters counters_;
+  void count(const Item& item, std::uint64_t Counters::* counter) {
+    ++(all_.*counter);
+    bool in_folder = false;
+    for (const Item* at = &item; at != nullptr; at = above(*at)) {
+      const Directory* folder = as_directory(*at);
+      if (folder == nullptr || !folder->has_account) continue;
+      ++(accounts_.of(*folder).counters.*counter);
+      in_folder = true;
+    }
+    if (!in_folder) ++(in_root_.*counter);
+  }
+
+  Accounts& accounts_;
+  Counters all_;
+  Counters in_root_;
   policy::SizeCurve curve_;
   std::optional<Cause> binding_limit_;
   std::optional<std::int64_t> last_victim_idle_;

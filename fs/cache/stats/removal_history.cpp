@@ -1,18 +1,26 @@
 #include "fs/cache/stats/removal_history.h"
 
 namespace lrufs::cache {
+namespace {
 
-void History::record(Departure departure) {
-  constexpr std::size_t kRemembered = 16384;
-  if (departures_.size() == kRemembered) departures_.pop_back();
-  departures_.push_front(std::move(departure));
+std::size_t memory_of(const Removal& removal) {
+  return sizeof removal + removal.path.size() + removal.by.size();
 }
 
-std::optional<Departure> History::find(std::string_view path) const {
-  for (const Departure& departure : departures_) {
-    const std::size_t length = departure.path.size();
-    if (path.starts_with(departure.path) && (path.size() == length || path[length] == '/')) {
-      return departure;
+}  // namespace
+
+void RemovalHistory::record(Removal removal) {
+  constexpr std::size_t kMostBytes = 4U << 20U;
+  bytes_ += memory_of(removal);
+  removals_.push_front(std::move(removal));
+  for (; bytes_ > kMostBytes; removals_.pop_back()) bytes_ -= memory_of(removals_.back());
+}
+
+std::optional<Removal> RemovalHistory::find(std::string_view path) const {
+  for (const Removal& removal : removals_) {
+    const std::size_t length = removal.path.size();
+    if (path.starts_with(removal.path) && (path.size() == length || path[length] == '/')) {
+      return removal;
     }
   }
   return std::nullopt;

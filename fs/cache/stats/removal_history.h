@@ -1,22 +1,27 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string_view>
 
-#include "fs/cache/stats/stats.h"
+#include "fs/cache/api/stats.h"
 
 namespace lrufs::cache {
 
-// A short memory of what left, for `explain`.
-class History {
+// A short memory of the names that were evicted or rejected, for `explain`.
+class RemovalHistory {
  public:
-  void record(Departure departure);
-  // The latest departure of `path`, or of a group above it.
-  [[nodiscard]] std::optional<Departure> find(std::string_view path) const;
+  void record(Removal removal);
+  // The latest removal of `path`, or of a directory above it.
+  [[nodiscard]] std::optional<Removal> find(std::string_view path) const;
+
+  // If set, it hears of each evicted entry and each rejected file, once.
+  std::function<void(const Removal&)> listener;
 
  private:
-  std::deque<Departure> departures_;
+  std::deque<Removal> removals_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace lrufs::cache

@@ -1,96 +1,99 @@
 #pragma once
 
 #include <absl/container/btree_set.h>
-#include <absl/container/flat_hash_set.h>
-#include <absl/functional/function_ref.h>
 
 #include <boost/intrusive/list.hpp>
 #include <string_view>
-#include <vector>
 
+#include "fs/cache/api/stats.h"
 #include "fs/cache/tree/node.h"
 #include "policy/rules.h"
 #include "policy/size_curve.h"
 
 namespace lrufs::cache {
 
-// The names in a directory, by text and in the order of listings. It owns them.
-class Children {
- public:
-  Children() = default;
-  Children(const Children&) = delete;
-  Children& operator=(const Children&) = delete;
-  ~Children();
-
-  [[nodiscard]] bool empty() const { return by_cookie_.empty(); }
-  [[nodiscard]] Link* find(std::string_view name) const;
-
-  [[nodiscard]] auto begin() const { return by_cookie_.begin(); }
-  [[nodiscard]] auto end() const { return by_cookie_.end(); }
-  [[nodiscard]] auto after(std::uint64_t cookie) const { return by_cookie_.upper_bound(cookie); }
-  [[nodiscard]] Link& newest() const { return **by_cookie_.rbegin(); }
-  [[nodiscard]] std::uint64_t last_cookie() const { return last_cookie_; }
-
-  // Visits them in the order of listings, and is far quicker than a loop if there are very many.
-  void for_each(absl::FunctionRef<void(Link&)> visit) const;
-
-  // A name, as yet of no node, at the end of the listing. It must be free.
-  Link& add(Node& parent, std::string_view name);
-  Link::Owner take(Link& link);
-
-  // Loading: `find` misses appended names until `index`, which gives those that repeat another.
-  // Filling one table at a time spares most misses in the processor's cache.
-  Link& append(Node& parent, std::string_view name);
-  std::vector<Link*> index();
-
-  // Listings give "." and ".." the cookies up to this.
-  static constexpr std::uint64_t kDotDotCookie = 2;
-
- private:
-  struct ByName {
-    using is_transparent = void;
-    static std::string_view key(const Link* link) { return link->name(); }
-    static std::string_view key(std::string_view name) { return name; }
-    std::size_t operator()(auto item) const { return absl::Hash<std::string_view>()(key(item)); }
-    bool operator()(auto left, auto right) const { return key(left) == key(right); }
-  };
-
-  struct ByCookie {
-    using is_transparent = void;
-    static std::uint64_t key(const Link* link) { return link->cookie; }
-    static std::uint64_t key(std::uint64_t cookie) { return cookie; }
-    bool operator()(auto left, auto right) const { return key(left) < key(right); }
-  };
-
-  absl::flat_hash_set<Link*, ByName, ByName> by_name_;
-  absl::btree_set<Link*, ByCookie> by_cookie_;
-  std::uint64_t last_cookie_ = kDotDotCookie;
+struct ByCookie {
+  using is_transparent = void;
+  static std::uint64_t key(const Link* link) { return link->cookie; }
+  static std::uint64_t key(std::uint64_t cookie) { return cookie; }
+  bool operator()(auto left, auto right) const { return key(left) < key(right); }
 };
 
-// The figures of one top-level folder.
-struct Tally {
-  std::uint64_t bytes = 0;
-  std::uint64_t entries = 0;
-  Counters counters;
-};
+struct Directory
+    : Detail,
+      boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>>,
+      Container {
+  // Which list of EmptyDirectories it is in.
+  enum class Emptiness : std::uint8_t { kNone, kEmpty, kEmptiedByEviction };
 
-struct Directory : Detail, boost::intrusive::list_base_hook<> {
-  explicit Directory(Node& self) : node(self) {}
+  explicit Directory(Node& self) : Container(self) {}
+  Directory(const Directory&) = delete;
+  Directory& operator=(const Directory&) = delete;
+  ~Directory() override;
 
-  Node& node;
-  Children children;
+  [[nodiscard]] Node& node() const { return static_cast<Node&>(item); }
+  // Null for the root, and for a directory without a name.
+  [[nodiscard]] Directory* parent() const;
+  // The name that follows this cookie in listings, or null.
+  [[nodiscard]] Link* child_after(std::uint64_t cookie) const;
+
+  // What the rules say, kept by the Grouper.
+  bool is_group : 1 = false;
+  bool in_group : 1 = false;  // itself, or by a directory above
+  bool is_split : 1 = false;  // so that not even a marker makes it whole
+
+  // Kept by Accounts.
+  bool has_account : 1 = false;
+  bool has_quota : 1 = false;
+  bool in_quota : 1 = false;
+  bool quota_in_doubt : 1 = false;
+
+  // Kept by FolderInference.
+  bool has_marker : 1 = false;
+  FolderKind kind = FolderKind::kUnknown;
+
+  // Kept by the Tree.
+  Emptiness emptiness = Emptiness::kNone;
   std::uint32_t subdirectories = 0;
-  std::uint32_t listings = 0;  // open now
-  Timestamp emptied_at = 0;    // while it is in the Tree's list of those that eviction emptied
+  absl::btree_set<Link*, ByCookie> children;  // it owns them
 
   policy::Scope scope{};
   std::uint32_t sidecar_stems = 0;  // how many stems here a file could join by its bare name
   policy::PathHash path_hash{};
-  Tally tally;  // used at the top level only
+  std::uint32_t listings = 0;  // open now
+
+  // Kept by FolderWriters.
+  std::uint32_t writers = 0;  // running processes that have put a file beneath it
+  pid_t writer = 0;           // one of them
+  Timestamp added_at = 0;     // when the last of those files came
 };
 
 inline Directory& Node::directory() const {
   return static_cast<Directory&>(*detail);
+}
+
+inline Directory* Directory::parent() const {
+  const Node* outer = node().parent();
+  return outer != nullptr ? &outer->directory() : nullptr;
+}
+
+// Each is null if the item is something else.
+inline Node* as_node(Item& item) {
+  return item.is_stem ? nullptr : static_cast<Node*>(&item);
+}
+
+inline const Node* as_node(const Item& item) {
+  return item.is_stem ? nullptr : static_cast<const Node*>(&item);
+}
+
+inline Directory* as_directory(const Item& item) {
+  const Node* node = as_node(item);
+  return node != nullptr && node->is_directory() ? &node->directory() : nullptr;
+}
+
+inline Container* as_container(const Item& item) {
+  if (!item.is_stem) return as_directory(item);
+  return &static_cast<Stem&>(static_cast<const Stem&>(item).item);
 }
 
 policy::PathHash hash_of(policy::PathHash directory, std::string_view name);

@@ -2,18 +2,19 @@
 
 #include <algorithm>
 
-#include "fs/cache/file/open_file.h"
 #include "fs/cache/tree/directory.h"
+#include "fs/cache/tree/open_file.h"
 
 namespace lrufs::cache {
 
-static_assert(sizeof(Node) <= 104 && sizeof(Entry) <= 56 && sizeof(Link) <= 32);
+static_assert(sizeof(Node) <= 136 && sizeof(Link) <= 40);
 
 Link::Owner Link::make(Node& parent, std::string_view name, std::uint64_t cookie) {
-  constexpr std::uint64_t kCookieMask = (std::uint64_t{1} << 56U) - 1;
+  constexpr std::uint64_t kCookieMask = (std::uint64_t{1} << 52U) - 1;
   void* memory = ::operator new(sizeof(Link) + name.size());
   Owner link(new (memory) Link{.parent = &parent,
                                .cookie = cookie & kCookieMask,
+                               .claim = 0,
                                .length = static_cast<std::uint8_t>(name.size())});
   std::ranges::copy(name, static_cast<char*>(memory) + sizeof(Link));
   return link;
@@ -24,16 +25,16 @@ void Link::Free::operator()(Link* link) const {
   ::operator delete(link);
 }
 
-NodeRef Node::make(InodeNumber number, const store::Attributes& attributes,
-                   std::string_view target) {
-  NodeRef node(new Node{.number = number, .attributes = attributes});
+NodeRef Node::make(InodeNumber number, const store::Attributes& attributes) {
+  NodeRef node(new Node);
+  node->number = number;
+  node->attributes = attributes;
   if (node->is_directory()) node->detail = std::make_unique<Directory>(*node);
-  if (node->is_symlink()) node->detail = std::make_unique<Symlink>(target);
   return node;
 }
 
-const std::string& Node::target() const {
-  return static_cast<const Symlink&>(*detail).target;
+const std::string* Node::target() const {
+  return is_symlink() && detail ? &static_cast<const Symlink&>(*detail).target : nullptr;
 }
 
 OpenFile* Node::open_file() const {
@@ -70,13 +71,9 @@ bool drop_privileges(Node& node, const Caller& writer) {
 }
 
 bool is_within(const Node& node, const Node& ancestor) {
-  if (&node == &ancestor || ancestor.is_root()) return true;
-  for (const Link* name = node.links; name != nullptr; name = name->next) {
-    for (const Link* link = name; link != nullptr; link = link->parent->links) {
-      if (link->parent == &ancestor) return true;
-    }
-  }
-  return false;
+  const Node* at = &node;
+  while (at != nullptr && at != &ancestor) at = at->parent();
+  return at != nullptr;
 }
 
 }  // namespace lrufs::cache

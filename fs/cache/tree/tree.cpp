@@ -2,28 +2,38 @@
 
 #include <unistd.h>
 
-#include <vector>
+#include <utility>
 
 #include "fs/util/clock.h"
 
 namespace lrufs::cache {
 namespace {
 
-// The pointer, in the chain of the node's names, that points at `link`; at its end for null.
-Link*& slot_of(Node& node, const Link* link) {
-  Link** slot = &node.links;
-  while (*slot != link) slot = &(*slot)->next;
-  return *slot;
+using Emptiness = Directory::Emptiness;
+
+// Puts `link` among the node's names, before `next`, or last if that is null.
+void insert_name(Node& node, Link& link, Link* next) {
+  link.node = &node;
+  link.next = next;
+  if (node.links == nullptr) {
+    node.links = link.previous = &link;
+    return;
+  }
+  Link*& back = (next != nullptr ? next : node.links)->previous;
+  link.previous = std::exchange(back, &link);
+  (next == node.links ? node.links : link.previous->next) = &link;
 }
 
-void count_subdirectory(const Link& link, int change) {
-  if (link.node->is_directory()) link.parent->directory().subdirectories += change;
+void erase_name(Link& link) {
+  Node& node = *link.node;
+  (link.next != nullptr ? link.next : node.links)->previous = link.previous;
+  (&link == node.links ? node.links : link.previous->next) = link.next;
 }
 
 }  // namespace
 
-Tree::Tree(store::Store& store, Journal& journal, Loop& loop)
-    : store_(store), journal_(journal), sweep_timer_(loop, [this] { sweep_nameless(); }) {
+Tree::Tree(store::Store& store, DirtyNodes& dirty, EventLoop& loop)
+    : store_(store), dirty_(dirty), linger_timer_(loop, [this] { free_lingering(); }) {
   const Timestamp time = now();
   root_ = Node::make(store::kRootInode, {.atime = time,
                                          .mtime = time,
@@ -31,24 +41,12 @@ Tree::Tree(store::Store& store, Journal& journal, Loop& loop)
                                          .mode = S_IFDIR | 0755,
                                          .uid = ::getuid(),
                                          .gid = ::getgid()});
-  root_->folder = root_.get();
-  root_->known = true;
+  looked_up(*root_);
 }
 
-// Parents go first, while their subdirectories are held, so that no depth overflows the stack.
-Tree::~Tree() {
-  emptied_.clear();
-  std::vector<NodeRef> directories{std::move(root_)};
-  while (!directories.empty()) {
-    const NodeRef node = std::move(directories.back());
-    directories.pop_back();
-    if (node->directory().subdirectories > 0) {
-      for (const Link* link : node->directory().children) {
-        if (link->node->is_directory()) directories.push_back(link->node);
-      }
-    }
-    node->detail.reset();
-  }
+Node* Tree::find(InodeNumber number) const {
+  const auto found = nodes_.find(number);
+  return found != nodes_.end() ? found->second.get() : nullptr;
 }
 
 Node* Tree::find(std::string_view path) const {
@@ -57,142 +55,190 @@ Node* Tree::find(std::string_view path) const {
     const std::string_view name = path.substr(0, path.find('/'));
     path.remove_prefix(std::min(path.size(), name.size() + 1));
     if (name.empty() || name == ".") continue;
-    const Link* link = node->is_directory() ? node->directory().children.find(name) : nullptr;
-    node = link != nullptr ? link->node.get() : nullptr;
+    const Link* link = names_.find(*node, name);
+    node = link != nullptr ? link->node : nullptr;
   }
   return node;
 }
 
-void Tree::walk(const Node& directory, const std::function<void(Node&)>& visit) {
-  std::vector<const Node*> pending{&directory};
-  while (!pending.empty()) {
-    const Node* parent = pending.back();
-    pending.pop_back();
-    for (const Link* link : parent->directory().children) {
-      visit(*link->node);
-      if (link->node->is_directory()) pending.push_back(link->node.get());
-    }
+void Tree::set_target(Node& symlink, std::string_view target) {
+  constexpr std::size_t kLongestInMemory = 512;
+  constexpr std::size_t kMostInMemory = 12U << 20U;
+  if (target.size() <= kLongestInMemory && target_bytes_ < kMostInMemory) {
+    symlink.detail = std::make_unique<Symlink>(target);
+    target_bytes_ += sizeof(Symlink) + target.size();
+    return;
   }
+  store_.put_attachment(symlink.number, target);
+  symlink.has_attachment = true;
+  dirty_.note_change(symlink);
 }
 
-void Tree::restore(Node& parent, std::string_view name, Node& node) {
-  attach(parent.directory().children.append(parent, name), node);
+bool Tree::restore(Place place, Node& node) {
+  Link::Owner link = Link::make(place.parent, place.name, ++last_cookie_);
+  if (!names_.insert(*link)) return false;
+  attach(std::move(link), node);
+  return true;
 }
 
-void Tree::add(Node& parent, std::string_view name, Node& node) {
-  attach(parent.directory().children.add(parent, name), node);
-  date(parent);
-  journal_.changed(node);
+Link& Tree::add(Place place, Node& node) {
+  restore(place, node);
+  touch(place.parent);
+  dirty_.note_change(node);
+  return *node.links->previous;
 }
 
-void Tree::move(Link& link, Node& parent, std::string_view name) {
-  Link& moved = parent.directory().children.add(parent, name);
-  moved.node = link.node;
-  moved.next = link.next;
-  slot_of(*link.node, &link) = &moved;
-  count_subdirectory(link, -1);
-  count_subdirectory(moved, +1);
-  unmark_emptied(parent);
-  date(*link.parent);
-  date(parent);
-  journal_.changed(*moved.node);
-  link.parent->directory().children.take(link);
+Link& Tree::move(Link& link, Place place) {
+  Node& node = *link.node;
+  Link& moved = *Link::make(place.parent, place.name, ++last_cookie_).release();
+  moved.claim = link.claim;
+  names_.insert(moved);
+  insert_name(node, moved, &link);
+  enter(moved);
+  touch(place.parent);
+  dirty_.note_change(node);
+  leave(link);
+  return moved;
 }
 
 void Tree::exchange(Link& first, Link& second) {
-  for (const Link* link : {&first, &second}) count_subdirectory(*link, -1);
-  std::swap(slot_of(*first.node, &first), slot_of(*second.node, &second));
-  std::swap(first.next, second.next);
-  std::swap(first.node, second.node);
-  for (const Link* link : {&first, &second}) {
-    count_subdirectory(*link, +1);
-    date(*link->parent);
-    journal_.changed(*link->node);
-  }
+  struct Position {
+    Node* node;
+    Link* next;
+    std::uint64_t claim;
+  };
+  const auto take_out = [](Link& link) {
+    erase_name(link);
+    if (link.node->is_directory()) --link.parent->directory().subdirectories;
+    return Position{link.node, link.next, link.claim};
+  };
+  const auto put_in = [this](Link& link, const Position& at) {
+    insert_name(*at.node, link, at.next);
+    link.claim = at.claim & 0xfU;
+    if (at.node->is_directory()) ++link.parent->directory().subdirectories;
+    touch(*link.parent);
+    dirty_.note_change(*at.node);
+  };
+  const Position of_first = take_out(first);
+  put_in(first, take_out(second));
+  put_in(second, of_first);
 }
 
-NodeRef Tree::remove(Link& link) {
-  NodeRef node = link.node;
-  slot_of(*node, &link) = link.next;
+void Tree::remove(Link& link) {
+  const NodeRef node(link.node);
   --node->link_count;
-  count_subdirectory(link, -1);
-  date(*link.parent);
-  link.parent->directory().children.take(link);
-
-  journal_.changed(*node);
-  if (node->is_directory()) unmark_emptied(*node);
-  if (!node->has_name()) let_go(*node);
-  return node;
+  leave(link);
+  dirty_.note_change(*node);
+  if (node->is_directory()) empty_.set(node->directory(), Emptiness::kNone);
+  collect(*node);
 }
 
-void Tree::let_go(Node& node) {
-  constexpr std::uint64_t kBytesPerSweep = 4U << 20U;
-  if (node.known) nameless_.emplace(&node, Nameless{&node});
-  collect(node);
-  if (node.has_contents) unswept_bytes_ += node.bytes();
-  if (unswept_bytes_ < kBytesPerSweep) return;
-  sweep_timer_.cancel();
-  sweep_timer_.set({});
+void Tree::put_first(Link& link) {
+  Node& node = *link.node;
+  erase_name(link);
+  insert_name(node, link, node.links);
+  dirty_.note_change(node);
+}
+
+void Tree::put_last(Link& link) {
+  erase_name(link);
+  insert_name(*link.node, link, nullptr);
+  dirty_.note_change(*link.node);
 }
 
 void Tree::looked_up(Node& node) {
   ++node.lookups;
   node.known = true;
+  index(node);
 }
 
 void Tree::forget(Node& node, std::uint64_t count) {
   node.lookups -= static_cast<std::uint32_t>(count);
   if (node.lookups != 0 || node.is_root()) return;
   node.known = false;
-  if (node.has_name()) return;
   collect(node);
-  nameless_.erase(&node);
 }
 
 // An open that found a name just before a rename replaced it must still get the old contents, so
 // they last while the kernel knows the node. An evicted file is simply a miss.
 void Tree::collect(Node& node) {
-  if (!node.has_contents || node.has_name() || node.open_file() != nullptr) return;
-  if (node.known && !node.evicted) return sweep_timer_.set(std::chrono::seconds(1));
-  store_.discard(node.number);
-  node.has_contents = false;
-  journal_.changed(node);
+  constexpr std::uint64_t kMostUnlinkedBytes = 4U << 20U;
+  if (node.has_name() || node.open_file() != nullptr) return;
+  if (node.is_directory() && node.directory().evicting) return;
+  if (!node.known || node.evicted) {
+    free_contents(node);
+  } else if (node.has_contents) {
+    unlinked_.emplace_back(&node);
+    unlinked_bytes_ += node.bytes();
+    const bool is_much = unlinked_bytes_ >= kMostUnlinkedBytes;
+    if (is_much) linger_timer_.cancel();
+    linger_timer_.set(std::chrono::seconds(is_much ? 0 : 1));
+  }
+  if (node.known || !node.indexed) return;
+  node.indexed = false;
+  if (const std::string* target = node.target()) target_bytes_ -= sizeof(Symlink) + target->size();
+  nodes_.erase(InodeNumber{node.number});
 }
 
-// An O_PATH descriptor or an inotify watch keeps a node known, but must not keep uncounted bytes.
-void Tree::sweep_nameless() {
-  unswept_bytes_ = 0;
-  for (auto& [node, nameless] : nameless_) {
-    if (!node->has_contents || node->open_file() != nullptr) continue;
-    if (std::exchange(nameless.lingers, true)) node->evicted = true;
-    collect(*node);
+void Tree::attach(Link::Owner link, Node& node) {
+  insert_name(node, *link, nullptr);
+  ++node.link_count;
+  index(node);
+  enter(*link.release());
+  if (node.is_directory() && node.directory().children.empty()) {
+    empty_.set(node.directory(), Emptiness::kEmpty);
   }
 }
 
-void Tree::mark_emptied(Node& directory, Timestamp when) {
-  unmark_emptied(directory);
-  directory.directory().emptied_at = when;
-  emptied_.push_back(directory.directory());
+void Tree::enter(Link& link) {
+  Directory& directory = link.parent->directory();
+  directory.children.insert(directory.children.end(), &link);
+  if (link.node->is_directory()) ++directory.subdirectories;
+  empty_.set(directory, Emptiness::kNone);
 }
 
-void Tree::unmark_emptied(Node& directory) {
-  Directory& detail = directory.directory();
-  if (!detail.is_linked()) return;
-  emptied_.erase(emptied_.iterator_to(detail));
-  detail.emptied_at = 0;
+void Tree::leave(Link& link) {
+  const Link::Owner owner(&link);
+  Node& parent = *link.parent;
+  Directory& directory = parent.directory();
+  erase_name(link);
+  names_.erase(link);
+  directory.children.erase(&link);
+  if (link.node->is_directory()) --directory.subdirectories;
+  if (directory.children.empty() && parent.links != nullptr) {
+    empty_.set(directory, Emptiness::kEmpty);
+  }
+  touch(parent);
 }
 
-void Tree::attach(Link& link, Node& node) {
-  link.node = &node;
-  slot_of(node, nullptr) = &link;
-  ++node.link_count;
-  count_subdirectory(link, +1);
-  unmark_emptied(*link.parent);
+void Tree::index(Node& node) {
+  if (node.indexed) return;
+  node.indexed = true;
+  nodes_.emplace_hint(nodes_.end(), node.number, &node);
 }
 
-void Tree::date(Node& directory) {
+void Tree::touch(Node& directory) {
   directory.attributes.mtime = directory.attributes.ctime = now();
-  journal_.changed(directory);
+  dirty_.note_change(directory);
+}
+
+void Tree::free_contents(Node& node) {
+  if (!node.has_contents && !node.has_attachment) return;
+  if (node.has_contents) store_.discard(node.number);
+  if (node.has_attachment) store_.put_attachment(node.number, {});
+  node.has_contents = node.has_attachment = false;
+  dirty_.note_change(node);
+}
+
+// An O_PATH descriptor or an inotify watch keeps a node known, but must not keep uncounted bytes.
+void Tree::free_lingering() {
+  unlinked_bytes_ = 0;
+  for (const NodeRef& node : std::exchange(lingering_, std::exchange(unlinked_, {}))) {
+    if (!node->has_contents || node->has_name() || node->open_file() != nullptr) continue;
+    node->evicted = true;
+    free_contents(*node);
+  }
+  if (!lingering_.empty()) linger_timer_.set(std::chrono::seconds(1));
 }
 
 }  // namespace lrufs::cache

@@ -1,14 +1,17 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/btree_map.h>
 
-#include <boost/intrusive/list.hpp>
-#include <functional>
 #include <string_view>
+#include <vector>
 
-#include "fs/cache/persist/metadata_writer.h"
+#include "fs/cache/api/calls.h"
 #include "fs/cache/tree/directory.h"
+#include "fs/cache/tree/dirty_nodes.h"
+#include "fs/cache/tree/empty_directories.h"
+#include "fs/cache/tree/name_index.h"
 #include "fs/cache/tree/node.h"
+#include "fs/util/event_loop.h"
 #include "store/store.h"
 
 namespace lrufs::cache {
@@ -17,58 +20,61 @@ namespace lrufs::cache {
 // entries or limits.
 class Tree {
  public:
-  Tree(store::Store& store, Journal& journal, Loop& loop);
-  Tree(const Tree&) = delete;
-  Tree& operator=(const Tree&) = delete;
-  ~Tree();
+  Tree(store::Store& store, DirtyNodes& dirty, EventLoop& loop);
 
   [[nodiscard]] Node& root() const { return *root_; }
-  // Follows no symlink. Null if the path is absent.
+  // Each gives null for what is absent. A path follows no symlink.
+  [[nodiscard]] Node* find(InodeNumber number) const;
   [[nodiscard]] Node* find(std::string_view path) const;
-  // Visits all beneath a directory; a node with several names, once for each.
-  static void walk(const Node& directory, const std::function<void(Node&)>& visit);
+  [[nodiscard]] Link* find(Place place) const { return names_.find(place.parent, place.name); }
+  [[nodiscard]] std::uint64_t last_cookie() const { return last_cookie_; }
+  EmptyDirectories& empty_directories() { return empty_; }
 
-  // Gives the node a name as the store recorded it. The directory must be indexed afterwards.
-  void restore(Node& parent, std::string_view name, Node& node);
+  // Puts a symlink's target in memory or, if that would take too much of it, in the store.
+  void set_target(Node& symlink, std::string_view target);
+  // Gives the node a name as the store recorded it. False if the name is taken.
+  bool restore(Place place, Node& node);
 
-  // These date the directories that they change, and tell the journal. A new name must be free.
-  void add(Node& parent, std::string_view name, Node& node);
-  void move(Link& link, Node& parent, std::string_view name);
+  // These set the times of the directories that they change. A new name must be free.
+  Link& add(Place place, Node& node);
+  Link& move(Link& link, Place place);
   void exchange(Link& first, Link& second);
-  // Gives the node, which may now be nameless.
-  NodeRef remove(Link& link);
+  // The caller must hold a reference to the node, if it needs it afterwards.
+  void remove(Link& link);
+
+  // Makes this name the node's first, or its last.
+  void put_first(Link& link);
+  void put_last(Link& link);
 
   // The kernel was given the node once more, or has given it back `count` times.
-  static void looked_up(Node& node);
+  void looked_up(Node& node);
   void forget(Node& node, std::uint64_t count);
-  // For a node without a name: keeps it while the kernel knows it, and collects its contents.
-  void let_go(Node& node);
-  // Frees the contents if nobody can read them any more.
+  // Frees what nobody can reach any more of a node without a name: its contents, then the node.
   void collect(Node& node);
 
-  // Directories that eviction emptied, longest unused first. Gaining a name takes one off the list.
-  void mark_emptied(Node& directory, Timestamp when);
-  void unmark_emptied(Node& directory);
-  [[nodiscard]] std::size_t emptied_count() const { return emptied_.size(); }
-  [[nodiscard]] Node& oldest_emptied() { return emptied_.front().node; }
-
  private:
-  struct Nameless {
-    NodeRef node;
-    bool lingers = false;  // it had contents at the last sweep
-  };
-
-  void attach(Link& link, Node& node);
-  void date(Node& directory);
-  void sweep_nameless();
+  void attach(Link::Owner link, Node& node);
+  void enter(Link& link);
+  void leave(Link& link);
+  void index(Node& node);
+  void touch(Node& directory);
+  void free_contents(Node& node);
+  void free_lingering();
 
   store::Store& store_;
-  Journal& journal_;
+  DirtyNodes& dirty_;
   NodeRef root_;
-  absl::flat_hash_map<Node*, Nameless> nameless_;  // that the kernel still knows
-  boost::intrusive::list<Directory> emptied_;
-  std::uint64_t unswept_bytes_ = 0;
-  Loop::Timer sweep_timer_;
+  absl::btree_map<InodeNumber, NodeRef> nodes_;
+  NameIndex names_;
+  EmptyDirectories empty_;
+  std::uint64_t last_cookie_ = kDotDotCookie;
+  std::size_t target_bytes_ = 0;  // in memory
+
+  // Unlinked files with contents that the kernel still knows: of this second, and of the last.
+  std::vector<NodeRef> unlinked_;
+  std::vector<NodeRef> lingering_;
+  std::uint64_t unlinked_bytes_ = 0;
+  EventLoop::Timer linger_timer_;
 };
 
 }  // namespace lrufs::cache

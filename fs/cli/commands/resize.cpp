@@ -1,5 +1,3 @@
-#include <cerrno>
-
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/quantities.h"
 #include "fs/cli/running_cache.h"
@@ -11,12 +9,8 @@ Result<> run_resize(const Arguments& arguments) {
   if (arguments.flags.empty()) return wrong_usage("resize needs a limit, such as --max-size 10G");
   const Result<policy::LimitChanges> limits = parse_limits(arguments);
   if (!limits) return fail(limits.error());
-  Result<RunningCache> cache = RunningCache::holding(arguments.operands.at(0));
-  if (!cache) return fail(cache.error());
-  if (const control::Location& location = cache->location(); !location.is_mount_point()) {
-    return fail(EINVAL, "limits hold for a whole cache; resize " + location.mount->point.string());
-  }
-  return cache->relay({.verb = control::Verb::kResize, .limits = *limits});
+  // The slash follows a symlink to a folder.
+  return relay(arguments.operands.at(0) + '/', {.verb = control::Verb::kResize, .limits = *limits});
 }
 
 }  // namespace
@@ -27,9 +21,12 @@ Command resize_command() {
           .summary = "Change limits while mounted",
           .details =
               "Evicts what no longer fits. The store remembers the new limits, and those not\n"
-              "given stay as they are. 'unlimited' switches a limit off.\n",
+              "given stay as they are. 'unlimited' switches a limit off.\n"
+              "On a folder inside the cache, --max-size sets that folder's quota.\n",
           .flags = limit_flags(),
-          .examples = "  lrufs resize ~/cache --max-size 20G --max-age 30d\n",
+          .examples =
+              "  lrufs resize ~/cache --max-size 20G --max-age 30d\n"
+              "  lrufs resize ~/cache/huggingface --max-size 10G\n",
           .run = run_resize};
 }
 

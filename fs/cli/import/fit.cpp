@@ -16,8 +16,12 @@
 namespace lrufs::cli {
 namespace {
 
+std::uint32_t count_of(const auto& items) {
+  return static_cast<std::uint32_t>(items.size());
+}
+
 policy::Usage usage_of(const Bundle& bundle) {
-  return {bundle.size, bundle.is_entry ? 1U : 0U, bundle.items.size()};
+  return {bundle.size, bundle.is_entry ? 1U : 0U, count_of(bundle.items)};
 }
 
 bool fits_in(const policy::Usage& demand, const control::Room& room) {
@@ -116,7 +120,7 @@ class Selection {
       usage += usage_of(bundle);
       add_folders_above(bundle, unused_folders_, folders);
     }
-    usage.inodes += folders.size();
+    usage.inodes += count_of(folders);
     if (!fits_in(usage, room_)) return Taken::kTooLarge;
     usage += demand_;
     if (!fits_in(usage, room_)) return Taken::kNoRoomLeft;
@@ -143,7 +147,7 @@ Result<> require_fit(const ImportPlan& plan, const control::Room& room) {
                                     "--force to import the most recent that fit",
                                     what, need, limit, flag));
   };
-  policy::Usage demand{.inodes = plan.folders.size()};
+  policy::Usage demand{.inodes = count_of(plan.folders)};
   for (const Bundle& bundle : plan.bundles) demand += usage_of(bundle);
   using report::count_text;
   using report::size_text;

@@ -63,6 +63,19 @@ ImportProgress progress_to(const control::Channel& parent) {
   };
 }
 
+// In as many requests as it takes, since a message has a bounded size.
+Result<> mark_collections(RunningCache& cache, const std::vector<std::string>& folders) {
+  constexpr std::size_t kRequestBytes = 16U << 10U;
+  for (auto next = folders.begin(); next != folders.end();) {
+    control::Request request{control::Verb::kMarkCollections};
+    for (std::size_t bytes = 0; next != folders.end() && bytes < kRequestBytes; ++next) {
+      bytes += request.names.emplace_back(*next).size() + 1;
+    }
+    if (const auto sent = cache.gather(request); !sent) return fail(sent.error());
+  }
+  return {};
+}
+
 Result<std::string> import_in_child(const ImportRequest& request, const control::Channel& parent) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     std::signal(signal, [](int) { import_interrupted = 1; });
@@ -88,7 +101,11 @@ Result<std::string> import_in_child(const ImportRequest& request, const control:
   const std::uint64_t dropped = trim_to_fit(*plan, terms->room);
   return (request.replaces_source ? copy_root_attributes(*source, target.path) : Result<>())
       .and_then([&] { return copy_in(*plan, *source, target.path, progress); })
-      .map([&](const Imported& imported) { return import_summary(imported, dropped); });
+      .and_then([&](const Imported& imported) {
+        return mark_collections(*cache, plan->collections).map([&] {
+          return import_summary(imported, dropped);
+        });
+      });
 }
 
 }  // namespace

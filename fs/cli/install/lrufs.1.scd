@@ -110,6 +110,12 @@ remembered rules, and *mount* names those that it drops. Globs are those of
 	Files in one folder for which the \* matches the same text are one entry:
 	*--stem* '\*.index \*.data'.
 
+*--split* _GLOB_
+	A matching folder is a collection, whose files are evicted one by one.
+
+*--quota* _GLOB_=_SIZE_
+	Each matching folder has a size limit of its own.
+
 *--atomic* _GLOB_
 	A matching file has one writer or many readers.
 
@@ -135,6 +141,10 @@ These hold for one mount only.
 
 *--compress*
 	Stores new values with LZ4. Limits still count the files' own sizes.
+
+*--xattr*
+	Supports user.\* extended attributes, up to 4 KiB a file. That costs a
+	request on every write.
 
 *--min-free* _SIZE_
 	Evicts early to keep this much of the store's disk free. By default the

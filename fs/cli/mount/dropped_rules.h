@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fs/cache/config.h"
+#include "fs/cache/api/config.h"
 #include "fs/cli/mount/settings.h"
 
 namespace lrufs::cli {

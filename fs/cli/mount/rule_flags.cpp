@@ -15,9 +15,11 @@
 namespace lrufs::cli {
 namespace {
 
-constexpr std::array<Flag, 7> kRuleFlags{{
+constexpr std::array<Flag, 9> kRuleFlags{{
     {"keep", "GLOB", "never evict what matches"},
     {"group", "GLOB", "a matching folder, with all in it, is one entry"},
+    {"split", "GLOB", "files in a matching folder are evicted one by one"},
+    {"quota", "GLOB=SIZE", "each matching folder has a size limit of its own"},
     {"stem", "GLOBS", "files whose * is the same are one entry: '*.a *.b'"},
     {"atomic", "GLOB", "matching files have one writer or many readers"},
     {"share", "GLOB", "matching files go to the --remote"},

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "fs/cache/config.h"
+#include "fs/cache/api/config.h"
 #include "fs/cli/command.h"
 #include "store/util/error.h"
 

@@ -167,6 +167,7 @@ std::vector<Flag> mount_flags() {
                {{"store", "PATH", "the store's folder (default: in ~/.local/state/lrufs)"},
                 {"memory", "", "keep the store in RAM, and forget it at unmount"},
                 {"compress", "", "store new values with LZ4"},
+                {"xattr", "", "support user.* extended attributes; slows writes"},
                 {"min-free", "SIZE", "bytes of disk to leave free (default: up to 1G)"}});
   std::ranges::copy(rule_flags(), std::back_inserter(flags));
   flags.insert(flags.end(),
@@ -198,6 +199,7 @@ Result<MountSettings> parse_mount_settings(const Arguments& typed) {
   if (std::ranges::count(settings.mount.options, "allow_other") > 0) {
     settings.audience = control::Audience::kEveryone;
   }
+  settings.config.xattr = arguments.has("xattr");
   settings.foreground = arguments.has("foreground");
   return parse_numbers(arguments, settings.config)
       .and_then([&] { return parse_existing_files(arguments, settings); })

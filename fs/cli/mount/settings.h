@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "fs/cache/config.h"
+#include "fs/cache/api/config.h"
 #include "fs/cli/command.h"
 #include "fs/cli/mount/log.h"
 #include "fs/control/server.h"

@@ -3,12 +3,42 @@
 #include <poll.h>
 #include <spdlog/spdlog.h>
 
-#include <future>
 #include <map>
 #include <set>
 #include <stdexcept>
 
+#include "fs/cache/inspect/inspect.h"
+
 namespace lrufs::cache {
+namespace {
+
+// Also for the containers inside it.
+void expect_container_to_be_true(const Container& container,
+                                 const std::map<const Container*, std::set<Item*>>& members) {
+  Sums sums;
+  std::vector<policy::Rank> expected;
+  const auto found = members.find(&container);
+  for (Item* item : found != members.end() ? found->second : std::set<Item*>()) {
+    const Container* inner = as_container(*item);
+    if (inner != nullptr) expect_container_to_be_true(*inner, members);
+    sums.replace({}, share_of(*item));
+    const Item* first = inner != nullptr ? inner->order.first() : nullptr;
+    if (!is_entry(*item) && first == nullptr) continue;
+    expected.push_back(item->rank());
+    EXPECT_EQ(item->use, is_entry(*item) ? last_use_of(*item) : first->use)
+        << path_of(node_for(*item));
+  }
+  std::ranges::sort(expected);
+  std::vector<policy::Rank> ranks;
+  for (Item* item = container.order.first(); item != nullptr; item = container.order.after(*item)) {
+    ranks.push_back(item->rank());
+  }
+  EXPECT_TRUE(ranks == expected) << "the order in " << path_of(node_for(container.item));
+  EXPECT_TRUE(container.sums == sums) << "the sums of " << path_of(node_for(container.item));
+  EXPECT_FALSE(container.evicting || container.item.marked);
+}
+
+}  // namespace
 
 CacheTest::CacheTest() {
   spdlog::set_level(spdlog::level::off);
@@ -22,9 +52,10 @@ CacheTest::~CacheTest() {
   }
 }
 
-void CacheTest::open(const policy::LimitChanges& limits, const std::string& rules) {
+void CacheTest::open(const policy::LimitChanges& limits, const std::string& rules,
+                     policy::DefaultRules defaults) {
   config.limits = limits;
-  config.rules = {policy::normalize_rules(rules, "test").value(), policy::DefaultRules::kOff};
+  config.rules = {policy::normalize_rules(rules, "test").value(), defaults};
   reopen();
 }
 
@@ -36,14 +67,15 @@ void CacheTest::reopen() {
   auto opened = Cache::open(config, *this);
   if (!opened) throw std::runtime_error(opened.error().message);
   cache = std::move(*opened);
+  cache->start();
 }
 
 void CacheTest::crash_and_reopen() {
-  cache->journal.commit_all();
+  parts().writer.commit_all();
   const std::filesystem::path folder = *config.store.folder;
   const std::filesystem::path copy = scratch / "crashed";
   std::promise<void> synced;
-  cache->journal.sync([&](const Result<>& /*result*/) { synced.set_value(); });
+  parts().writer.sync([&](const Result<>& /*result*/) { synced.set_value(); });
   synced.get_future().wait();
   std::filesystem::copy(folder, copy, std::filesystem::copy_options::recursive);
   EXPECT_TRUE(cache->close(Ending::kStopped));
@@ -53,131 +85,158 @@ void CacheTest::crash_and_reopen() {
   reopen();
 }
 
-Result<Place> CacheTest::place(const std::string& path) {
-  Node* parent = &cache->tree.root();
-  std::string_view rest = path;
-  for (std::size_t slash = 0; (slash = rest.find('/')) != std::string_view::npos;) {
-    const Place step{*parent, rest.substr(0, slash)};
-    rest.remove_prefix(slash + 1);
-    if (const Link* link = parent->directory().children.find(step.name)) {
-      parent = link->node.get();
-    } else {
-      const auto made = cache->names.make(step, {.mode = S_IFDIR | 0755}, caller);
-      if (!made) return fail(made.error());
-      parent = made->get();
-    }
-    if (!parent->is_directory()) return fail(ENOTDIR);
+Result<Name> CacheTest::name_of(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  if (slash == std::string::npos) return Name{store::kRootInode, path};
+  const std::string parent = path.substr(0, slash);
+  if (!has(parent)) {
+    if (auto made = make(parent, {.mode = S_IFDIR | 0755}); !made) return fail(made.error());
   }
-  return Place{*parent, rest};
+  if (!has(parent) || !node(parent).is_directory()) return fail(ENOTDIR);
+  return Name{node(parent).number, path.substr(slash + 1)};
 }
 
-Result<Handle*> CacheTest::open_file(const std::string& path, int flags) {
-  Node* existing = cache->tree.find(path);
-  if (existing == nullptr) {
-    if ((flags & O_CREAT) == 0) return fail(ENOENT);
-    return place(path).and_then(
-        [&](Place at) { return cache->files.create(at, 0644, flags, caller); });
-  }
-  if (!existing->is_file()) return fail(EISDIR);
-  Result<Handle*> result = fail(EWOULDBLOCK);
-  cache->files.open(*existing, flags, caller,
-                    [&](Result<Handle*> handle) { result = std::move(handle); });
-  return result;
+Result<> CacheTest::make(const std::string& path, const NewNode& what) {
+  return name_of(path)
+      .and_then([&](const Name& name) {
+        return await<NodeInfo>([&](auto reply) { cache->make(name, what, caller, reply); });
+      })
+      .map([&](const NodeInfo& made) { cache->forget(made.number, 1); });
 }
 
-Result<> CacheTest::write(Handle& handle, std::size_t bytes) {
-  std::optional<Result<>> result;
-  cache->contents.write(handle, caller, handle.node->bytes(), std::string(bytes, 'x'),
-                        [&](Result<> written) { result = std::move(written); });
-  while (!result) {
-    pollfd wake{cache->loop.wake_fd(), POLLIN, 0};
-    if (::poll(&wake, 1, 30'000) != 1) throw std::runtime_error("a write waited for ever");
-    cache->loop.woken();
-    cache->loop.run_ready();
-  }
-  return *result;
+Result<> CacheTest::symlink(const std::string& path, const std::string& target) {
+  return make(path, {.mode = S_IFLNK | 0777, .target = target});
 }
 
-Result<> CacheTest::close(Handle& handle) {
-  Result<> result;
-  cache->files.flush(handle, caller, [&](Result<> flushed) { result = std::move(flushed); });
-  cache->files.release(handle);
-  return result;
+Result<Opened> CacheTest::open_file(const std::string& path, int flags) {
+  if (has(path)) return node(path).is_file() ? open_node(node(path).number, flags) : fail(EISDIR);
+  if ((flags & O_CREAT) == 0) return fail(ENOENT);
+  Result<Opened> created = name_of(path).and_then([&](const Name& name) {
+    return await<Opened>([&](auto reply) { cache->create(name, 0644, flags, caller, reply); });
+  });
+  if (created) cache->forget(created->node.number, 1);
+  return created;
+}
+
+Result<Opened> CacheTest::open_node(InodeNumber number, int flags) {
+  return await<Opened>(
+      [&](auto reply) { cache->open(number, flags, caller, reply, [](Ticket) {}); });
+}
+
+Result<> CacheTest::append(const Opened& file, std::size_t bytes) {
+  const std::uint64_t end = parts().files.find(file.handle)->node->bytes();
+  return await<void>(
+      [&](auto reply) { cache->write(file.handle, caller, end, std::string(bytes, 'x'), reply); });
+}
+
+Result<> CacheTest::close(const Opened& file) {
+  Result<> flushed = await<void>([&](auto reply) { cache->flush(file.handle, caller, reply); });
+  cache->release(file.handle);
+  return flushed;
+}
+
+Result<> CacheTest::hit(const std::string& path) {
+  return open_file(path, O_RDONLY).and_then([&](const Opened& file) { return close(file); });
 }
 
 Result<> CacheTest::put(const std::string& path, std::size_t bytes) {
-  const auto handle = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
-  if (!handle) return fail(handle.error());
-  const Result<> written = bytes > 0 ? write(**handle, bytes) : Result<>();
-  const Result<> closed = close(**handle);
+  const auto file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  if (!file) return fail(file.error());
+  const Result<> written = bytes > 0 ? append(*file, bytes) : Result<>();
+  const Result<> closed = close(*file);
   return written ? closed : written;
 }
 
 Result<> CacheTest::rename(const std::string& from, const std::string& to, Rename how) {
-  const auto target = place(to);
+  const auto target = name_of(to);
   if (!target) return fail(target.error());
-  const Node* source = cache->tree.find(from);
-  if (source == nullptr) return fail(ENOENT);
+  if (!has(from)) return fail(ENOENT);
   // What the kernel refuses by itself.
-  const Node* replaced = cache->tree.find(to);
   if (to.starts_with(from + '/') || from.starts_with(to + '/')) return fail(EINVAL);
-  if (how == Rename::kReplace && replaced != nullptr &&
-      replaced->is_directory() != source->is_directory()) {
+  if (how == Rename::kReplace && has(to) && node(to).is_directory() != node(from).is_directory()) {
     return fail(EISDIR);
   }
-  return cache->names.rename(*place(from), *target, how, caller);
+  return await<void>(
+      [&](auto reply) { cache->rename(*name_of(from), *target, how, caller, reply); });
 }
 
 Result<> CacheTest::link(const std::string& from, const std::string& to) {
-  return place(to).and_then([&](Place at) -> Result<> {
-    Node* source = cache->tree.find(from);
-    if (source == nullptr || source->is_directory()) return fail(EPERM);
-    return cache->names.link(*source, at, caller);
-  });
+  const auto name = name_of(to);
+  if (!name) return fail(name.error());
+  if (!has(from) || node(from).is_directory()) return fail(EPERM);
+  return await<NodeInfo>([&](auto reply) { cache->link(node(from).number, *name, caller, reply); })
+      .map([&](const NodeInfo& linked) { cache->forget(linked.number, 1); });
 }
 
-CacheTest::Paths CacheTest::line() const {
+Result<> CacheTest::remove(const std::string& path) {
+  if (!has(path)) return fail(ENOENT);
+  return await<void>([&](auto reply) { cache->remove(*name_of(path), reply); });
+}
+
+void CacheTest::run_until(const std::function<bool()>& done) {
+  EventLoop& loop = cache->loop();
+  const auto deadline = EventLoop::Clock::now() + std::chrono::seconds(60);
+  while (!done()) {
+    if (EventLoop::Clock::now() > deadline) throw std::runtime_error("the cache never answered");
+    const bool is_due =
+        loop.has_tasks() || loop.deadline().value_or(deadline) <= EventLoop::Clock::now();
+    pollfd wake{loop.wake_fd(), POLLIN, 0};
+    if (!is_due && ::poll(&wake, 1, 5) == 1) loop.woken();
+    loop.run_ready();
+    cache->end_iteration();
+  }
+}
+
+void CacheTest::finish_work() {
+  const auto is_idle = [&] {
+    return !parts().evictor.has_backlog() && !parts().remover.is_busy() &&
+           !parts().regrouper.is_busy();
+  };
+  run_until(is_idle);
+  parts().evictor.enforce_limits_soon();
+  run_until(is_idle);
+}
+
+CacheTest::Paths CacheTest::order() const {
   Paths paths;
-  Ledger::Line& entries = cache->ledger.line();
-  for (Entry* entry = entries.oldest(); entry != nullptr; entry = entries.after(*entry)) {
-    paths.push_back(path_of(*entry->anchor));
+  for (EntryWalk walk(parts(), store::kRootInode); !walk.is_done();) {
+    Item* entry = walk.step();
+    if (entry != nullptr && !info_of(*entry).kept) paths.push_back(info_of(*entry).path);
   }
   return paths;
 }
 
-void CacheTest::expect_books_to_balance() const {
-  std::map<const Entry*, policy::Usage> entries;
-  std::set<const Node*> seen;
-  policy::Usage total;
-  Tree::walk(cache->tree.root(), [&](const Node& member) {
-    const policy::Usage share{.bytes = seen.insert(&member).second ? member.bytes() : 0,
-                              .inodes = 1};
-    total += share;
-    if (member.entry != nullptr) entries[member.entry] += share;
-  });
-  policy::Usage held = total;
-  held.entries = total.entries = entries.size();
-  std::map<const Node*, std::uint64_t> folder_bytes;
-  for (const auto& [entry, usage] : entries) {
-    EXPECT_EQ(entry->bytes, usage.bytes) << path_of(*entry->anchor);
-    EXPECT_EQ(entry->inodes, usage.inodes) << path_of(*entry->anchor);
-    EXPECT_EQ(entry->anchor->entry, entry);
-    EXPECT_EQ(entry->holds, 0U);
-    EXPECT_FALSE(entry->doomed);
-    folder_bytes[entry->anchor->folder] += usage.bytes;
-    if (entry->standing == Entry::Standing::kInLine) held -= {usage.bytes, 1, usage.inodes};
-  }
-  const policy::Budget& budget = cache->ledger.budget();
-  EXPECT_EQ(budget.total, total);
-  EXPECT_EQ(budget.held, held);
+void CacheTest::expect_sums_to_be_true() const {
+  std::map<const Container*, std::set<Item*>> members;
+  policy::Usage expected;
+  TreeWalk<> walk;
+  walk.enter(parts().tree.root());
+  const auto visit = [&](Link& link, std::monostate /*note*/) {
+    Node& member = *link.node;
+    ++expected.inodes;
+    if (&link != member.links) return;
+    expected.bytes += member.bytes();
+    members[member.container].insert(&member);
+    Item* outer = above(member);
+    if (outer->is_stem) members[outer->container].insert(outer);
+    EXPECT_EQ(outer->is_stem ? above(*outer) : outer, link.parent) << path_of(member);
+    if (member.is_directory()) walk.enter(member);
+  };
+  while (!walk.is_done()) walk.step(parts().tree, visit, [](Node&, std::monostate) {});
+  expect_container_to_be_true(parts().tree.root().directory(), members);
+
+  const policy::Budget budget = parts().entries.budget();
+  EXPECT_EQ(budget.total.bytes, expected.bytes);
+  EXPECT_EQ(budget.total.inodes, expected.inodes);
   EXPECT_EQ(budget.uncounted, policy::Usage());
-  EXPECT_EQ(cache->ledger.line().size() + cache->ledger.kept().size(), entries.size());
-  EXPECT_EQ(cache->grouper.folders().size(), cache->tree.root().directory().subdirectories);
-  for (const Node* folder : cache->grouper.folders()) {
-    EXPECT_EQ(folder->directory().tally.bytes, folder_bytes[folder]) << path_of(*folder);
-  }
   if (budget.evictable().entries > 0) {
     EXPECT_EQ(budget.exceeded(), std::nullopt);
+  }
+  for (const auto& [number, account] : parts().accounts.all()) {
+    if (!account.folder->has_quota) continue;
+    const policy::Budget quota = parts().accounts.budget_of(*account.folder);
+    EXPECT_TRUE(quota.evictable().entries == 0 || !quota.exceeded())
+        << path_of(account.folder->node());
   }
 }
 

@@ -3,54 +3,101 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <filesystem>
+#include <future>
 #include <string>
 #include <vector>
 
+#include "fs/cache/admin.h"
 #include "fs/cache/cache.h"
+#include "fs/cache/parts.h"
 #include "tests/support/scratch.h"
 
 namespace lrufs::cache {
 
-// A cache on a real store, without a mount. It stands in for the kernel.
-class CacheTest : public testing::Test, public Kernel {
+// A cache on a real store, without a mount. It stands in for a kernel that remembers no name.
+class CacheTest : public testing::Test, public KernelCache {
  protected:
   using Paths = std::vector<std::string>;
 
   CacheTest();
   ~CacheTest() override;
 
-  void open(const policy::LimitChanges& limits, const std::string& rules = "");
+  void open(const policy::LimitChanges& limits, const std::string& rules = "",
+            policy::DefaultRules defaults = policy::DefaultRules::kOff);
   void reopen();
   // Stops with the changes so far committed, but with nothing closed or tidied.
   void crash_and_reopen();
 
-  [[nodiscard]] Node& node(const std::string& path) const { return *cache->tree.find(path); }
-  // Makes the directories above `path`, which must outlive the result.
-  Result<Place> place(const std::string& path);
-  Result<Handle*> open_file(const std::string& path, int flags);
-  Result<> write(Handle& handle, std::size_t bytes);
-  Result<> close(Handle& handle);
+  [[nodiscard]] Parts& parts() const { return cache->parts(); }
+  [[nodiscard]] bool has(const std::string& path) const {
+    return parts().tree.find(path) != nullptr;
+  }
+  [[nodiscard]] Node& node(const std::string& path) const { return *parts().tree.find(path); }
+  [[nodiscard]] policy::Usage total() const { return parts().entries.budget().total; }
+
+  // These make the directories above a new name.
+  Result<Name> name_of(const std::string& path);
+  Result<> make(const std::string& path, const NewNode& what);
+  Result<> symlink(const std::string& path, const std::string& target);
+  Result<Opened> open_file(const std::string& path, int flags);
   Result<> put(const std::string& path, std::size_t bytes);
   Result<> rename(const std::string& from, const std::string& to, Rename how = Rename::kReplace);
   Result<> link(const std::string& from, const std::string& to);
 
-  // The entries' paths, next victim first.
-  [[nodiscard]] Paths line() const;
-  // Works every sum out afresh from the tree, and compares.
-  void expect_books_to_balance() const;
+  Result<Opened> open_node(InodeNumber number, int flags);
+  Result<> append(const Opened& file, std::size_t bytes);
+  Result<> close(const Opened& file);
+  // Opens and closes it.
+  Result<> hit(const std::string& path);
+  Result<> remove(const std::string& path);
 
-  void forget_name(const Node& parent, std::string_view name) override {
-    forgotten.push_back(path_of(parent, name));
+  // Runs the loop until `done` is true.
+  void run_until(const std::function<bool()>& done);
+  // Until no sliced work is left.
+  void finish_work();
+  // Gives the reply to a call.
+  template <typename T = void>
+  Result<T> await(const std::function<void(Reply<T>)>& call) {
+    Result<T> answer;
+    std::atomic<bool> answered = false;
+    call([&, &loop = cache->loop()](Result<T> result) {
+      answer = std::move(result);
+      loop.post([&] { answered = true; });
+    });
+    run_until([&] { return answered.load(); });
+    return answer;
   }
-  void forget_attributes(const Node& /*node*/) override {}
-  void forget_contents(const Node& /*node*/) override {}
-  void after_notices(std::function<void()> done) override { done(); }
+  // Runs a command on another thread, as the daemon does, and gives what it gives.
+  auto command(auto run) {
+    std::atomic<bool> ended = false;
+    auto outcome = std::async(std::launch::async, [&] {
+      Admin admin(*cache);
+      auto result = run(admin);
+      cache->loop().post([&] { ended = true; });
+      return result;
+    });
+    run_until([&] { return ended.load(); });
+    return outcome.get();
+  }
+
+  // The paths of the entries that are not kept, next victim first.
+  [[nodiscard]] Paths order() const;
+  // Works every sum and rank out afresh from the tree, and compares.
+  void expect_sums_to_be_true() const;
+
+  void invalidate_name(InodeNumber parent, std::string_view name) override {
+    invalidated.push_back(path_of(*parts().tree.find(parent), name));
+  }
+  void invalidate_attributes(InodeNumber /*inode*/) override {}
+  void invalidate_contents(InodeNumber /*inode*/) override {}
+  void after_invalidations(std::function<void()> done) override { done(); }
 
   test::Scratch scratch;
   Config config;
   Caller caller;
-  Paths forgotten;
+  Paths invalidated;
   std::unique_ptr<Cache> cache;
 };
 

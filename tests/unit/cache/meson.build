@@ -1,10 +1,12 @@
 cache_tests = executable(
   'cache_tests',
-  'books_test.cpp',
+  '../util/printable_test.cpp',
+  'admin/admin_test.cpp',
   'cache_fixture.cpp',
-  'eviction_test.cpp',
-  'printable_test.cpp',
-  'settings_test.cpp',
+  'entry/sums_test.cpp',
+  'evict/evictor_test.cpp',
+  'persist/settings_test.cpp',
   dependencies: [cache_dep, support_dep],
+  override_options: ['unity_size=16'],
 )
 test('cache', cache_tests, protocol: 'gtest', timeout: 300)

@@ -4,7 +4,7 @@ policy_tests = executable(
     'budget_test.cpp',
     'default_rules_test.cpp',
     'glob_test.cpp',
-    'lru_test.cpp',
+    'order_test.cpp',
     'rule_file_test.cpp',
     'rules_test.cpp',
     'size_curve_test.cpp',

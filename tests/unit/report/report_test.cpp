@@ -169,7 +169,7 @@ TEST(Names, AreEscapedInEveryOutput) {
        {stats_text(stats, Style::kPlain), stats_json(stats), metrics(stats),
         entry_line(entry, kNow),
         explanation_text(name, {.exists = true, .entry = entry, .rules = {name}}, kNow),
-        explanation_text(name, {.departure = cache::Departure{name}}, kNow)}) {
+        explanation_text(name, {.removal = cache::Removal{name}}, kNow)}) {
     EXPECT_TRUE(is_printable_ascii(text)) << text;
     EXPECT_THAT(text, Not(HasSubstr("a\n")));
   }
@@ -202,7 +202,7 @@ TEST(Explanation, GivesThePlaceInLine) {
       .rules = {"group pkgs/* (yours)"},
       .entries_ahead = 2,
       .bytes_ahead = 100,
-      .entries_in_line = 9};
+      .evictable_entries = 9};
   EXPECT_EQ(explanation_text("pkgs/a/x", explanation, kNow), R"(pkgs/a/x
   entry     group pkgs/a, 2 KiB in 3 inodes
   last use  5s ago

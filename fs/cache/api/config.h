@@ -27,7 +27,8 @@ struct Config {
   store::Options store;
   policy::LimitChanges limits;      // over those that the store remembers
   std::optional<RuleChoice> rules;  // in place of those that the store remembers
-  std::chrono::milliseconds wait = std::chrono::seconds(10);  // for a turn at an atomic file
+  std::chrono::milliseconds wait = std::chrono::seconds(10);  // to open an atomic file
+  bool xattr = false;
   std::optional<RemoteChoice> remote;
 };
 

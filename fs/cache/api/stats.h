@@ -27,20 +27,23 @@ struct FolderStats {
   std::uint64_t size = 0;
   std::uint64_t entries = 0;
   Counters counters;
-  std::optional<Timestamp> next_victim_used_at;  // none if it is far down the line, or has none
+  std::optional<Timestamp> next_victim_used_at;  // none if nothing in it can be evicted
 };
 
-// Why an entry left. Those up to kDisk are limits, and those from kTooLarge on reject a write.
+// Why an entry was removed. Those up to kDisk are limits, and those from kTooLarge on reject a
+// write.
 enum class Cause {
   kSize,
   kEntries,
   kInodes,
   kAge,
+  kQuota,
   kDisk,
   kCleared,
   kDamaged,
   kLost,
   kTooLarge,
+  kOverQuota,
   kNoRoom,
   kDiskFull,
   kStoreFailed,
@@ -49,6 +52,14 @@ enum class Cause {
 inline bool is_rejection(Cause cause) {
   return cause >= Cause::kTooLarge;
 }
+
+struct QuotaStats {
+  std::string path;
+  std::uint64_t max_size = 0;
+  std::uint64_t size = 0;
+  std::uint64_t entries = 0;
+  Counters counters;
+};
 
 struct RemoteStats {
   std::string url;
@@ -82,37 +93,64 @@ struct Stats {
   std::vector<FolderStats> folders;  // the 64 largest, largest first
   std::uint64_t folder_count = 0;
   std::vector<policy::CurvePoint> size_curve;  // empty with too little data
+  std::vector<QuotaStats> quotas;              // the 1,024 fullest, fullest first
+  std::uint64_t quota_count = 0;
   std::optional<RemoteStats> remote;
+
+  std::optional<std::string> fault;   // why changes are not being saved
+  std::vector<std::string> warnings;  // each with its fix
 };
 
-enum class EntryKind : std::uint8_t { kFile, kSymlink, kGroup, kStem };
+// kFolder is a whole folder: one that is an entry without a rule that says so.
+enum class EntryKind : std::uint8_t { kFile, kSymlink, kGroup, kStem, kFolder };
+
+// What is known of a folder outside groups. The numbers are part of the store's format.
+enum class FolderKind : std::uint8_t {
+  kUnknown = 0,  // made by the first release, or without the default rules
+  // Whole, unless it is still being filled.
+  kFilledAtOnce = 1,
+  kRenamedIntoPlace = 2,
+  // Collections.
+  kAddedToLater = 3,
+  kLostFiles = 4,
+  kSplitByRule = 5,
+  kImportedCollection = 6,
+  // These follow from the present, and are never stored.
+  kBeingFilled = 7,
+  kHasMarker = 8,
+};
 
 struct EntryInfo {
-  std::string path;  // of the file, the group's directory, or one file of the stem
+  std::string path;  // of the file, the directory, or one file of the stem
   EntryKind kind = EntryKind::kFile;
   std::uint64_t size = 0;
   std::uint64_t inodes = 0;
   Timestamp last_used = 0;
   bool open = false;
-  bool kept = false;  // by a rule or a pin
+  bool kept = false;                 // by a rule or a pin
+  std::optional<FolderKind> folder;  // why a whole folder is one
 };
 
-struct Departure {
-  std::string path;  // of what left: the path asked about, or its group
+// An eviction or a rejection.
+struct Removal {
+  std::string path;
   Cause cause = Cause::kSize;
   Timestamp when = 0;
   std::uint64_t size = 0;
+  bool is_directory = false;
+  std::string by;  // the path whose write needed the room, if there was one
 };
 
 struct Explanation {
   bool exists = false;
-  std::optional<EntryInfo> entry;  // none for a directory or special file outside groups
+  std::optional<EntryInfo> entry;  // none for a collection, or a special file in one
   std::vector<std::string> rules;  // that apply to the path, present or not
   bool pinned = false;
+  std::optional<FolderKind> collection;        // why the folder, or the entry's, is not one entry
   std::optional<std::uint64_t> entries_ahead;  // 0 for the next victim; none if kept
   std::uint64_t bytes_ahead = 0;
-  std::uint64_t entries_in_line = 0;
-  std::optional<Departure> departure;  // of an absent path that left lately
+  std::uint64_t evictable_entries = 0;
+  std::optional<Removal> removal;  // of an absent path, or of a folder above it
 };
 
 }  // namespace lrufs::cache

@@ -3,22 +3,24 @@
 #include <absl/container/inlined_vector.h>
 #include <sys/types.h>
 
+#include <boost/intrusive/list.hpp>
 #include <cstdint>
-#include <list>
 
+#include "fs/cache/api/calls.h"
 #include "fs/cache/tree/node.h"
 
 namespace lrufs::cache {
 
 // One open(), shared by all descriptors that were duplicated or inherited from it.
-struct Handle {
+struct Handle
+    : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {
+  HandleId id{};
   NodeRef node;
-  std::list<Handle>::iterator place;  // in its OpenFile
-  pid_t opener = 0;                   // looked up only where it can matter
+  pid_t opener = 0;  // looked up only where it can matter; 0 if it cannot be seen
 
   bool writing = false;
   bool streaming = false;  // write-only without O_APPEND: how whole values are written
-  bool direct = false;     // its writes bypass the page cache
+  bool began = false;      // it created or emptied the file
 
   bool written = false;                   // ever
   bool owes_use = false;                  // written since it last counted as a use
@@ -35,18 +37,17 @@ struct Handle {
 
 // The state of a regular file for as long as it is open.
 struct OpenFile : Detail {
-  std::list<Handle> handles;
+  boost::intrusive::list<Handle> handles;
   std::uint32_t writing_handles = 0;
 
   std::uint64_t counted_bytes = 0;  // never more than its size
   bool is_new = false;              // created by one of these handles, and not finished since
   bool never_counted = false;
+  bool may_get_name = false;  // it was made with O_TMPFILE
 
-  int failure = 0;              // the errno of every later write and close
-  bool abandoned = false;       // a writer was killed; it goes at the last close
-  bool rejected = false;        // counted as a rejection already
+  int rejection = 0;            // the errno of the last write that was refused
   bool caused_removal = false;  // so a close must wait for the kernel to hear of it
-  bool ever_shared = false;     // it has had two handles at once
+  bool left_backlog = false;    // and for evictions that it has caused but not seen done
 };
 
 }  // namespace lrufs::cache

@@ -1,0 +1,149 @@
+#include <algorithm>
+
+#include "fs/cache/admin.h"
+#include "fs/cache/admin/clearing.h"
+#include "fs/cache/admin/on_loop.h"
+
+namespace lrufs::cache {
+namespace {
+
+// Makes a change, and waits until the limits hold again and all of it is on disk. Gives what was
+// evicted for that, without what other operations evicted for their own growth meanwhile.
+Result<Cleared> apply(Parts& parts, const std::function<Result<>()>& change) {
+  Evictor::Totals before;
+  Cleared evicted;
+  const auto begin = [&](const Done& done) {
+    parts.admit(store::Change::kMetadata, [&, done](const Result<>& admitted) {
+      before = parts.evictor.evicted_in_backlog();
+      const Result<> changed = admitted.and_then(change);
+      parts.evictor.enforce_limits_soon();
+      done(changed);
+    });
+  };
+  const auto evict = [&](const Done& done) {
+    parts.evictor.enforce_limits_soon();
+    parts.evictor.after(Evictor::Wait::kAll, [&, done] {
+      const Evictor::Totals& after = parts.evictor.evicted_in_backlog();
+      evicted = {after.entries - before.entries, after.bytes - before.bytes};
+      parts.kernel.after_invalidations([done] { done({}); });
+    });
+  };
+  return parts.loop.await(begin)
+      .and_then([&] { return await_catching_up(parts); })
+      .and_then([&] { return parts.loop.await(evict); })
+      .and_then(
+          [&] { return parts.loop.await([&](const Done& done) { parts.writer.sync(done); }); })
+      .map([&] { return evicted; });
+}
+
+// The nodes whose pins keep the node's entry. The first is where a new pin is said to be.
+std::vector<NodeRef> pin_holders(Node& node, Pin pin) {
+  Item* entry = entry_of(node);
+  Directory* folder = entry != nullptr ? as_directory(*entry) : nullptr;
+  std::vector<NodeRef> holders{folder != nullptr ? &folder->node() : &node};
+  if (entry != nullptr && entry->is_stem) {
+    const auto& files = as_container(*entry)->order;
+    for (Item* file = files.first(); file != nullptr; file = files.after(*file)) {
+      holders.emplace_back(as_node(*file));
+    }
+  }
+  // A part may have got its pin before it was part of a larger entry.
+  for (Node* part = &node; pin == Pin::kOff && folder != nullptr && part != entry;
+       part = part->parent()) {
+    holders.emplace_back(part);
+  }
+  return holders;
+}
+
+Result<std::string> set_pin(Parts& parts, const std::string& path, Pin pin) {
+  Node* node = parts.tree.find(path);
+  if (node == nullptr || is_evicted(*node)) return fail(ENOENT);
+  if (entry_of(*node) == nullptr && !node->is_directory()) {
+    return fail(EINVAL, path + " is a special file, which is never evicted");
+  }
+  const std::vector<NodeRef> holders = pin_holders(*node, pin);
+  const auto has_pin = [](const NodeRef& holder) -> bool { return holder->pinned; };
+  if (pin == Pin::kOff && std::ranges::none_of(holders, has_pin)) return fail(EALREADY);
+  std::string pinned = holders.front() == node ? path : path_of(*holders.front());
+  for (const NodeRef& holder : holders) parts.grouper.set_pin(*holder, pin == Pin::kOn);
+  return pinned;
+}
+
+Result<> set_own_quota(Parts& parts, const std::string& path, const policy::LimitChanges& changes) {
+  Node* node = parts.tree.find(path);
+  if (node == nullptr || is_evicted(*node)) return fail(ENOENT);
+  if (!node->is_directory() || node->is_root()) {
+    return fail(ENOTDIR,
+                path + " is no folder; name one for its quota, or the root for the whole cache");
+  }
+  if (!changes.max_size || changes.max_entries || changes.max_inodes || changes.max_entry_size ||
+      changes.max_age_ms) {
+    return fail(EINVAL, "a folder takes only --max-size; for other limits name the mount's root");
+  }
+  return check_unit(changes, node->directory().sums.total.bytes).map([&] {
+    parts.accounts.set_own_quota(node->directory(), *changes.max_size);
+    parts.dirty.note_change(*node);
+    parts.regrouper.review(*node);
+  });
+}
+
+}  // namespace
+
+Result<Cleared> Admin::resize(const policy::LimitChanges& changes) {
+  return apply(parts(), [&] {
+    const policy::Budget budget = parts().entries.budget();
+    return check_unit(changes, budget.total.bytes).map([&] {
+      parts().set_limits(budget.limits.with(changes));
+    });
+  });
+}
+
+Result<Cleared> Admin::set_quota(const std::string& path, const policy::LimitChanges& changes) {
+  return apply(parts(), [&] { return set_own_quota(parts(), path, changes); });
+}
+
+Result<Cleared> Admin::clear(
+    const ClearRequest& request,
+    const std::function<bool(const Cleared&, const std::vector<EntryInfo>&)>& progress) {
+  const auto no_change = [] { return Result<>(); };
+  const Result<InodeNumber> top = number_at(parts(), request.path);
+  if (!top) return fail(top.error());
+  Clearing clearing(parts(), *top, request);
+  const auto report = [&] {
+    const std::vector<EntryInfo> victims = clearing.take_victims();
+    return !progress || progress(clearing.totals(), victims);
+  };
+  return in_slices(
+             parts(), [&] { return clearing.step(); }, report)
+      .and_then([&] { return request.dry_run ? Cleared() : apply(parts(), no_change); })
+      .map([&](const Cleared& dependents) {
+        Cleared totals = clearing.totals();
+        totals.entries += dependents.entries;
+        totals.bytes += dependents.bytes;
+        return totals;
+      });
+}
+
+Result<std::string> Admin::pin(const std::string& path, Pin pin) {
+  std::string pinned;
+  const auto change = [&] {
+    return set_pin(parts(), path, pin).map([&](std::string holder) { pinned = std::move(holder); });
+  };
+  return await_catching_up(parts())
+      .and_then([&] { return apply(parts(), change); })
+      .map([&](const Cleared& /*evicted*/) { return pinned; });
+}
+
+Result<> Admin::mark_collections(const std::vector<std::string>& paths) {
+  auto next = paths.begin();
+  return in_slices(parts(), [&] {
+    if (next == paths.end()) return false;
+    const Node* node = parts().tree.find(*next++);
+    if (node != nullptr && node->is_directory()) {
+      parts().inference.split(node->directory(), FolderKind::kImportedCollection);
+    }
+    return true;
+  });
+}
+
+}  // namespace lrufs::cache

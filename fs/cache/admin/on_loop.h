@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "fs/cache/inspect/inspect.h"
+
+// How another thread has the cache's thread work for it, and waits.
+namespace lrufs::cache {
+
+// Gives what `work` gives.
+template <typename T = void>
+Result<T> on_loop(Parts& parts, const std::function<Result<T>()>& work) {
+  Result<T> outcome;
+  const Result<> ran = parts.loop.await([&](const Done& done) {
+    outcome = work();
+    done({});
+  });
+  if (!ran) return fail(ran.error());
+  return outcome;
+}
+
+// Calls `step` until it gives false. After each slice it calls `between` on this thread, which
+// gives whether to go on. Waiting for the kernel to hear of each slice's victims keeps the queue of
+// invalidations short, so that no close() waits behind millions.
+inline Result<> in_slices(
+    Parts& parts, const std::function<bool()>& step,
+    const std::function<bool()>& between = [] { return true; }) {
+  for (bool more = true; more;) {
+    auto ran = parts.loop.await([&](const Done& done) {
+      more = run_slice(step);
+      parts.kernel.after_invalidations([done] { done({}); });
+    });
+    if (!ran) return ran;
+    if (!between()) break;
+  }
+  return {};
+}
+
+inline Result<> await_catching_up(Parts& parts) {
+  bool has_begun = false;
+  return in_slices(parts, [&] {
+    if (!std::exchange(has_begun, true)) begin_catching_up(parts);
+    return catch_up(parts);
+  });
+}
+
+inline Result<InodeNumber> number_at(Parts& parts, const std::string& path) {
+  return on_loop<InodeNumber>(parts, [&]() -> Result<InodeNumber> {
+    if (const Node* node = parts.tree.find(path)) return node->number;
+    return fail(ENOENT);
+  });
+}
+
+}  // namespace lrufs::cache

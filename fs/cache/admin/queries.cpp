@@ -1,0 +1,87 @@
+#include <algorithm>
+
+#include "fs/cache/admin.h"
+#include "fs/cache/admin/on_loop.h"
+#include "fs/cache/cache.h"
+
+namespace lrufs::cache {
+
+Parts& Admin::parts() const {
+  return cache_.parts();
+}
+
+Result<Stats> Admin::stats() {
+  Stats result;
+  const auto survey = [&](const Done& done) {
+    cache_.stats([&result, done](Stats stats) {
+      result = std::move(stats);
+      done({});
+    });
+  };
+  return parts().loop.await(survey).map([&] { return std::move(result); });
+}
+
+Result<policy::RuleSource> Admin::rules() {
+  return on_loop<policy::RuleSource>(parts(), [&] { return parts().rules.source(); });
+}
+
+Result<std::string> Admin::link_target(const std::string& path) {
+  std::string target;
+  const auto read = [&](const Done& done) {
+    const Node* node = parts().tree.find(path);
+    if (node == nullptr) return done(fail(ENOENT));
+    if (node->is_directory()) return done({});
+    if (!node->is_symlink()) return done(fail(ENOTDIR));
+    if (const std::string* known = node->target()) target = *known;
+    parts().io.read_attachment(*node, [&target, done](const Result<std::string_view>& bytes) {
+      done(bytes.map([&](std::string_view text) { target += text; }));
+    });
+  };
+  return parts().loop.await(read).map([&] { return std::move(target); });
+}
+
+Listing Admin::list(const std::string& path) {
+  auto slices = number_at(parts(), path).map([&](InodeNumber top) { return cache_.entries(top); });
+  return [&parts = parts(), slices = std::move(slices)]() -> Result<std::vector<EntryInfo>> {
+    if (!slices) return fail(slices.error());
+    for (;;) {
+      using Batch = std::optional<std::vector<EntryInfo>>;
+      Result<Batch> slice = on_loop<Batch>(parts, [&] { return (*slices)(); });
+      if (!slice) return fail(slice.error());
+      if (!*slice || !(*slice)->empty())
+        return std::move(*slice).value_or(std::vector<EntryInfo>());
+    }
+  };
+}
+
+// A whole folder counts as one in the order, and as its files in the sums.
+Result<Explanation> Admin::explain(const std::string& path) {
+  Explanation explanation;
+  std::optional<policy::Rank> rank;
+  const auto look = [&] {
+    explanation = explanation_of(parts(), path);
+    if (explanation.entry && !explanation.entry->kept) {
+      rank = entry_of(*parts().tree.find(path))->rank();
+      explanation.entries_ahead = 0;
+    }
+    return Result<>();
+  };
+  EntryWalk walk(parts(), store::kRootInode);
+  const auto count = [&] {
+    const Item* entry = walk.step();
+    if (entry == nullptr) return !walk.is_done();
+    if (entry->tier == policy::Tier::kKept || is_beneath_pin(*entry)) return false;
+    ++explanation.evictable_entries;
+    if (entry->rank() < *rank) {
+      ++*explanation.entries_ahead;
+      explanation.bytes_ahead += share_of(*entry).total.bytes;
+    }
+    return true;
+  };
+  return await_catching_up(parts())
+      .and_then([&] { return on_loop<void>(parts(), look); })
+      .and_then([&] { return rank ? in_slices(parts(), count) : Result<>(); })
+      .map([&] { return std::move(explanation); });
+}
+
+}  // namespace lrufs::cache

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "store/records.h"
+
+namespace lrufs::cache {
+
+// The kernel caches names, attributes and pages without a time limit. Invalidations tell it of
+// changes that it did not make itself. They return at once, and reach it in order.
+class KernelCache {
+ public:
+  virtual ~KernelCache() = default;
+
+  virtual void invalidate_name(store::InodeNumber parent, std::string_view name) = 0;
+  virtual void invalidate_attributes(store::InodeNumber inode) = 0;
+  virtual void invalidate_contents(store::InodeNumber inode) = 0;
+
+  // Calls `done`, on any thread, once the invalidations so far have taken effect. They need their
+  // directories' locks, so only a request that holds no lock in the kernel may wait like this.
+  virtual void after_invalidations(std::function<void()> done) = 0;
+};
+
+}  // namespace lrufs::cache

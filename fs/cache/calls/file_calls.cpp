@@ -1,0 +1,141 @@
+#include <fcntl.h>
+
+#include "fs/cache/cache.h"
+#include "fs/cache/calls/nodes.h"
+#include "fs/cache/remote/remote_cache.h"
+
+namespace lrufs::cache {
+namespace {
+
+Opened opened_of(const Handle& handle) {
+  return {handle.id, handle.writing, node_info_of(*handle.node)};
+}
+
+// Makes a change to the bytes of an open file, unless the store has refused it.
+template <typename Change>
+Result<> change_bytes(Parts& parts, HandleId id, const Result<>& admitted, Change change) {
+  Handle* handle = parts.files.find(id);
+  if (handle == nullptr) return fail(ESTALE);
+  Result<> result = admitted ? change(*handle) : Result<>(parts.io.refuse(*handle->node));
+  parts.end_operation(handle->node.get());
+  return result;
+}
+
+}  // namespace
+
+void Cache::create(Name name, mode_t mode, int flags, const Caller& caller, Reply<Opened> reply) {
+  const auto make_file = [=, this](Place place) {
+    return place.name.empty() ? parts_->files.create_unnamed(place.parent, mode, flags, caller)
+                              : parts_->files.create(place, mode, flags, caller);
+  };
+  parts_->admit(store::Change::kMetadata, [this, make_file, name = std::move(name),
+                                           reply = std::move(reply)](const Result<>& admitted) {
+    reply(admitted.and_then([&] { return place_at(*parts_, name); })
+              .and_then(make_file)
+              .map([&](const Handle* handle) {
+                parts_->tree.looked_up(*handle->node);
+                parts_->end_operation(handle->node.get());
+                return opened_of(*handle);
+              }));
+  });
+}
+
+void Cache::open(InodeNumber number, int flags, const Caller& caller, Reply<Opened> reply,
+                 std::function<void(Ticket)> waiting) {
+  const bool empties = (flags & O_TRUNC) != 0;
+  auto work = [=, this, reply = std::move(reply),
+               waiting = std::move(waiting)](const Result<>& admitted) {
+    const Result<NodeRef> node = admitted.and_then([&] { return node_at(*parts_, number); });
+    if (!node) return reply(fail(node.error()));
+    if ((*node)->is(FileState::kRemote)) {
+      const Need need = empties ? Need::kName : Need::kValue;
+      return remote_->download(**node, need, caller, [=, this](const Result<>& waited) {
+        waited ? open(number, flags, caller, reply, waiting) : reply(fail(waited.error()));
+      });
+    }
+    const auto ticket =
+        parts_->files.open(**node, flags, caller, [reply](const Result<Handle*>& got) {
+          reply(got.map([](const Handle* handle) { return opened_of(*handle); }));
+        });
+    if (ticket) waiting(*ticket);
+  };
+  if (!empties) return work({});
+  parts_->admit(store::Change::kMetadata, std::move(work));
+}
+
+void Cache::interrupt(Ticket ticket) {
+  parts_->open_queue.interrupt(ticket);
+}
+
+void Cache::read(HandleId handle, std::uint64_t offset, std::size_t length,
+                 Reply<std::string_view> reply) {
+  const Handle* found = parts_->files.find(handle);
+  if (found == nullptr) return reply(fail(ESTALE));
+  parts_->io.read(*found->node, offset, length, std::move(reply));
+}
+
+void Cache::seek(HandleId handle, std::uint64_t offset, store::Seek what,
+                 Reply<std::uint64_t> reply) {
+  const Handle* found = parts_->files.find(handle);
+  if (found == nullptr) return reply(fail(ESTALE));
+  parts_->io.seek(*found->node, offset, what, std::move(reply));
+}
+
+// Only a write that has to wait copies its bytes.
+void Cache::write(HandleId handle, const Caller& caller, std::uint64_t offset,
+                  std::string_view bytes, Reply<> reply) {
+  const auto work = [=, this](const Result<>& admitted, std::string_view data) {
+    return change_bytes(*parts_, handle, admitted, [&](Handle& found) {
+      return parts_->io.write(found, caller, offset, data);
+    });
+  };
+  if (parts_->admission.is_open(store::Change::kContents)) return reply(work({}, bytes));
+  parts_->admission.wait(store::Change::kContents, bytes.size(),
+                         [work, copy = std::string(bytes), reply = std::move(reply)](
+                             const Result<>& admitted) { reply(work(admitted, copy)); });
+}
+
+void Cache::allocate(HandleId handle, int mode, std::uint64_t offset, std::uint64_t length,
+                     Reply<> reply) {
+  parts_->admit(store::Change::kContents, [=, this](const Result<>& admitted) {
+    reply(change_bytes(*parts_, handle, admitted, [&](Handle& found) {
+      return parts_->io.allocate(found, mode, offset, length);
+    }));
+  });
+}
+
+// When close() returns, the file's victims are gone for every process.
+void Cache::flush(HandleId handle, const Caller& caller, Reply<> reply) {
+  Handle* found = parts_->files.find(handle);
+  if (found == nullptr) return reply(fail(ESTALE));
+  if (!found->writing) return reply({});
+  OpenFile& file = *found->node->open_file();
+  const Result<> flushed = parts_->files.flush(*found, caller);
+  const auto wait = file.left_backlog ? Evictor::Wait::kLimits : Evictor::Wait::kOwn;
+  parts_->end_operation(found->node.get());
+  if (!file.caused_removal && !file.left_backlog) return reply(flushed);
+  file.caused_removal = file.left_backlog = false;
+  parts_->evictor.after(wait, [this, flushed, reply = std::move(reply)] {
+    parts_->kernel.after_invalidations([flushed, reply] { reply(flushed); });
+  });
+}
+
+// It holds the file's lock in the kernel, so it must not wait for invalidations.
+void Cache::sync(HandleId handle, Reply<> reply) {
+  Handle* found = parts_->files.find(handle);
+  if (found == nullptr) return reply(fail(ESTALE));
+  const Result<> finished = parts_->files.fsync(*found);
+  parts_->end_operation(found->node.get());
+  if (!finished) return reply(finished);
+  parts_->writer.sync(std::move(reply));
+}
+
+void Cache::release(HandleId handle) {
+  Handle* found = parts_->files.find(handle);
+  if (found == nullptr) return;
+  const NodeRef written = found->writing ? found->node : nullptr;
+  parts_->files.release(*found);
+  parts_->end_operation(written.get());
+}
+
+}  // namespace lrufs::cache

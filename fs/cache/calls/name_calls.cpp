@@ -1,0 +1,95 @@
+#include "fs/cache/cache.h"
+#include "fs/cache/calls/nodes.h"
+#include "fs/cache/remote/remote_cache.h"
+
+namespace lrufs::cache {
+
+void Cache::lookup(InodeNumber parent, std::string_view name, const Caller& caller,
+                   Reply<std::optional<NodeInfo>> reply) {
+  const Result<Place> place = place_at(*parts_, parent, name);
+  const Result<Link*> link = place.and_then([&](Place at) { return parts_->names.lookup(at); });
+  auto found = [this, thread = caller.thread, reply = std::move(reply)](const Result<Node*>& node) {
+    if (node && *node != nullptr) return reply(hand_out(*parts_, **node));
+    parts_->files.saw_miss(thread);
+    reply(node.map([](Node* /*none*/) { return std::optional<NodeInfo>(); }));
+  };
+  if (link && *link == nullptr && remote_) return remote_->lookup(*place, std::move(found));
+  found(link.map([](const Link* named) { return named != nullptr ? named->node : nullptr; }));
+}
+
+void Cache::forget(InodeNumber number, std::uint64_t count) {
+  const NodeRef node = parts_->tree.find(number);
+  if (!node) return;
+  parts_->tree.forget(*node, count);
+  if (node->is(FileState::kRemote)) remote_->forgotten(*node);
+}
+
+void Cache::make(Name name, NewNode what, const Caller& caller, Reply<NodeInfo> reply) {
+  parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
+    reply(admitted.and_then([&] { return place_at(*parts_, name); })
+              .and_then([&](Place place) { return parts_->names.make(place, what, caller); })
+              .map([&](const NodeRef& node) {
+                parts_->end_operation_sparing(*node);
+                return hand_out(*parts_, *node);
+              }));
+  });
+}
+
+void Cache::link(InodeNumber number, Name name, const Caller& caller, Reply<NodeInfo> reply) {
+  parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
+    const Result<NodeRef> node = admitted.and_then([&] { return node_at(*parts_, number); });
+    if (!node) return reply(fail(node.error()));
+    if ((*node)->is(FileState::kRemote)) {
+      return remote_->download(**node, Need::kValueSoon, caller, [=, this](const Result<>& waited) {
+        waited ? link(number, name, caller, reply) : reply(fail(waited.error()));
+      });
+    }
+    reply(place_at(*parts_, name)
+              .and_then([&](Place place) { return parts_->names.link(**node, place, caller); })
+              .map([&] {
+                parts_->end_operation_sparing(**node);
+                return hand_out(*parts_, **node);
+              }));
+  });
+}
+
+void Cache::remove(Name name, Reply<> reply) {
+  parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
+    const Result<Place> place = admitted.and_then([&] { return place_at(*parts_, name); });
+    if (!place) return reply(fail(place.error()));
+    if (remote_ && remote_->remove(*place)) return reply({});
+    const Result<> removed = parts_->names.remove(*place);
+    parts_->end_operation(nullptr);
+    reply(removed);
+  });
+}
+
+void Cache::rename(Name from, Name to, Rename how, const Caller& caller, Reply<> reply) {
+  parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
+    if (!admitted) return reply(admitted);
+    const Result<Place> source = place_at(*parts_, from);
+    const Result<Place> target = place_at(*parts_, to);
+    if (!source || !target) return reply(fail(source ? target.error() : source.error()));
+    if (const Node* needed = remote_ ? remote_->needed_for(*source, *target, how) : nullptr) {
+      return remote_->download(*needed, Need::kValueSoon, caller,
+                               [=, this](const Result<>& waited) {
+                                 waited ? rename(from, to, how, caller, reply) : reply(waited);
+                               });
+    }
+    reply(parts_->names.rename(*source, *target, how, caller).map([&](const NodeRef& node) {
+      parts_->end_operation_sparing(*node);
+    }));
+  });
+}
+
+void Cache::read_link(InodeNumber number, Reply<std::string_view> reply) {
+  const Result<NodeRef> node = node_at(*parts_, number);
+  const Result<> used =
+      node.and_then([&](const NodeRef& at) { return parts_->names.use_symlink(*at); });
+  if (!used) return reply(fail(used.error()));
+  if (const std::string* target = (*node)->target()) return reply(*target);
+  if (!(*node)->has_attachment) return reply(fail(ENOENT));
+  parts_->io.read_attachment(**node, std::move(reply));
+}
+
+}  // namespace lrufs::cache

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "fs/cache/parts.h"
+
+// Between the numbers that the kernel has and the nodes that the parts work on.
+namespace lrufs::cache {
+
+inline Result<NodeRef> node_at(Parts& parts, InodeNumber number) {
+  NodeRef node = parts.tree.find(number);
+  if (!node) return fail(ESTALE);
+  parts.remover.settle_fate(*node);
+  return node;
+}
+
+// It refers to `name`.
+inline Result<Place> place_at(const Parts& parts, InodeNumber parent, std::string_view name) {
+  Node* node = parts.tree.find(parent);
+  if (node == nullptr) return fail(ESTALE);
+  if (!node->is_directory()) return fail(ENOTDIR);
+  return Place{*node, name};
+}
+
+inline Result<Place> place_at(const Parts& parts, const Name& name) {
+  return place_at(parts, name.parent, name.name);
+}
+
+// The kernel asks for the size of a file that has no value at each end that a reader meets, and can
+// then be told.
+inline NodeInfo node_info_of(const Node& node) {
+  const bool is_remote = node.is(FileState::kRemote);
+  std::uint32_t links = is_remote ? 1 : node.link_count;
+  if (node.is_directory() && node.has_name()) links = 2 + node.directory().subdirectories;
+  return {.number = node.number,
+          .attributes = node.attributes,
+          .links = links,
+          .bytes = node.bytes(),
+          .is_watched = Dependencies::watches(node) || node.is_unreadable(),
+          .is_remote = is_remote};
+}
+
+// For a reply that gives the kernel a reference to the node.
+inline NodeInfo hand_out(Parts& parts, Node& node) {
+  parts.tree.looked_up(node);
+  return node_info_of(node);
+}
+
+}  // namespace lrufs::cache

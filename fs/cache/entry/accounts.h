@@ -1,0 +1,49 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+
+#include <cstdint>
+
+#include "fs/cache/api/stats.h"
+#include "fs/cache/entry/entries.h"
+
+namespace lrufs::cache {
+
+// The folders that have figures of their own: those at the top level, and those with a quota.
+class Accounts {
+ public:
+  struct Account {
+    [[nodiscard]] std::uint64_t quota() const { return own_quota != 0 ? own_quota : rule_quota; }
+
+    Directory* folder = nullptr;
+    std::uint64_t rule_quota = policy::kUnlimited;
+    std::uint64_t own_quota = 0;  // from `resize`, or 0; it may be kUnlimited
+    Counters counters;
+  };
+  using Table = absl::btree_map<InodeNumber, Account>;
+
+  explicit Accounts(Entries& entries) : entries_(entries) {}
+
+  [[nodiscard]] const Table& all() const { return accounts_; }
+  // The folder must have one.
+  Account& of(const Directory& folder) { return accounts_.at(folder.item.number); }
+
+  // Call when a folder has been placed, with what the rules give it.
+  void review(Directory& folder, std::uint64_t rule_quota);
+  void set_own_quota(Directory& folder, std::uint64_t quota);
+  [[nodiscard]] std::uint64_t own_quota(const Directory& folder) const;
+  void close(Directory& folder);
+
+  // The innermost folder with a quota that is `folder` or above it, or null.
+  static Directory* quota_at(Directory* folder);
+  // Of the root, or of a folder with a quota.
+  [[nodiscard]] policy::Budget budget_of(Directory& folder) const;
+
+ private:
+  Account& open(Directory& folder);
+
+  Entries& entries_;
+  Table accounts_;
+};
+
+}  // namespace lrufs::cache

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "store/util/error.h"
+
+namespace lrufs::cache {
+
+// The extended attributes of one node, to and from the attachment that holds them.
+class Xattrs {
+ public:
+  // Only `user.*` ones are. The kernel asks for others by itself, before every write.
+  static bool is_supported(std::string_view name) { return name.starts_with("user."); }
+
+  explicit Xattrs(std::string_view attachment);
+  [[nodiscard]] std::string attachment() const;
+
+  [[nodiscard]] Result<std::string> get(const std::string& name) const;
+  // Each name with a NUL after it.
+  [[nodiscard]] std::string names() const;
+  // No value removes it. `flags` are those of setxattr(2).
+  Result<> set(const std::string& name, const std::optional<std::string>& value, int flags);
+
+ private:
+  std::map<std::string, std::string> values_;
+};
+
+}  // namespace lrufs::cache

@@ -1,0 +1,91 @@
+#include <unistd.h>
+
+#include <random>
+
+#include "tests/unit/cache/cache_fixture.h"
+
+namespace lrufs::cache {
+namespace {
+
+// Random operations under every kind of rule at once, with and without whole folders. The mount
+// tests' model checks which entry is evicted; this checks the sums, that nothing kept is lost, and
+// that loading finds the entries that the operations left.
+class RandomOperations : public CacheTest, public testing::WithParamInterface<unsigned> {
+ protected:
+  std::string any_path() {
+    static const Paths kDirectories{"g",    "g",        "g/a", "g/b", "g/a/sub", "d",  "d/a",
+                                    "kept", "kept/g/a", "q",   "q/a", "q/q",     "e/a"};
+    static const Paths kFiles{"x", "y", "s.a", "s.b", "t.a", "t.b", "a", "b", "x.conf", ".git"};
+    const std::string& file = kFiles[random() % kFiles.size()];
+    if (random() % 8 == 0) return file;
+    const std::string& directory = kDirectories[random() % kDirectories.size()];
+    return random() % 6 == 0 ? directory : directory + '/' + file;
+  }
+
+  // Whether a call is refused is not what this tests.
+  void step() {
+    const std::string path = any_path();
+    const std::string other = any_path();
+    switch (random() % 14) {
+      case 0:
+        std::ignore = rename(path, other);
+        break;
+      case 1:
+        std::ignore = rename(path, other, Rename::kExchange);
+        break;
+      case 2:
+        std::ignore = link(path, other);
+        break;
+      case 3:
+        std::ignore = remove(path);
+        break;
+      case 4:
+        std::ignore = symlink(path, "../a");
+        break;
+      case 5:
+        if (const auto file = open_file(path, random() % 2 == 0 ? O_RDONLY : O_RDWR | O_CREAT)) {
+          files.push_back(*file);
+          if (file->writing) std::ignore = append(*file, 1 + (random() % 8));
+        }
+        break;
+      case 6:
+        if (has(path) && node(path).is_file()) {
+          std::ignore = await<NodeInfo>([&](auto reply) {
+            cache->set_attributes(node(path).number, {}, {.size = random() % 9}, caller, reply);
+          });
+        }
+        break;
+      case 7:
+        if (has(path)) parts().grouper.set_pin(node(path), random() % 8 == 0);
+        break;
+      default:
+        std::ignore = put(path, random() % 9);
+    }
+  }
+
+  std::mt19937 random{GetParam()};
+  std::vector<Opened> files;
+};
+
+TEST_P(RandomOperations, LeaveTheSumsTrueAndTheOrderAsARemountFindsIt) {
+  caller.thread = ::getpid();
+  open({.max_size = 90, .max_entries = 24, .max_inodes = 60, .max_entry_size = 30},
+       "group **/g/*\nstem /d/*.a /d/*.b\nkeep /kept/g\nkeep /*.conf\ntether b\nquota q/=25B",
+       GetParam() % 2 == 0 ? policy::DefaultRules::kOn : policy::DefaultRules::kOff);
+  for (int round = 1; round <= 1200 && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    for (int count = 0; count < 4; ++count) step();
+    for (const Opened& file : std::exchange(files, {})) std::ignore = close(file);
+    finish_work();
+    expect_sums_to_be_true();
+    if (round % 200 != 0) continue;
+    const Paths before = order();
+    reopen();
+    EXPECT_EQ(order(), before);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomOperations, testing::Range(1U, 7U));
+
+}  // namespace
+}  // namespace lrufs::cache
