@@ -1,15 +1,21 @@
-// No label holds a file name. Users choose those, so over time the series would have no bound.
+// Users choose names, so a label that holds one could make series without bound. Only quotas have
+// such a label, and only the fullest have series.
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <span>
 #include <string>
 #include <utility>
 
 #include "fs/report/report.h"
 #include "fs/report/words.h"
+#include "fs/util/printable.h"
 
 namespace lrufs::report {
 namespace {
+
+constexpr std::size_t kQuotasExposed = 100;
 
 class Exposition {
  public:
@@ -71,6 +77,39 @@ void expose_outlook(Exposition& out, const cache::Stats& stats) {
   }
 }
 
+// The printable form is valid UTF-8 on one line, and differs for any two names.
+std::string label_value(std::string_view name) {
+  std::string value;
+  for (const char letter : cache::printable(name)) {
+    if (letter == '\\' || letter == '"') value += '\\';
+    value += letter;
+  }
+  return value;
+}
+
+void expose_quotas(Exposition& out, const cache::Stats& stats) {
+  out.gauge("quotas", "Folders that have a quota.", stats.quota_count);
+  if (stats.quotas.empty()) return;
+  const auto fullest = std::span(stats.quotas).first(std::min(stats.quotas.size(), kQuotasExposed));
+  const auto family = [&](std::string_view name, std::string_view help, auto value_of) {
+    out.declare(name, name.ends_with("_total") ? "counter" : "gauge", help);
+    for (const cache::QuotaStats& quota : fullest) {
+      out.sample(fmt::format("{}{{path=\"{}\"}}", name, label_value(quota.path)), value_of(quota));
+    }
+  };
+  family("quota_max_size_bytes", "A folder's quota.", [](auto& quota) { return quota.max_size; });
+  family("quota_size_bytes", "The sum of file sizes under a quota.",
+         [](auto& quota) { return quota.size; });
+  family("quota_hits_total", "Hits under a quota.",
+         [](auto& quota) { return quota.counters.hits; });
+  family("quota_puts_total", "Files finished under a quota.",
+         [](auto& quota) { return quota.counters.puts; });
+  family("quota_evictions_total", "Entries evicted under a quota.",
+         [](auto& quota) { return quota.counters.evictions; });
+  family("quota_rejections_total", "Files rejected under a quota.",
+         [](auto& quota) { return quota.counters.rejections; });
+}
+
 void expose_remote(Exposition& out, const cache::RemoteStats& remote) {
   out.counter("remote_hits_total", "Files fetched from the shared tier.", remote.hits);
   out.counter("remote_uploads_total", "Files uploaded to the shared tier.", remote.uploads);
@@ -98,6 +137,7 @@ std::string metrics(const cache::Stats& stats) {
   out.counter("evictions_total", "Entries evicted.", stats.counters.evictions);
   out.counter("rejections_total", "Files rejected.", stats.counters.rejections);
   expose_outlook(out, stats);
+  expose_quotas(out, stats);
   if (stats.remote) expose_remote(out, *stats.remote);
   return std::move(out).text();
 }

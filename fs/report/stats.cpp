@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "fs/report/report.h"
@@ -13,6 +14,7 @@ namespace lrufs::report {
 namespace {
 
 constexpr std::size_t kFoldersShown = 12;
+constexpr std::size_t kQuotasShown = 32;
 constexpr int kWideBar = 20;
 constexpr int kNarrowBar = 10;
 
@@ -43,7 +45,8 @@ class StatsPage {
   StatsPage(const cache::Stats& stats, Style style) : stats_(stats), style_(style) {}
 
   [[nodiscard]] std::string text() const {
-    return title() + fill() + traffic() + storage() + warnings() + size_curve() + folders();
+    return title() + fill() + traffic() + storage() + warnings() + size_curve() + folders() +
+           quotas();
   }
 
  private:
@@ -201,6 +204,30 @@ class StatsPage {
     if (stats_.folder_count > shown) {
       text += fmt::format("  and {}\n", count_text(stats_.folder_count - shown, "smaller folder",
                                                    "smaller folders"));
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string quotas() const {
+    if (stats_.quota_count == 0) return {};
+    constexpr std::string_view kColumns = "{:>4} {:>10} {:>10} {:>8} {:>9}  {}";
+    const std::string indent(style_ == Style::kPlain ? 2 : 3 + kNarrowBar, ' ');
+    std::string text = '\n' + indent +
+                       paint(kBold, fmt::format(kColumns, "FILL", "SIZE", "QUOTA", "HIT RATE",
+                                                "EVICTED", "FOLDER")) +
+                       '\n';
+    const std::size_t shown = std::min(stats_.quotas.size(), kQuotasShown);
+    for (const cache::QuotaStats& quota : std::span(stats_.quotas).first(shown)) {
+      const double fill = share(quota.size, quota.max_size);
+      text += "  " + bar(fill, kNarrowBar, kCyan);
+      text += fmt::format(kColumns, percent_text(fill), size_text(quota.size),
+                          size_text(quota.max_size), percent_text(hit_rate(quota.counters)),
+                          count_text(quota.counters.evictions), cache::printable(quota.path));
+      text += '\n';
+    }
+    if (stats_.quota_count > shown) {
+      text += fmt::format("  and {}\n",
+                          count_text(stats_.quota_count - shown, "more quota", "more quotas"));
     }
     return text;
   }

@@ -18,6 +18,7 @@ mount_tests = executable(
   'names_test.cpp',
   'order_test.cpp',
   'overlap_test.cpp',
+  'quota_test.cpp',
   'record_files_test.cpp',
   'rejection_test.cpp',
   'requests_test.cpp',

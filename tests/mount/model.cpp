@@ -16,6 +16,7 @@ std::vector<Model::Entry> Model::entries() const {
     entry.size = file->value.size() + (grouped ? entry.size : 0);
     entry.open = entry.open || file->opens > 0;
     entry.kept = is_kept(path);
+    if (limits_.quotas.contains(folder_of(path))) entry.quota = folder_of(path);
     if (!grouped) entry.use = file->use;
   }
   std::vector<Entry> all;
@@ -26,9 +27,11 @@ std::vector<Model::Entry> Model::entries() const {
   return all;
 }
 
-std::size_t Model::size() const {
+std::size_t Model::size(const std::string& quota) const {
   std::size_t total = 0;
-  for (const Entry& entry : entries()) total += entry.size;
+  for (const Entry& entry : entries()) {
+    if (quota.empty() || entry.quota == quota) total += entry.size;
+  }
   return total;
 }
 
@@ -43,15 +46,20 @@ int Model::put(const std::string& path, const std::string& value) {
   return error;
 }
 
-void Model::link(const std::string& from, const std::string& to) {
-  files_[to] = files_.at(from);
+int Model::link(const std::string& from, const std::string& to) {
+  const FilePtr file = files_.at(from);
+  if (const int error = check_quota(folder_of(to), *file, file->value.size())) return error;
+  files_[to] = file;
   use(to);
+  evict_around(*file);
+  return 0;
 }
 
 int Model::move(const std::string& from, const std::string& to) {
   const FilePtr file = files_.at(from);
   const FilePtr replaced = files_.contains(to) ? files_.at(to) : std::make_shared<File>();
   if (file == replaced) return 0;
+  if (const int error = check_quota(folder_of(to), *file, file->value.size())) return error;
   const std::uint64_t last_use = entry_of(from).use;
   if (!is_grouped(to)) {
     file->use = last_use;
@@ -62,7 +70,7 @@ int Model::move(const std::string& from, const std::string& to) {
   }
   files_.erase(from);
   files_[to] = file;
-  evict();
+  evict_around(*file);
   return 0;
 }
 
@@ -104,6 +112,7 @@ int Model::edit(const std::string& path, const std::string& value) {
   use(path);
   File& file = *files_.at(path);
   if (entry_of(path).size - file.value.size() + value.size() > limits_.entry_size) return EFBIG;
+  if (const int error = check_quota(entry_of(path).quota, file, value.size())) return error;
 
   ++file.opens;
   std::size_t held = 0;
@@ -117,21 +126,45 @@ int Model::edit(const std::string& path, const std::string& value) {
   return fits ? 0 : ENOSPC;
 }
 
+int Model::check_quota(const std::string& quota, const File& file, std::size_t size) const {
+  if (!limits_.quotas.contains(quota)) return 0;
+  if (size > limits_.quotas.at(quota)) return EFBIG;
+  for (const Entry& entry : entries()) {
+    if (entry.quota == quota && entry.open && files_.at(entry.paths.front()).get() != &file) {
+      size += entry.size;
+    }
+  }
+  return size > limits_.quotas.at(quota) ? ENOSPC : 0;
+}
+
 void Model::drop(const Entry& entry) {
   for (const std::string& path : entry.paths) files_.erase(path);
   groups_.erase(entry.group);
 }
 
-void Model::evict() {
-  while (size() > limits_.size || entries().size() > limits_.entries) {
-    const std::vector<Entry> line = entries();
-    const Entry& oldest = *std::ranges::find(line, false, &Entry::kept);
-    if (oldest.open) {
-      use(oldest.paths.front());
-    } else {
-      drop(oldest);
-    }
+void Model::evict_oldest(const std::string& quota) {
+  const std::vector<Entry> line = entries();
+  const Entry& oldest = *std::ranges::find_if(line, [&](const Entry& entry) {
+    return !entry.kept && (quota.empty() || entry.quota == quota);
+  });
+  if (oldest.open) {
+    use(oldest.paths.front());
+  } else {
+    drop(oldest);
   }
+}
+
+void Model::evict() {
+  for (const auto& [folder, quota] : limits_.quotas) {
+    while (size(folder) > quota) evict_oldest(folder);
+  }
+  while (size() > limits_.size || entries().size() > limits_.entries) evict_oldest({});
+}
+
+void Model::evict_around(File& spared) {
+  ++spared.opens;
+  evict();
+  --spared.opens;
 }
 
 }  // namespace lrufs::test

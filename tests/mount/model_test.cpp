@@ -13,13 +13,32 @@ namespace lrufs::test {
 namespace {
 
 // Tight enough that each limit binds often, and that open and kept files sometimes leave no room.
-constexpr Model::Limits kModelLimits{.size = 160'000, .entries = 12, .entry_size = 90'000};
+Model::Limits model_limits() {
+  return {.size = 160'000,
+          .entries = 12,
+          .entry_size = 90'000,
+          .quotas = {{"other", 60'000}, {"small", 16'000}}};
+}
+
+Args flags_for(const Model::Limits& limits) {
+  Args flags{"--max-size",       std::to_string(limits.size),
+             "--max-entries",    std::to_string(limits.entries),
+             "--max-entry-size", std::to_string(limits.entry_size),
+             "--group",          "/group*",
+             "--keep",           "/kept"};
+  for (const auto& [folder, size] : limits.quotas) {
+    flags.insert(flags.end(), {"--quota", "/" + folder + "/=" + std::to_string(size)});
+  }
+  return flags;
+}
+
 constexpr int kSteps = 1000;
 
 class RandomOperations : public testing::TestWithParam<unsigned> {
  protected:
   RandomOperations() {
-    for (const char* folder : {"plain", "other", "kept", "loose"}) make_folder(cache_ / folder);
+    for (const char* folder : {"plain", "other", "small", "kept", "loose"})
+      make_folder(cache_ / folder);
   }
 
   // Does one operation on the mount and on the model, if the files at hand allow it.
@@ -49,6 +68,10 @@ class RandomOperations : public testing::TestWithParam<unsigned> {
     const nlohmann::json stats = cache_.stats();
     EXPECT_EQ(stats.at("size"), model_.size());
     EXPECT_EQ(stats.at("entries"), model_.entries().size());
+    ASSERT_EQ(stats.at("quotas").size(), model_limits().quotas.size());
+    for (const nlohmann::json& quota : stats.at("quotas")) {
+      EXPECT_EQ(quota.at("size"), model_.size(quota.at("path").get<std::string>()));
+    }
   }
 
   void expect_same_order() const {
@@ -81,7 +104,7 @@ class RandomOperations : public testing::TestWithParam<unsigned> {
   std::size_t below(std::size_t limit) { return random_() % limit; }
 
   std::string any_folder() {
-    Args folders{"plain", "plain", "other", "loose", "kept"};
+    Args folders{"plain", "plain", "other", "small", "small", "loose", "kept"};
     for (const auto& [group, use] : model_.groups()) folders.push_back(group);
     return folders[below(folders.size())];
   }
@@ -182,8 +205,7 @@ class RandomOperations : public testing::TestWithParam<unsigned> {
   void add_link(const std::string& from, const std::string& to) {
     if (!may_hold_links(from) || !may_hold_links(to) || model_.files().contains(to)) return;
     note("link " + from + " " + to);
-    EXPECT_EQ(hard_link(cache_ / from, cache_ / to), 0);
-    model_.link(from, to);
+    EXPECT_EQ(hard_link(cache_ / from, cache_ / to), model_.link(from, to));
   }
 
   void remove_file(const std::string& path) {
@@ -236,10 +258,8 @@ class RandomOperations : public testing::TestWithParam<unsigned> {
     held_.pop_front();
   }
 
-  Mount cache_{{"--max-size", std::to_string(kModelLimits.size), "--max-entries",
-                std::to_string(kModelLimits.entries), "--max-entry-size",
-                std::to_string(kModelLimits.entry_size), "--group", "/group*", "--keep", "/kept"}};
-  Model model_{kModelLimits};
+  Mount cache_{flags_for(model_limits())};
+  Model model_{model_limits()};
   std::mt19937 random_{GetParam()};
   std::deque<std::pair<Descriptor, Model::FilePtr>> held_;
   std::deque<std::string> steps_;

@@ -36,6 +36,10 @@ Result<Cleared> apply(Parts& parts, const std::function<Result<>()>& change) {
       .map([&] { return evicted; });
 }
 
+Result<> no_change() {
+  return {};
+}
+
 // The nodes whose pins keep the node's entry. The first is where a new pin is said to be.
 std::vector<NodeRef> pin_holders(Node& node, Pin pin) {
   Item* entry = entry_of(node);
@@ -67,6 +71,19 @@ Result<std::string> set_pin(Parts& parts, const std::string& path, Pin pin) {
   std::string pinned = holders.front() == node ? path : path_of(*holders.front());
   for (const NodeRef& holder : holders) parts.grouper.set_pin(*holder, pin == Pin::kOn);
   return pinned;
+}
+
+// A pin holds all beneath it, so quotas there may be exceeded without anything in them changing.
+Result<> recheck_quotas(Parts& parts) {
+  InodeNumber last{};
+  return in_slices(parts, [&] {
+    const auto next = parts.accounts.all().upper_bound(last);
+    if (next == parts.accounts.all().end()) return false;
+    last = next->first;
+    parts.entries.update(next->second.folder->item, [] {});
+    parts.evictor.enforce_limits_soon();
+    return true;
+  });
 }
 
 Result<> set_own_quota(Parts& parts, const std::string& path, const policy::LimitChanges& changes) {
@@ -105,7 +122,6 @@ Result<Cleared> Admin::set_quota(const std::string& path, const policy::LimitCha
 Result<Cleared> Admin::clear(
     const ClearRequest& request,
     const std::function<bool(const Cleared&, const std::vector<EntryInfo>&)>& progress) {
-  const auto no_change = [] { return Result<>(); };
   const Result<InodeNumber> top = number_at(parts(), request.path);
   if (!top) return fail(top.error());
   Clearing clearing(parts(), *top, request);
@@ -131,6 +147,10 @@ Result<std::string> Admin::pin(const std::string& path, Pin pin) {
   };
   return await_catching_up(parts())
       .and_then([&] { return apply(parts(), change); })
+      .and_then([&](const Cleared& evicted) {
+        if (pin == Pin::kOn) return Result<Cleared>(evicted);
+        return recheck_quotas(parts()).and_then([&] { return apply(parts(), no_change); });
+      })
       .map([&](const Cleared& /*evicted*/) { return pinned; });
 }
 

@@ -55,7 +55,7 @@ void Clearing::visit(Item& entry) {
 void Clearing::remove_if_emptied(Node& directory) {
   const Directory& folder = directory.directory();
   if (folder.emptiness == Directory::Emptiness::kEmptiedByEviction && parts_.inference.is_on() &&
-      folder.kind != FolderKind::kSplitByRule) {
+      folder.kind != FolderKind::kSplitByRule && !folder.has_quota) {
     parts_.remover.remove_empty(directory);
   }
 }

@@ -114,12 +114,16 @@ std::optional<Refusal> LimitCheck::arrival(Node& node, Place place, Node* replac
   const Sums share = share_of(node);
   const bool is_one = entry != nullptr || is_entry(node);
   const std::uint64_t needed = is_one ? bytes : share.held.bytes;
+  // What could be evicted anyway makes no more room by being replaced.
+  const std::uint64_t released =
+      replaced != nullptr && entry == nullptr ? share_of(*replaced).held.bytes : freed;
   for (Directory* quota = first_quota(&place.parent); quota != nullptr && !refusal;
        quota = next_quota(*quota)) {
     if (is_within(node, quota->node())) break;
     const policy::Budget budget = deps_.accounts.budget_of(*quota);
     if (needed > budget.limits.max_size) return entry_size(&quota->node(), 0, needed);
-    if (budget.obstacle_to({.bytes = needed - std::min(needed, freed)})) refusal = no_room(needed);
+    if (budget.obstacle_to({.bytes = needed - std::min(needed, released)}))
+      refusal = no_room(needed);
   }
   return refusal;
 }

@@ -192,9 +192,10 @@ void Remover::invalidate(const Link& link) {
   }
 }
 
+// A folder with a quota was set up on purpose, and its user may be unable to make it again.
 void Remover::note_if_emptied(Node& directory) {
   using enum Directory::Emptiness;
-  if (directory.directory().emptiness == kEmpty) {
+  if (directory.directory().emptiness == kEmpty && !directory.directory().has_quota) {
     deps_.tree.empty_directories().set(directory.directory(), kEmptiedByEviction);
   }
 }

@@ -23,15 +23,16 @@ class Fixtures:
         self._folder = folder
         self._programs = programs
 
-    def store(self, count: int) -> Path:
+    def store(self, count: int, folders: int = FOLDERS) -> Path:
         """An lrufs store with the keys below `count`, used in that order."""
         # A kept store is of use only while the code that wrote it is the code being measured.
         maker = self._programs.make_store
-        name = f"store-{count}-{hashlib.sha256(maker.read_bytes()).hexdigest()[:12]}"
-        for kept in self._folder.glob(f"store-{count}-*"):
+        stem = f"store-{count}" if folders == FOLDERS else f"store-{count}in{folders}"
+        name = f"{stem}-{hashlib.sha256(maker.read_bytes()).hexdigest()[:12]}"
+        for kept in self._folder.glob(f"{stem}-*"):
             if kept.name != name:
                 shutil.rmtree(kept)
-        return self._made(name, lambda path: [maker, path, count, FILE_SIZE, FOLDERS])
+        return self._made(name, lambda path: [maker, path, count, FILE_SIZE, folders])
 
     def tree(self, count: int) -> Path:
         """The same names in a plain directory. Its files are empty: `du` reads only inodes."""

@@ -175,6 +175,27 @@ TEST(Names, AreEscapedInEveryOutput) {
   }
 }
 
+TEST(Quotas, EachHasABar) {
+  cache::Stats stats = busy_cache();
+  stats.quotas = {{"models", 10 * kMiB, 7 * kMiB, 2, {3, 1, 5}}};
+  stats.quota_count = 3;
+  EXPECT_THAT(stats_text(stats, Style::kBars), testing::EndsWith(R"(
+             FILL       SIZE      QUOTA HIT RATE   EVICTED  FOLDER
+  #######...  70%      7 MiB     10 MiB      75%         5  models
+  and 2 more quotas
+)"));
+}
+
+TEST(Quotas, HaveABoundedNumberOfSeriesWithEscapedLabels) {
+  cache::Stats stats = busy_cache();
+  const auto lines_with = [&](std::size_t quotas) {
+    stats.quotas.assign(quotas, {"a\"\n\xff", 1});
+    return std::ranges::count(metrics(stats), '\n');
+  };
+  EXPECT_EQ(lines_with(1000), lines_with(100));
+  EXPECT_THAT(metrics(stats), HasSubstr(R"(lrufs_quota_max_size_bytes{path="a\"\\n\\xff"} 1)"));
+}
+
 TEST(Metrics, EachSeriesIsDeclaredUniqueAndFreeOfNames) {
   cache::Stats stats = busy_cache();
   stats.remote.emplace();

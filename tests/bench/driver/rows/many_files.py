@@ -14,6 +14,9 @@ from ..trial import Trial, Turn
 from ..units import MIB, Unit
 
 FEW = 1_000
+QUOTAS = 1_000
+WITH_QUOTAS = f"{QUOTAS:,} quotas"
+WITHOUT_QUOTAS = "no quota"
 DU = "du on ext4"
 
 
@@ -21,6 +24,8 @@ def rows(scale: Scale) -> list[Row]:
     return [
         Row("evict-many", "Put that evicts, by the size of the cache", _put_evicting,
             [Target(_label(scale.many), Bound.AT_MOST, 1.25, over=_label(FEW))]),
+        Row("quotas", f"Put that evicts, with {scale.many:,} files", _put_under_quotas,
+            [Target(WITH_QUOTAS, Bound.AT_MOST, 1.2, over=WITHOUT_QUOTAS)]),
         Row("memory", f"Peak memory with {scale.many:,} files", _memory,
             [memory_target(scale.many)], Unit.BYTES),
         Row("mount", f"Cold mount of {scale.many:,} files", _mount_and_du,
@@ -66,6 +71,30 @@ def _put_evicting(trial: Trial) -> Samples:
     samples = trial.compare(list(held), turn, trial.scale.rounds)
     for place, entries in held.items():
         place.expect_count("entries", entries)
+    return samples
+
+
+def _put_under_quotas(trial: Trial) -> Samples:
+    """Each folder is at its quota in one cache, and the other is at its size limit."""
+    many, count = trial.scale.many, trial.scale.puts
+
+    def full(name: str, *flags: object) -> Lrufs:
+        lrufs = trial.unmounted_lrufs(*flags, name=name)
+        trial.callback(trial.discard, lrufs)
+        run(["cp", "-aT", trial.fixtures.store(many, QUOTAS), lrufs.backing])
+        lrufs.open()
+        return lrufs
+
+    def turn(place: Lrufs, round_: int) -> float:
+        return trial.time_each(place, "put", count, first=many + round_ * count, size=FILE_SIZE,
+                               folders=QUOTAS)
+
+    places = [full(WITH_QUOTAS, "--quota", f"/*/={many // QUOTAS * FILE_SIZE}B"),
+              full(WITHOUT_QUOTAS, "--max-size", f"{many * FILE_SIZE}B")]
+    places[0].expect_count("quota_count", QUOTAS)
+    samples = trial.compare(places, turn, trial.scale.rounds)
+    for place in places:
+        place.expect_count("entries", many)
     return samples
 
 
