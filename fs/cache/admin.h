@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "fs/cache/api/fetched.h"
 #include "fs/cache/api/stats.h"
 #include "policy/limits.h"
 #include "policy/rules.h"
@@ -59,6 +60,10 @@ class Admin {
   Result<Cleared> clear(
       const ClearRequest& request,
       const std::function<bool(const Cleared&, const std::vector<EntryInfo>&)>& progress);
+  // Downloads the shared files beneath `path`, newest first, as far as they fit without evicting.
+  // It calls `progress` several times a second, which returns whether to go on.
+  Result<Fetched> fetch(const std::string& path,
+                        const std::function<bool(const Fetched&)>& progress);
   // Pins the entry of `path`, or all beneath a plain directory. Gives the path that has the pin.
   // Unpinning what has no pin of its own fails with EALREADY.
   Result<std::string> pin(const std::string& path, Pin pin);

@@ -105,6 +105,7 @@ class Cache {
 
   // Opaque outside fs/cache.
   Parts& parts() { return *parts_; }
+  RemoteCache* remote() { return remote_.get(); }
 
  private:
   Cache() = default;

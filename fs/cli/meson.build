@@ -10,6 +10,7 @@ cli_lib = static_library(
   'commands/check.cpp',
   'commands/clear.cpp',
   'commands/explain.cpp',
+  'commands/fetch.cpp',
   'commands/import.cpp',
   'commands/ls.cpp',
   'commands/mount.cpp',

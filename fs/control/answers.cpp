@@ -59,6 +59,8 @@ class Exchange {
         return pin();
       case Verb::kUnpin:
         return unpin();
+      case Verb::kFetch:
+        return fetch();
       case Verb::kImport:
         return import_terms();
       case Verb::kMarkCollections:
@@ -157,6 +159,15 @@ class Exchange {
     return admin_.explain(request_.path).and_then([&](const cache::Explanation& after) {
       return print(path ? report::unpinned_text(*path, after)
                         : report::not_pinned_text(request_.path, after));
+    });
+  }
+
+  Result<> fetch() {
+    const auto show = [&](const cache::Fetched& so_far) {
+      return client_.send(Kind::kProgress, report::fetching_text(so_far)).has_value();
+    };
+    return admin_.fetch(request_.path, show).and_then([&](const cache::Fetched& fetched) {
+      return print(report::fetched_text(request_.path, fetched));
     });
   }
 

@@ -31,6 +31,7 @@ constexpr auto kVerbNames = std::to_array<std::pair<Verb, std::string_view>>({
     {Verb::kClearDryRun, "clear-dry-run"},
     {Verb::kPin, "pin"},
     {Verb::kUnpin, "unpin"},
+    {Verb::kFetch, "fetch"},
     {Verb::kImport, "import"},
     {Verb::kMarkCollections, "mark-collections"},
     {Verb::kReadLink, "read-link"},
@@ -78,7 +79,7 @@ tl::unexpected<Error> other_release() {
 bool is_change(Verb verb) {
   using enum Verb;
   return verb == kResize || verb == kClear || verb == kPin || verb == kUnpin || verb == kImport ||
-         verb == kMarkCollections;
+         verb == kMarkCollections || verb == kFetch;
 }
 
 bool is_public(Verb verb) {

@@ -26,6 +26,7 @@ enum class Verb {
   kClearDryRun,
   kPin,
   kUnpin,
+  kFetch,
   kImport,           // outputs encoded ImportTerms; the command itself copies
   kMarkCollections,  // its last step: `names` are the folders that were filled over time
   kReadLink,         // as a ReadInnerLink does, which is no use of the symlink

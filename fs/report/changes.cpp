@@ -18,6 +18,11 @@ std::string_view what_still_keeps(const cache::Explanation& state) {
   return state.entry->kept ? "; a rule still keeps it" : "";
 }
 
+std::string fetched_amount(const cache::Fetched& fetched) {
+  return fmt::format("Fetched {} ({})", count_text(fetched.files, "file", "files"),
+                     size_text(fetched.bytes));
+}
+
 }  // namespace
 
 std::string resized_text(const cache::Stats& after, const cache::Cleared& evicted) {
@@ -45,6 +50,31 @@ std::string cleared_text(const cache::Cleared& cleared, const cache::ClearReques
     text +=
         fmt::format(", leaving {} open or kept", count_text(cleared.spared, "that is", "that are"));
   }
+  return text;
+}
+
+std::string fetching_text(const cache::Fetched& so_far) {
+  using enum cache::Fetched::Stage;
+  if (so_far.stage == kWaitingForTurn) return "Waiting for another fetch to end";
+  if (so_far.stage == kListing) {
+    return "Listing the bucket: " + count_text(so_far.shared, "shared file", "shared files");
+  }
+  return fmt::format("{}, with {} to go", fetched_amount(so_far), count_text(so_far.queued));
+}
+
+std::string fetched_text(const std::string& path, const cache::Fetched& fetched) {
+  if (fetched.shared == 0) {
+    return fmt::format("The bucket has no file{} that a share rule matches.\n",
+                       path.empty() ? "" : " beneath " + cache::printable(path));
+  }
+  std::string text = fetched_amount(fetched) + ".\n";
+  const auto add = [&](std::uint64_t count, std::string_view reason) {
+    if (count > 0) text += fmt::format("Skipped {} {}.\n", count_text(count), reason);
+  };
+  add(fetched.present, "that the cache has already");
+  add(fetched.without_room(), "that would not fit without evicting");
+  add(fetched.removed, "that a user removed during this mount");
+  add(fetched.missed, "that proved damaged or changed; the log has the details");
   return text;
 }
 

@@ -8,8 +8,8 @@
 // The texts that commands print and the .lrufs files hold. All escape the names in them.
 namespace lrufs::report {
 
-// The folder in the mount's root that holds these texts as files.
-inline constexpr std::string_view kStatusFolder = ".lrufs";
+// It holds these texts as files.
+using cache::kStatusFolder;
 
 // kPlain has no bars, kBars draws them in ASCII, and kColour needs a UTF-8 terminal.
 enum class Style { kPlain, kBars, kColour };

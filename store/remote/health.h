@@ -20,8 +20,8 @@ enum class Action { kList, kRead, kWrite };
 
 // The circuit breaker, and the record of what went wrong. Any thread may call it.
 //
-// After an outage nobody but its own thread contacts the server, so no user's request pays for
-// finding out whether it is back. The pause between probes doubles while outages keep coming.
+// After an outage only its own thread and `lrufs fetch` contact the server, so no file call pays
+// for finding out whether it is back. The pause between probes doubles while outages keep coming.
 class Health {
  public:
   using Probe = std::function<Result<>()>;

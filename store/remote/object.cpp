@@ -125,8 +125,17 @@ tl::unexpected<Error> replaced_object() {
   return fail(ESTALE, "the object changed its size");
 }
 
-Result<> read_once(Bucket& bucket, std::string_view path, std::uint64_t size, const Sink& sink,
-                   const Patience& patience) {
+FileInfo file_info_from(Fields& headers, std::uint64_t size) {
+  // Google Cloud Storage may give the header its own prefix.
+  const auto mode =
+      whole_number(headers[headers.contains(kModeHeader) ? kModeHeader : kGoogleModeHeader], 8)
+          .value_or(FileInfo{}.mode);
+  return {size, static_cast<std::uint32_t>((mode & 0755) | 0400),
+          std::hash<std::string>()(headers["etag"] + headers["last-modified"])};
+}
+
+Result<FileInfo> read_once(Bucket& bucket, std::string_view path, std::uint64_t size,
+                           const Sink& sink, const Patience& patience) {
   Seal seal(path);
   std::uint64_t missing = size;
   std::string piece;
@@ -143,10 +152,13 @@ Result<> read_once(Bucket& bucket, std::string_view path, std::uint64_t size, co
     piece.clear();
     return taken;
   };
-  if (auto got = bucket.get(object_key(path), take, patience); !got) return fail(got.error());
+  auto headers = bucket.get(object_key(path), take, patience);
+  if (!headers) return fail(headers.error());
   if (trailer.size() != kTrailerSize) return replaced_object();
   if (trailer != seal.trailer()) return damaged_object();
-  return piece.empty() ? Result<>() : sink(piece);
+  return (piece.empty() ? Result<>() : sink(piece)).map([&] {
+    return file_info_from(*headers, size);
+  });
 }
 
 }  // namespace
@@ -181,12 +193,7 @@ Result<FileInfo> stat_object(Bucket& bucket, std::string_view path, const Patien
   // Some servers show a folder as an empty object.
   if (length == 0) return fail(ENOENT);
   if (!length || !can_hold_value(*length)) return damaged_object();
-  // Google Cloud Storage may give the header its own prefix.
-  const auto mode =
-      whole_number((*headers)[headers->contains(kModeHeader) ? kModeHeader : kGoogleModeHeader], 8)
-          .value_or(FileInfo{}.mode);
-  return FileInfo{*length - kTrailerSize, static_cast<std::uint32_t>((mode & 0755) | 0400),
-                  std::hash<std::string>()((*headers)["etag"] + (*headers)["last-modified"])};
+  return file_info_from(*headers, *length - kTrailerSize);
 }
 
 Result<FilePage> list_files(Bucket& bucket, const std::string& folder, const std::string& token,
@@ -204,8 +211,8 @@ Result<FilePage> list_files(Bucket& bucket, const std::string& folder, const std
 }
 
 // The bucket tries again only before the first byte. Here the first piece can still be taken back.
-Result<> read_object(Bucket& bucket, std::string_view path, std::uint64_t size, const Sink& sink,
-                     const Patience& patience) {
+Result<FileInfo> read_object(Bucket& bucket, std::string_view path, std::uint64_t size,
+                             const Sink& sink, const Patience& patience) {
   bool delivered = false;
   const Sink watched = [&](std::string_view piece) {
     delivered = true;

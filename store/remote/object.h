@@ -63,8 +63,8 @@ Result<FilePage> list_files(Bucket& bucket, const std::string& folder, const std
 
 // Streams the value, in pieces of about 1 MiB. They may be used only if the call then succeeds.
 // Fails with ESTALE if the value is not of `size` bytes, and with EBADMSG if it is damaged.
-Result<> read_object(Bucket& bucket, std::string_view path, std::uint64_t size, const Sink& sink,
-                     const Patience& patience);
+Result<FileInfo> read_object(Bucket& bucket, std::string_view path, std::uint64_t size,
+                             const Sink& sink, const Patience& patience);
 
 // Streams a value, holding one part at a time. Fails with EFBIG if it needs parts over 64 MiB.
 Result<> write_object(Bucket& bucket, std::string_view path, const FileInfo& file,

@@ -11,6 +11,9 @@ constexpr std::size_t kMostWaitingRequests = 4096;
 // A download that is slower than this is likely to take longer than making the value again.
 constexpr std::uint64_t kSlowestDownload = 64 << 10;
 
+// With this much slack a request opens a connection of its own, and leaves the spares to lookups.
+constexpr Patience kInBackground{.slowest = 1 << 10, .slack = std::chrono::seconds(15)};
+
 constexpr std::chrono::milliseconds kUploadsCheck{50};
 
 }  // namespace
@@ -51,10 +54,21 @@ void Tier::lookup(const std::string& path, Sought sought, const std::function<vo
 }
 
 void Tier::download(const std::string& path, Download download,
-                    const std::function<void(Result<>)>& done) {
+                    const std::function<void(Result<FileInfo>)>& done) {
   const bool queued =
       downloads_.submit([=, this, wanted = std::move(download)] { done(fetch(path, wanted)); });
   if (!queued) done(fail(EAGAIN));
+}
+
+Result<FilePage> Tier::list(const std::string& folder, const std::string& token) {
+  if (!folder.empty() && !has_key(bucket_, folder)) return FilePage{};
+  auto page = list_files(bucket_, folder, token, kInBackground);
+  if (page) {
+    note_success(Action::kList);
+  } else {
+    health_.failed(Action::kList, object_key(folder), page.error());
+  }
+  return page;
 }
 
 void Tier::upload(const std::string& path, Upload upload) {
@@ -85,15 +99,17 @@ Result<> Tier::probe() {
       .map([](const Page&) {});
 }
 
-Result<> Tier::fetch(const std::string& path, const Download& download) {
-  if (!health_.is_up()) return fail(EAGAIN);
+Result<FileInfo> Tier::fetch(const std::string& path, const Download& download) {
+  const bool is_awaited = download.urgency == Urgency::kAwaited;
+  if (is_awaited && !health_.is_up()) return fail(EAGAIN);
   const auto start = Clock::now();
   const Patience patience{.begin_by = std::min(download.begin_by, start + tuning_.lookup),
                           .slowest = kSlowestDownload,
                           .slack = tuning_.lookup};
-  auto fetched = read_object(bucket_, path, download.size, download.sink, patience);
+  auto fetched = read_object(bucket_, path, download.size, download.sink,
+                             is_awaited ? patience : kInBackground);
   if (fetched) {
-    health_.succeeded(Action::kRead);
+    note_success(Action::kRead);
     return fetched;
   }
   const int code = fetched.error().code;
@@ -102,6 +118,11 @@ Result<> Tier::fetch(const std::string& path, const Download& download) {
     health_.failed(Action::kRead, object_key(path), fetched.error());
   }
   return fetched;
+}
+
+void Tier::note_success(Action action) {
+  health_.succeeded(action);
+  if (!health_.is_up()) health_.hurry();
 }
 
 // Silence alone proves nothing: a server takes its time to join the parts of a large upload.

@@ -32,10 +32,15 @@ struct Tuning {
   Clock::duration last_probe = lookup * 5;  // what `finish_uploads` gives a probe, to connect too
 };
 
+// A caller who waits is better served by a miss than by a long wait. `lrufs fetch` is not: it gives
+// a slow server more time, and also tries one that is being left alone.
+enum class Urgency { kAwaited, kBackground };
+
 struct Download {
   std::uint64_t size = 0;
   Sink sink;  // one that wants no more fails with ECANCELED
   Clock::time_point begin_by = Clock::time_point::max();  // for a caller who has waited already
+  Urgency urgency = Urgency::kAwaited;
 };
 
 struct Status {
@@ -62,7 +67,10 @@ class Tier {
   // The sink's bytes are the verified value only if `done` gets no error. The error is ESTALE if
   // the object is no longer of that size.
   void download(const std::string& path, Download download,
-                const std::function<void(Result<>)>& done);
+                const std::function<void(Result<FileInfo>)>& done);
+
+  // Waits for one page of `list_files`, with the patience of a background download.
+  Result<FilePage> list(const std::string& folder, const std::string& token);
 
   // Queues it, or drops it if the queue is full.
   void upload(const std::string& path, Upload upload);
@@ -78,7 +86,8 @@ class Tier {
 
  private:
   Result<> probe();
-  Result<> fetch(const std::string& path, const Download& download);
+  Result<FileInfo> fetch(const std::string& path, const Download& download);
+  void note_success(Action action);
   bool is_frozen();
   void break_off();
 

@@ -4,6 +4,7 @@ test(
     'sharing_test',
     'fleet.cpp',
     'fetch_test.cpp',
+    'fetch_command_test.cpp',
     'remote_name_test.cpp',
     'download_test.cpp',
     'upload_test.cpp',

@@ -5,12 +5,25 @@
 namespace lrufs::test {
 namespace {
 
+using testing::ContainsRegex;
 using testing::Each;
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::MatchesRegex;
 
 // Unchanged tools, under the default rules.
 using SharingTools = Fleet;
+
+// In an environment under $LRUFS_TOOL_ENVS, or on PATH. Empty if it is in neither.
+std::string find_tool(const std::string& name) {
+  std::error_code ignored;
+  const Path environments = remote::process_environment("LRUFS_TOOL_ENVS");
+  for (const auto& folder : std::filesystem::directory_iterator(environments, ignored)) {
+    const Path program = std::filesystem::absolute(folder.path() / "bin" / name);
+    if (present(program)) return program;
+  }
+  return have_program(name) ? name : "";
+}
 
 TEST_F(SharingTools, CcacheHitsWhatAnotherMachineCompiled) {
   if (!have_program("ccache")) GTEST_SKIP() << "ccache is not installed";
@@ -35,6 +48,39 @@ TEST_F(SharingTools, CcacheHitsWhatAnotherMachineCompiled) {
   Mount& second = machine();
   EXPECT_THAT(build(second), HasSubstr("\ndirect_cache_hit\t1\n"));
   EXPECT_EQ(second.stat("remote_hits"), 2);
+}
+
+// It opens only the files that it saw in its folder when its server started.
+TEST_F(SharingTools, SccacheHitsWhatAnotherMachineCompiledAfterAFetch) {
+  const std::string sccache = find_tool("sccache");
+  if (sccache.empty()) GTEST_SKIP() << "sccache is not installed";
+  const Scratch project;
+  put(project / "main.c", "int main(void) { return 42; }\n");
+  put(project / "config", "");
+  const auto build = [&](const Mount& mount) {
+    const Scratch sockets;
+    const Outcome built = shell(R"(rm -f main.o; "$TOOL" --start-server >&2 || exit
+        trap '"$TOOL" --stop-server >&2' EXIT
+        "$TOOL" gcc -c main.c && gcc main.o && { ./a.out; echo "$?"; "$TOOL" --show-stats; })",
+                                {.folder = project.path(),
+                                 .env = {{"TOOL", sccache},
+                                         {"SCCACHE_DIR", mount / "sccache"},
+                                         {"SCCACHE_CONF", project / "config"},
+                                         {"SCCACHE_IDLE_TIMEOUT", "60"},
+                                         {"SCCACHE_SERVER_UDS", sockets / "s"}}});
+    EXPECT_TRUE(built.ok() && built.out.starts_with("42\n")) << built;
+    return built.out;
+  };
+
+  Mount& first = machine();
+  EXPECT_THAT(build(first), ContainsRegex("Cache misses +1\n"));
+  first.unmount();
+  EXPECT_THAT(keys(), ElementsAre(MatchesRegex("v1/sccache/././[0-9a-f]{64}")));
+
+  Mount& second = machine();
+  const Outcome fetched = run_lrufs({"fetch", second / "sccache"});
+  EXPECT_TRUE(fetched.ok()) << fetched;
+  EXPECT_THAT(build(second), ContainsRegex("Cache hits +1\n"));
 }
 
 TEST_F(SharingTools, GoHitsWhatAnotherMachineCompiled) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "policy/limits.h"
@@ -11,6 +12,9 @@
 
 // What the cache tells about itself. Paths are raw bytes, relative to the mount's root.
 namespace lrufs::cache {
+
+// In the mount's root. The cache itself never has this name.
+inline constexpr std::string_view kStatusFolder = ".lrufs";
 
 using store::Timestamp;
 

@@ -24,7 +24,9 @@ Result<> change_bytes(Parts& parts, HandleId id, const Result<>& admitted, Chang
 }  // namespace
 
 void Cache::create(Name name, mode_t mode, int flags, const Caller& caller, Reply<Opened> reply) {
-  const auto make_file = [=, this](Place place) {
+  const auto make_file = [=, this](Place place) -> Result<Handle*> {
+    // A fetch has added the name since the kernel looked, so it must look again.
+    if ((flags & O_EXCL) == 0 && parts_->tree.find(place) != nullptr) return fail(ESTALE);
     return place.name.empty() ? parts_->files.create_unnamed(place.parent, mode, flags, caller)
                               : parts_->files.create(place, mode, flags, caller);
   };

@@ -23,12 +23,20 @@ EventLoop::Clock::duration longest_wait_for(std::uint64_t size) {
 Downloads::Downloads(Parts& parts, remote::Tier& tier)
     : parts_(parts), tier_(tier), queue_timer_(parts.loop, [this] { end_those_out_of_time(); }) {}
 
-void Downloads::add(Node& node, std::string path, Done ended) {
-  downloads_[node.number] = {&node, std::move(path), std::move(ended),
-                             EventLoop::Clock::now() + longest_wait_for(node.bytes())};
+void Downloads::add(Node& node, std::string path, remote::Urgency urgency, Ended ended) {
+  const auto begin_by = urgency == remote::Urgency::kAwaited
+                            ? EventLoop::Clock::now() + longest_wait_for(node.bytes())
+                            : EventLoop::Clock::time_point::max();
+  downloads_[node.number] = {&node, std::move(path), urgency, std::move(ended), begin_by};
   queue_.push_back(node.number);
   start_those_with_room();
   if (!queue_.empty()) queue_timer_.set(kQueueCheck);
+}
+
+std::uint64_t Downloads::bytes_received(const Node& node) const {
+  const auto found = downloads_.find(node.number);
+  const bool has_started = found != downloads_.end() && found->second.staging != nullptr;
+  return has_started ? found->second.staging->node->bytes() : 0;
 }
 
 std::vector<InodeNumber> Downloads::numbers() const {
@@ -49,7 +57,7 @@ void Downloads::cancel_all() {
 void Downloads::start_those_with_room() {
   for (auto next = queue_.begin(); next != queue_.end();) {
     Download& download = downloads_.at(*next);
-    if (has_room_for(download.node->bytes())) {
+    if (has_room_for(download)) {
       next = queue_.erase(next);
       start(download);
     } else {
@@ -60,9 +68,11 @@ void Downloads::start_those_with_room() {
 
 // Uncounted bytes evict once they pass the entry limit. Downloads keep to half of what the largest
 // leaves of that, so that they evict nothing before they are verified, and local writers have room.
-bool Downloads::has_room_for(std::uint64_t size) const {
+bool Downloads::has_room_for(const Download& download) const {
   if (under_way_.empty()) return true;
-  if (under_way_.size() >= remote::kMostDownloads) return false;
+  const bool is_awaited = download.urgency == remote::Urgency::kAwaited;
+  if (under_way_.size() >= (is_awaited ? remote::kMostDownloads : kMostInBackground)) return false;
+  const std::uint64_t size = download.node->bytes();
   const std::uint64_t limit = parts_.entries.budget().limits.entry_limit();
   const std::uint64_t largest = std::max(size, *under_way_.rbegin());
   const std::uint64_t others = std::reduce(under_way_.begin(), under_way_.end(), size) - largest;
@@ -80,14 +90,14 @@ void Downloads::start(Download& download) {
         parts_.loop.await([&](const Done& done) { write_piece(number, bytes, done); });
     return written ? written : fail(ECANCELED);
   };
-  const auto done = [this, number, size](const Result<>& outcome) {
+  const auto done = [this, number, size](const Result<remote::FileInfo>& outcome) {
     parts_.loop.post([this, number, size, outcome] {
       under_way_.erase(size);
       end(number, outcome);
       start_those_with_room();
     });
   };
-  tier_.download(download.path, {*size, sink, download.begin_by}, done);
+  tier_.download(download.path, {*size, sink, download.begin_by, download.urgency}, done);
 }
 
 void Downloads::end_those_out_of_time() {
@@ -116,21 +126,23 @@ void Downloads::write_piece(InodeNumber number, std::string_view bytes, const Do
 }
 
 // The first verdict counts: the tier's may follow a cancellation.
-void Downloads::end(InodeNumber number, Result<> outcome) {
+void Downloads::end(InodeNumber number, Result<remote::FileInfo> outcome) {
   const auto ended = downloads_.extract(number);
   if (!ended) return;
   const Download& download = ended.mapped();
   if (download.staging == nullptr) {
     queue_.remove(number);
   } else {
-    outcome = close_staging(download, std::move(outcome));
+    close_staging(download, outcome);
   }
   download.ended(outcome);
 }
 
-Result<> Downloads::close_staging(const Download& download, Result<> outcome) {
+void Downloads::close_staging(const Download& download, Result<remote::FileInfo>& outcome) {
   Node& staging = *download.staging->node;
-  if (outcome) outcome = check_not_rejected(staging);
+  if (const Result<> whole = check_not_rejected(staging); outcome && !whole) {
+    outcome = fail(whole.error());
+  }
   if (outcome) {
     parts_.store.finish(staging.number);
     staging.has_contents = false;
@@ -138,7 +150,6 @@ Result<> Downloads::close_staging(const Download& download, Result<> outcome) {
   }
   staging.apply(FileEvent::kWriterKilled);  // so that its release is no put
   parts_.files.release(*download.staging);
-  return outcome;
 }
 
 }  // namespace lrufs::cache

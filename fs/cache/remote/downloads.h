@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <set>
 #include <string>
@@ -21,12 +22,19 @@ namespace lrufs::cache {
 // the verdict.
 class Downloads {
  public:
+  using Ended = std::function<void(const Result<remote::FileInfo>&)>;
+
+  // The rest of the tier's downloads are left to callers who wait.
+  static constexpr std::size_t kMostInBackground = remote::kMostDownloads * 3 / 4;
+
   Downloads(Parts& parts, remote::Tier& tier);
 
   // Calls `ended` later, without an error if the node then has its verified value. Beside the
-  // tier's errors there is ETIMEDOUT if it could not start in time. A node gets one download.
-  void add(Node& node, std::string path, Done ended);
+  // tier's errors there is ETIMEDOUT if an awaited one could not start in time. A node gets one
+  // download at a time.
+  void add(Node& node, std::string path, remote::Urgency urgency, Ended ended);
   [[nodiscard]] bool has(const Node& node) const { return downloads_.contains(node.number); }
+  [[nodiscard]] std::uint64_t bytes_received(const Node& node) const;
   // The nodes that have a download, queued or under way.
   [[nodiscard]] std::vector<InodeNumber> numbers() const;
   // Ends it at once with ECANCELED, whatever the server does.
@@ -37,18 +45,19 @@ class Downloads {
   struct Download {
     NodeRef node;
     std::string path;
-    Done ended;
+    remote::Urgency urgency = remote::Urgency::kAwaited;
+    Ended ended;
     EventLoop::Clock::time_point begin_by;
     Handle* staging = nullptr;  // once it has started
   };
 
   void start_those_with_room();
-  [[nodiscard]] bool has_room_for(std::uint64_t size) const;
+  [[nodiscard]] bool has_room_for(const Download& download) const;
   void start(Download& download);
   void end_those_out_of_time();
   void write_piece(InodeNumber number, std::string_view bytes, const Done& done);
-  void end(InodeNumber number, Result<> outcome);
-  Result<> close_staging(const Download& download, Result<> outcome);
+  void end(InodeNumber number, Result<remote::FileInfo> outcome);
+  void close_staging(const Download& download, Result<remote::FileInfo>& outcome);
 
   Parts& parts_;
   remote::Tier& tier_;

@@ -1,6 +1,6 @@
 #include "fs/cache/remote/placeholders.h"
 
-#include "fs/util/clock.h"
+#include "fs/cache/remote/fetched_nodes.h"
 
 namespace lrufs::cache {
 namespace {
@@ -17,7 +17,6 @@ Placeholders::Placeholders(Parts& parts, Downloads& downloads, FailedDownloads& 
       check_timer_(parts.loop, [this] { check_downloads(); }) {}
 
 NodeRef Placeholders::add(Place place, const remote::FileInfo& file) {
-  const mode_t mode = S_IFREG | file.mode;
   if (const Placeholder* old = find(place); old != nullptr && is_current(*old)) {
     const store::Attributes& known = old->node->attributes;
     const bool is_same = old->version == file.version && known.size == file.size;
@@ -27,11 +26,7 @@ NodeRef Placeholders::add(Place place, const remote::FileInfo& file) {
   std::string path = path_of(place.parent, place.name);
   if (!fits(place, file.size) || failures_.is_damaged(path, file.version)) return nullptr;
 
-  // Owning it would let whoever can merely look into a directory change the file.
-  const store::Attributes& parent = place.parent.attributes;
-  const Timestamp time = now();
-  NodeRef node = Node::make(parts_.store.new_inode(),
-                            {file.size, time, time, time, mode, parent.uid, parent.gid});
+  NodeRef node = Node::make(parts_.store.new_inode(), fetched_attributes(place.parent, file));
   node->state = FileState::kRemote;
   Placeholder& placeholder = placeholders_[node->number];
   placeholder = {node, &place.parent, std::string(place.name), std::move(path), file.version};
@@ -55,8 +50,8 @@ bool Placeholders::withdraw(Place place) {
 
 void Placeholders::review(const Node& node) {
   if (!node.is(FileState::kRemote) || node.known) return;
-  if (Placeholder& placeholder = placeholders_.at(node.number); !is_downloading(placeholder))
-    discard(placeholder);
+  Placeholder& placeholder = placeholders_.at(node.number);
+  if (!is_downloading(placeholder)) discard(placeholder);
 }
 
 void Placeholders::fetch(const Node& node, Need need, const Caller& caller, Done done) {
@@ -103,8 +98,10 @@ bool Placeholders::is_downloading(const Placeholder& placeholder) const {
 }
 
 void Placeholders::download(Placeholder& placeholder) {
-  downloads_.add(*placeholder.node, placeholder.path,
-                 [this, &placeholder](const Result<>& outcome) { decide(placeholder, outcome); });
+  downloads_.add(*placeholder.node, placeholder.path, remote::Urgency::kAwaited,
+                 [this, &placeholder](const Result<remote::FileInfo>& outcome) {
+                   decide(placeholder, outcome.map([](const remote::FileInfo& /*file*/) {}));
+                 });
   check_timer_.set(kDownloadsCheck);
 }
 
@@ -125,8 +122,10 @@ void Placeholders::check_downloads() {
     return true;
   };
   for (const InodeNumber number : downloads_.numbers()) {
+    const auto found = placeholders_.find(number);
+    if (found == placeholders_.end()) continue;
     check_timer_.set(kDownloadsCheck);
-    Placeholder& placeholder = placeholders_.at(number);
+    Placeholder& placeholder = found->second;
     std::erase_if(placeholder.waiters, gives_up);
     if (!is_current(placeholder)) downloads_.cancel(*placeholder.node);
   }
@@ -144,11 +143,8 @@ void Placeholders::decide(Placeholder& placeholder, const Result<>& download) {
   discard(placeholder);
 }
 
-// Files that are fetched one by one can be evicted one by one.
 void Placeholders::adopt(Placeholder& placeholder) {
-  parts_.inference.split(placeholder.parent->directory(), FolderKind::kAddedToLater);
-  parts_.names.add(placeholder.place(), *placeholder.node);
-  parts_.kernel.invalidate_attributes(placeholder.parent->number);
+  add_fetched(parts_, placeholder.place(), *placeholder.node);
   if (placeholder.is_overwritten() && !placeholder.node->atomic) refuse_readers(placeholder);
   {
     const Entries::InUse in_use(parts_.entries, *placeholder.node);
@@ -180,8 +176,8 @@ void Placeholders::end(Placeholder& placeholder) {
 }
 
 void Placeholders::unlist(Placeholder& placeholder) {
-  if (!std::exchange(placeholder.withdrawn, true))
-    by_place_.erase({placeholder.parent.get(), placeholder.name});
+  if (std::exchange(placeholder.withdrawn, true)) return;
+  by_place_.erase({placeholder.parent.get(), placeholder.name});
 }
 
 }  // namespace lrufs::cache

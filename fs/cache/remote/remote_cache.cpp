@@ -6,6 +6,8 @@
 #include <atomic>
 #include <thread>
 
+#include "fs/cache/remote/fetched_nodes.h"
+
 namespace lrufs::cache {
 namespace {
 
@@ -24,6 +26,7 @@ RemoteCache::RemoteCache(Parts& parts, std::unique_ptr<remote::Tier> tier)
     : parts_(parts),
       downloads_(parts, *tier),
       placeholders_(parts, downloads_, failures_),
+      prefetcher_(parts, downloads_, placeholders_, removed_),
       uploads_(parts, *tier),
       tier_(std::move(tier)) {
   parts.events.leaving = [this](const Link& link) { note_removal(link); };
@@ -96,7 +99,7 @@ void RemoteCache::close() {
 RemoteStats RemoteCache::stats() const {
   remote::Status status = tier_->status();
   return {.url = parts_.config.remote->url,
-          .hits = placeholders_.hits(),
+          .hits = placeholders_.hits() + prefetcher_.hits(),
           .uploads = status.uploads.done,
           .errors = status.errors,
           .dropped = status.uploads.dropped,
@@ -151,11 +154,9 @@ NodeRef RemoteCache::node_for(Place place, const remote::Answer& answer) {
     return nullptr;
   }
 
-  const store::Attributes& parent = place.parent.attributes;
-  const auto made = parts_.names.make(place, {.mode = parent.mode}, {parent.uid, parent.gid});
-  parts_.kernel.invalidate_attributes(place.parent.number);
-  if (made) parts_.end_operation_sparing(**made);
-  return made.value_or(nullptr);
+  NodeRef made = add_fetched_directory(parts_, place);
+  if (made) parts_.end_operation_sparing(*made);
+  return made;
 }
 
 }  // namespace lrufs::cache

@@ -10,6 +10,7 @@
 #include "fs/cache/remote/downloads.h"
 #include "fs/cache/remote/negative_cache.h"
 #include "fs/cache/remote/placeholders.h"
+#include "fs/cache/remote/prefetcher.h"
 #include "fs/cache/remote/uploads.h"
 
 namespace lrufs::cache {
@@ -36,7 +37,16 @@ class RemoteCache {
   }
   // The kernel has given a placeholder's node back.
   void forgotten(const Node& node) { placeholders_.review(node); }
-  void cancel_downloads() { placeholders_.cancel_downloads(); }
+  void cancel_downloads() {
+    prefetcher_.shut_down();
+    placeholders_.cancel_downloads();
+  }
+
+  Prefetcher& prefetcher() { return prefetcher_; }
+  // For any thread but the cache's. Waits for one page of the files beneath a folder.
+  Result<remote::FilePage> list(const std::string& folder, const std::string& token) {
+    return tier_->list(folder, token);
+  }
 
   // Runs the loop until the queued uploads are done, for a bounded time. Then closes the loop, and
   // answers the lookups that still wait.
@@ -66,6 +76,7 @@ class RemoteCache {
   FailedDownloads failures_;
   Downloads downloads_;
   Placeholders placeholders_;
+  Prefetcher prefetcher_;
   Uploads uploads_;
   std::list<Lookup> lookups_;           // that wait for the tier
   std::unique_ptr<remote::Tier> tier_;  // last, because its threads use the rest

@@ -18,6 +18,7 @@ Command pin_command();
 // It is in pin.cpp.
 Command unpin_command();
 Command import_command();
+Command fetch_command();
 Command check_command();
 
 }  // namespace lrufs::cli

@@ -66,6 +66,10 @@ commands that would change the cache refuse.
 	does not fit, it refuses, or with *--force* imports the most recent entries
 	that do.
 
+*fetch* _DIR_
+	Downloads the shared files beneath _DIR_, newest first, as far as they fit
+	without evicting.
+
 *check* _STORE_ [*--repair*]
 	Verifies an unmounted store. A repair drops what is damaged.
 

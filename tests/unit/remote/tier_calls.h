@@ -28,8 +28,9 @@ inline Result<std::string> download_from(Tier& tier, const std::string& path, st
                                          Clock::time_point begin_by = Clock::time_point::max()) {
   std::string value;
   const auto done = std::make_shared<std::promise<Result<>>>();
-  tier.download(path, {size, test::sink_into(value), begin_by},
-                [done](const Result<>& end) { done->set_value(end); });
+  tier.download(
+      path, {size, test::sink_into(value), begin_by},
+      [done](const Result<FileInfo>& end) { done->set_value(end.map([](const FileInfo&) {})); });
   return done->get_future().get().map([&] { return value; });
 }
 

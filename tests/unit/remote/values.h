@@ -33,7 +33,7 @@ inline Result<std::string> read_value(remote::Bucket& bucket, std::string_view p
       .and_then([&](const remote::FileInfo& file) {
         return remote::read_object(bucket, path, file.size, sink_into(value), {});
       })
-      .map([&] { return value; });
+      .map([&](const remote::FileInfo&) { return value; });
 }
 
 // 0 for success.

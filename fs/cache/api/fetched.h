@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+namespace lrufs::cache {
+
+// How far `lrufs fetch` has come. All but `bytes` count files.
+struct Fetched {
+  enum class Stage { kWaitingForTurn, kListing, kDownloading };
+
+  // Once the fetch is complete.
+  [[nodiscard]] std::uint64_t without_room() const {
+    const std::uint64_t others = files + present + removed + missed;
+    return shared > others ? shared - others : 0;
+  }
+
+  Stage stage = Stage::kWaitingForTurn;
+  std::uint64_t shared = 0;  // that the bucket has beneath the folder
+  std::uint64_t queued = 0;
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;    // also of downloads under way
+  std::uint64_t present = 0;  // their names are taken here
+  std::uint64_t removed = 0;  // by a user, during this mount
+  std::uint64_t missed = 0;   // damaged, or changed since the listing
+};
+
+}  // namespace lrufs::cache
