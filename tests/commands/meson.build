@@ -2,6 +2,7 @@ test(
   'commands',
   executable(
     'commands_test',
+    'containers_test.cpp',
     'import_test.cpp',
     'managing_test.cpp',
     'mounting_test.cpp',

@@ -131,6 +131,20 @@ TEST(Mounting, AContextWithACommaStaysOneOption) {
   EXPECT_THAT(outcome.err, testing::Not(HasSubstr("unknown option(s)")));
 }
 
+TEST(Mounting, OneThatFailsEvictsNothingAndSavesNoLimitOrRule) {
+  Mount cache({"--max-entries", "5", "--keep", "a"});
+  for (const char* name : {"a", "b", "c"}) cache.put(name, "1");
+  cache.unmount();
+  // The kernel refuses this only after the store has been loaded.
+  const Outcome refused =
+      cache.try_mount({"--max-entries", "1", "--group", "x", "-o", "context=no-such-label"});
+  if (refused.ok()) GTEST_SKIP() << "this kernel takes any label";
+  cache.mount();
+  EXPECT_EQ(cache.files(), (Names{"a", "b", "c"}));
+  EXPECT_EQ(cache.stat("max_entries"), 5U);
+  EXPECT_THAT(cache.get(".lrufs/rules").value_or(""), testing::HasSubstr("\nkeep a\n"));
+}
+
 TEST(Mounting, ARunningCacheIsNotDisturbed) {
   const Mount cache;
   cache.put("x", "1");

@@ -1,6 +1,7 @@
-// The store's buffers and tables leave the daemon within its memory.
+// Whatever its users do, the daemon stays within its memory.
 
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <iostream>
@@ -41,6 +42,31 @@ TEST_F(StoreMemory, StaysBoundedWhileALargeFileIsWrittenEditedAndRead) {
   }
   const Descriptor file = open_file(cache / "large", O_RDONLY);
   for (std::uint64_t at = 0; at < kSize; at += kMiB) ASSERT_TRUE(read_at(file, at, kMiB) == value);
+  expect_peak_within(128 * kMiB);
+}
+
+TEST_F(StoreMemory, StaysBoundedUnderSymlinksWithLongTargets) {
+  constexpr int kSymlinks = 40'000;
+  cache.mount({"--max-size", "1M"});
+  const std::string target(4000, 't');
+  for (int i = 0; i < kSymlinks; ++i) {
+    ASSERT_EQ(::symlink(target.c_str(), (cache / std::to_string(i)).c_str()), 0);
+  }
+  EXPECT_EQ(std::filesystem::read_symlink(cache / "0"), target);
+  expect_peak_within((128 * kMiB) + (305 * kSymlinks));
+}
+
+TEST_F(StoreMemory, StaysBoundedUnderEvictionsDeepInATree) {
+  cache.mount({"--max-entries", "10"});
+  const std::string name(255, 'd');
+  Descriptor folder = open_file(cache.root(), O_PATH);
+  for (int level = 0; level < 100; ++level) {
+    ASSERT_EQ(::mkdirat(folder.get(), name.c_str(), 0755), 0);
+    folder = Descriptor(::openat(folder.get(), name.c_str(), O_PATH | O_CLOEXEC));
+  }
+  for (int i = 0; i < 8000; ++i) {
+    ASSERT_EQ(::mknodat(folder.get(), std::to_string(i).c_str(), S_IFREG | 0644, 0), 0);
+  }
   expect_peak_within(128 * kMiB);
 }
 

@@ -8,6 +8,7 @@ test(
     'disk_bound_test.cpp',
     'full_disk_test.cpp',
     'memory_bound_test.cpp',
+    'stuck_store_test.cpp',
     dependencies: support_dep,
   ),
   env: support_env,

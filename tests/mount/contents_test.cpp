@@ -79,6 +79,22 @@ TEST(Contents, HugeHoleReadsAsZerosAndTakesNoDisk) {
   EXPECT_LT(disk_use(cache.store()), 32 * kMiB);
 }
 
+TEST(Contents, SeekingFindsDataAndHoles) {
+  constexpr off_t kFar = 64 * kMiB;
+  Mount cache;
+  cache.put("sparse", "head");
+  ASSERT_EQ(write_at(open_file(cache / "sparse", O_WRONLY), kFar, "tail"), 0);
+  ASSERT_EQ(truncate_to(cache / "sparse", 2 * kFar), 0);
+  cache.remount();
+  const Descriptor file = open_file(cache / "sparse", O_RDONLY);
+  EXPECT_EQ(::lseek(file.get(), 0, SEEK_DATA), 0);
+  const off_t hole = ::lseek(file.get(), 0, SEEK_HOLE);
+  EXPECT_TRUE(hole >= 4 && hole <= off_t{kMiB}) << hole;
+  EXPECT_EQ(::lseek(file.get(), hole, SEEK_DATA), kFar);
+  EXPECT_EQ(error_of(::lseek(file.get(), kFar + off_t{kMiB}, SEEK_DATA)), ENXIO);
+  EXPECT_EQ(error_of(::lseek(file.get(), 2 * kFar, SEEK_HOLE)), ENXIO);
+}
+
 TEST(Contents, FallocateGrowsAFileAndNeverShrinksIt) {
   Mount cache;
   Descriptor file = create(cache / "value");

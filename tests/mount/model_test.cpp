@@ -7,6 +7,7 @@
 #include <random>
 
 #include "tests/mount/model.h"
+#include "tests/mount/readers.h"
 #include "tests/mount/steps.h"
 
 namespace lrufs::test {
@@ -46,6 +47,7 @@ class RandomOperations : public testing::TestWithParam<unsigned> {
     const std::string path = any_path();
     const bool exists = model_.files().contains(path);
     const std::size_t choice = below(100);
+    if (choice < 4) return write_under_readers(path);
     if (choice < 30) return write_whole(path);
     if (choice < 34) return make_group();
     if (choice < 38) return move_folder();
@@ -152,6 +154,27 @@ class RandomOperations : public testing::TestWithParam<unsigned> {
     const std::string value = any_value();
     note("put " + path + " " + std::to_string(value.size()));
     EXPECT_EQ(cache_.try_put(path, value), model_.put(path, value));
+  }
+
+  // Readers must see each piece as soon as it is written, and nothing else.
+  void write_under_readers(const std::string& path) {
+    if (is_in_open_entry(path)) return;
+    const std::string value = value_of(std::to_string(random_()), below(15'000));
+    note("put under readers " + path + " " + std::to_string(value.size()));
+    if (const int error = model_.put(path, value)) {
+      EXPECT_EQ(cache_.try_put(path, value), error);
+      return;
+    }
+    Descriptor writer = create(cache_ / path);
+    const Descriptor reader = open_file(cache_ / path, O_RDONLY);
+    for (std::size_t size = 0; size < value.size();) {
+      const std::string piece = value.substr(size, 1 + below(5000));
+      EXPECT_EQ(write_all(writer, piece), 0);
+      size += piece.size();
+      if (below(2) == 0) drop_cached_pages(reader);
+      EXPECT_TRUE(read_rest(reader, 0, kWaysToRead.at(below(3))) == value.substr(0, size));
+    }
+    EXPECT_EQ(close_file(writer), 0);
   }
 
   void read_whole(const std::string& path) {

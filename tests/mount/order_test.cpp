@@ -75,6 +75,13 @@ TEST_F(Use, StatListingAndChmodAreNone) {
             (Order{"link", "a", "b"}));
 }
 
+TEST_F(Use, ReadingWithNoatimeIsNone) {
+  const timespec before = status_of(cache_ / "a").st_atim;
+  EXPECT_EQ(read_all(open_file(cache_ / "a", O_RDONLY | O_NOATIME)), value_of("a", 1));
+  EXPECT_EQ(after("ls"), (Order{"link", "a", "b"}));
+  EXPECT_EQ(status_of(cache_ / "a").st_atim.tv_nsec, before.tv_nsec);
+}
+
 TEST_F(Use, RenamingIsNone) {
   EXPECT_EQ(after("mkdir d && mv a d/c && mv d e"), (Order{"link", "e", "b"}));
   ASSERT_EQ(move(cache_ / "link", cache_ / "b"), 0);

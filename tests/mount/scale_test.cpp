@@ -35,6 +35,22 @@ TEST(AtScale, GroupOfAHundredThousandFilesLeavesAtOnce) {
   EXPECT_EQ(cache.stat("size"), 2U);
 }
 
+TEST(AtScale, FileWithVeryManyNamesIsPinnedRegroupedLoadedAndRemoved) {
+  constexpr unsigned kNames = 15'000;
+  Mount cache({"--group", "/pkg"});
+  cache.put("draft/0", "x");
+  for (unsigned i = 1; i < kNames; ++i) {
+    ASSERT_EQ(hard_link(cache / "draft/0", cache / "draft" / std::to_string(i)), 0);
+  }
+  ASSERT_TRUE(run_lrufs({"pin", cache / "draft/7"}).ok());
+  ASSERT_EQ(move(cache / "draft", cache / "pkg"), 0);
+  cache.remount();
+  ASSERT_TRUE(cache.command("clear").ok());
+  EXPECT_EQ(status_of(cache / "pkg/14999").st_nlink, kNames);
+  EXPECT_EQ(std::filesystem::remove_all(cache / "pkg"), kNames + 1);
+  EXPECT_EQ(cache.stat("inodes"), 0U);
+}
+
 TEST(AtScale, TreeTooDeepForRecursionMovesLoadsAndLeaves) {
   Mount cache({"--group", "/pkg"});
   Descriptor folder = open_file(cache.root(), O_PATH);

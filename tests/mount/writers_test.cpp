@@ -86,6 +86,25 @@ TEST(KilledWriter, LeavesAFileThatItHadSynced) {
   EXPECT_EQ(cache.get("value"), "whole");
 }
 
+TEST(KilledWriter, LosesAFileThatAnotherProcessHadSynced) {
+  const Mount cache;
+  Process writer = hanging_writer(cache / "value", kNewFile, "half");
+  for (const int flags : {O_RDONLY, O_WRONLY}) {
+    EXPECT_EQ(error_of(::fsync(open_file(cache / "value", flags).get())), 0);
+  }
+  writer.kill();
+  writer.wait();
+  EXPECT_TRUE(is_removed(cache, "value"));
+}
+
+TEST(KilledWriter, LeavesADownloadThatIsNamedAsPartial) {
+  const Mount cache;
+  for (const char* name : {"x.rpm.part", "x.partial", "x.incomplete"}) {
+    kill_midway(cache / name, kNewFile);
+    EXPECT_EQ(cache.get(name), "half") << name;
+  }
+}
+
 TEST(KilledWriter, LosesItsNameAtOnceAndItsReadersGetAnError) {
   const Mount cache;
   Process writer = hanging_writer(cache / "value", kNewFile, "half");

@@ -213,5 +213,21 @@ TEST_F(Eviction, UnlinkedFileThatTheKernelNeverForgetsLosesItsContents) {
   EXPECT_FALSE(held.has_contents);
 }
 
+TEST_F(Eviction, CloseWithVeryManyVictimsWaitsForThemWhileHitsAreServed) {
+  constexpr std::size_t kVictims = 5000;
+  open({.max_size = kVictims + 1});
+  for (std::size_t i = 0; i < kVictims; ++i) ASSERT_TRUE(put(std::to_string(i), 1));
+  ASSERT_TRUE(put("hot", 1));
+  const Result<Opened> file = open_file("large", O_WRONLY | O_CREAT);
+  ASSERT_TRUE(file && append(*file, kVictims));
+
+  bool closed = false;
+  cache->flush(file->handle, caller, [&](const Result<>& result) { closed = result.has_value(); });
+  EXPECT_TRUE(hit("hot"));
+  EXPECT_FALSE(closed);
+  run_until([&] { return closed; });
+  EXPECT_EQ(order(), (Paths{"large", "hot"}));
+}
+
 }  // namespace
 }  // namespace lrufs::cache
