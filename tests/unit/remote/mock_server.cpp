@@ -46,6 +46,8 @@ std::optional<Seen> receive_request(const Descriptor& socket) {
   return request;
 }
 
+}  // namespace
+
 std::string percent_decoded(const std::string& text) {
   std::string decoded;
   for (std::size_t i = 0; i < text.size(); i += text[i] == '%' ? 3 : 1) {
@@ -54,8 +56,6 @@ std::string percent_decoded(const std::string& text) {
   }
   return decoded;
 }
-
-}  // namespace
 
 std::string loopback_tls_url(int port) {
   return fmt::format("https://127.0.0.1:{}", port);

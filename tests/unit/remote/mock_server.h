@@ -16,6 +16,7 @@
 
 namespace lrufs::test {
 
+std::string percent_decoded(const std::string& text);
 std::string loopback_tls_url(int port);
 std::string loopback_url(int port);
 
