@@ -4,8 +4,10 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "fs/cache/api/caller.h"
 #include "fs/cache/api/fetched.h"
 #include "fs/cache/api/stats.h"
 #include "policy/limits.h"
@@ -26,7 +28,8 @@ struct ClearRequest {
 struct Cleared {
   std::uint64_t entries = 0;
   std::uint64_t bytes = 0;
-  std::uint64_t spared = 0;  // open or kept
+  std::uint64_t spared = 0;   // open or kept
+  std::uint64_t foreign = 0;  // with a name that the user may not clear
 };
 
 enum class Pin { kOff, kOn };
@@ -35,21 +38,33 @@ enum class Pin { kOff, kOn };
 // cache.
 using Listing = std::function<Result<std::vector<EntryInfo>>()>;
 
+// Gives the next few removals, or none, without waiting. The watch ends when it is destroyed.
+using Watch = std::function<Removals()>;
+
 // Inspects and steers a running cache from any thread but the cache's own. Each call blocks while
 // that thread does the work in short slices, and fails with ESHUTDOWN once it has stopped. Victims
 // are gone for every process when a call returns. Paths are relative to the mount's root, and
 // lead through no symlink.
 class Admin {
  public:
-  explicit Admin(Cache& cache) : cache_(cache) {}
+  explicit Admin(Cache& cache, std::optional<User> user = {})
+      : cache_(cache), user_(std::move(user)) {}
 
-  Result<Stats> stats();
+  // Its `list`, `explain`, `watch` and `clear` fail with EACCES outside the folders that the user
+  // owns. Those, `stats` and `link_target` tell no name that is hidden from the user. The other
+  // calls are not for users, and check nothing.
+  [[nodiscard]] Admin for_user(User user) const { return Admin(cache_, std::move(user)); }
+
+  // `path` is the one that a user has given, whose names are no secret to them.
+  Result<Stats> stats(const std::string& path = {});
   Result<policy::RuleSource> rules();
   // Empty for a directory, and ENOTDIR for a file. Reading a symlink this way is not a use.
   Result<std::string> link_target(const std::string& path);
   // The entries at or beneath `path`, next victim first and kept ones last.
   Listing list(const std::string& path);
   Result<Explanation> explain(const std::string& path);
+  // Of all at, beneath or around `path`, from now on.
+  Result<Watch> watch(const std::string& path);
 
   // Gives what left to meet the new limits.
   Result<Cleared> resize(const policy::LimitChanges& changes);
@@ -74,6 +89,7 @@ class Admin {
   [[nodiscard]] Parts& parts() const;
 
   Cache& cache_;
+  std::optional<User> user_;
 };
 
 }  // namespace lrufs::cache

@@ -103,22 +103,22 @@ bool Cache::is_saturated() const {
   return parts_->admission.is_saturated();
 }
 
-void Cache::stats(std::function<void(Stats)> done) {
-  survey_stats(*parts_, [this, done = std::move(done)](Stats stats) {
+void Cache::stats(std::function<void(Stats)> done, const std::optional<User>& user,
+                  std::string_view path) {
+  const Access access(parts_->tree, user, path);
+  survey_stats(*parts_, access, [this, access, done = std::move(done)](Stats stats) {
     if (remote_) stats.remote = remote_->stats();
+    // A server's complaint may quote a name.
+    if (access.is_restricted() && stats.remote && !stats.remote->warning.empty()) {
+      stats.remote->warning = "the shared tier is failing; the cache's owner can see why";
+    }
     done(std::move(stats));
   });
 }
 
 Cache::EntrySlices Cache::entries(InodeNumber top) {
-  return [walk = EntryWalk(*parts_, top)]() mutable -> std::optional<std::vector<EntryInfo>> {
-    if (walk.is_done()) return std::nullopt;
-    std::vector<EntryInfo> slice;
-    run_slice([&] {
-      if (Item* entry = walk.step()) slice.push_back(info_of(*entry));
-      return !walk.is_done();
-    });
-    return slice;
+  return [walk = EntryWalk(*parts_, top), access = Access(parts_->tree, std::nullopt)]() mutable {
+    return next_entries(walk, access);
   };
 }
 

@@ -94,7 +94,9 @@ class Cache {
   Space space(InodeNumber number);
 
   // Inspection, which is no use of any entry.
-  void stats(std::function<void(Stats)> done);
+  // For a user, it names only the folders that they could list, and those on `path`.
+  void stats(std::function<void(Stats)> done, const std::optional<User>& user = {},
+             std::string_view path = {});
   // Does one slice at each call, and gives none at the end. Any thread may destroy it.
   using EntrySlices = std::function<std::optional<std::vector<EntryInfo>>()>;
   // The entries at or beneath a node, next victim first and kept ones last.

@@ -49,6 +49,8 @@ cache_lib = static_library(
   'remote/remote_cache.cpp',
   'remote/uploads.cpp',
   'stats/removal_history.cpp',
+  'stats/watchers.cpp',
+  'tree/access.cpp',
   'tree/directory.cpp',
   'tree/node.cpp',
   'tree/tree.cpp',

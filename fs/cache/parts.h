@@ -59,7 +59,7 @@ struct Parts {
 
   // stats
   EventCounters counters{accounts};
-  RemovalHistory history;
+  RemovalHistory history{tree};
 
   // evict
   GroupWriters group_writers;

@@ -18,6 +18,7 @@ cli_lib = static_library(
   'commands/resize.cpp',
   'commands/stats.cpp',
   'commands/unmount.cpp',
+  'commands/watch.cpp',
   'import/collections.cpp',
   'import/copier.cpp',
   'import/directory.cpp',

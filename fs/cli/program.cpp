@@ -60,9 +60,9 @@ Result<> run_command(const Command& command, std::span<const std::string> words)
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {mount_command(),   unmount_command(), stats_command(), ls_command(),
-          explain_command(), resize_command(),  clear_command(), pin_command(),
-          unpin_command(),   import_command(),  fetch_command(), check_command()};
+  return {mount_command(),  unmount_command(), stats_command(), ls_command(),  explain_command(),
+          watch_command(),  resize_command(),  clear_command(), pin_command(), unpin_command(),
+          import_command(), fetch_command(),   check_command()};
 }
 
 Result<> run_command_line(std::span<const std::string> words) {

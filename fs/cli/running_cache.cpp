@@ -15,7 +15,7 @@ namespace lrufs::cli {
 Result<control::Location> RunningCache::locate(const std::filesystem::path& path) {
   const auto read_inner = [](const control::Location& step) -> Result<std::string> {
     Result<std::string> target = RunningCache(step).ask({control::Verb::kReadLink}, {});
-    // Other users are told of no symlink, and get only totals, which any path in the cache names.
+    // Beyond a folder that is closed to them, other users get only totals, which any path names.
     if (!target && target.error().code == EACCES) return std::string();
     return target;
   };

@@ -50,6 +50,9 @@ class Exchange {
         return list();
       case Verb::kExplain:
         return explain();
+      case Verb::kRemovals:
+      case Verb::kRemovalsJson:
+        return removals();
       case Verb::kResize:
         return resize();
       case Verb::kClear:
@@ -84,7 +87,7 @@ class Exchange {
   }
 
   Result<> stats() {
-    return admin_.stats().and_then([&](const cache::Stats& stats) {
+    return admin_.stats(request_.path).and_then([&](const cache::Stats& stats) {
       const Result<> printed =
           print(request_.verb == Verb::kStatsJson ? report::stats_json(stats)
                                                   : report::stats_text(stats, request_.style));
@@ -116,6 +119,27 @@ class Exchange {
     return admin_.explain(request_.path).and_then([&](const cache::Explanation& explanation) {
       return print(report::explanation_text(request_.path, explanation, cache::now()));
     });
+  }
+
+  // It looks for news at a steady beat, so the cache's thread has nobody to wake. Progress, unlike
+  // a heartbeat, keeps a client waiting for any length of time.
+  Result<> removals() {
+    constexpr std::chrono::milliseconds kBeat{50};
+    const Result<cache::Watch> watch = admin_.watch(request_.path);
+    if (!watch) return fail(watch.error());
+    const auto render =
+        request_.verb == Verb::kRemovalsJson ? report::removals_json : report::removals_text;
+    const auto print_news = [&] {
+      Result<> sent;
+      for (std::string text; sent && !(text = render((*watch)())).empty();) sent = print(text);
+      return sent;
+    };
+    for (std::uint64_t beat = 0;; ++beat) {
+      const Result<Message> heard = client_.receive(kBeat);
+      Result<> sent = print_news();
+      if (sent && beat % (kHeartbeatInterval / kBeat) == 0) sent = client_.send(Kind::kProgress);
+      if (!sent || heard || heard.error().code != ETIMEDOUT) return sent;
+    }
   }
 
   Result<> set_quota() {
@@ -194,7 +218,9 @@ class Exchange {
 
 }  // namespace
 
-Result<std::string> answer(const Request& request, cache::Admin& admin, const Channel& client) {
+Result<std::string> answer(const Request& request, cache::Admin& owner, const Channel& client) {
+  const std::optional<cache::User> user = client.other_user();
+  cache::Admin admin = user ? owner.for_user(*user) : owner;
   if (request.verb == Verb::kPing) {
     return admin.stats().map([](const cache::Stats& stats) {
       return "The cache holds " + report::amount_text(stats.entries, stats.size);

@@ -11,6 +11,6 @@ namespace lrufs::control {
 
 // Carries out any request but kWatch, sending its output and progress. Gives the exchange's
 // outcome.
-Result<std::string> answer(const Request& request, cache::Admin& admin, const Channel& client);
+Result<std::string> answer(const Request& request, cache::Admin& owner, const Channel& client);
 
 }  // namespace lrufs::control

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -36,6 +37,19 @@ ucred Channel::peer() const {
   socklen_t size = sizeof peer;
   ::getsockopt(descriptor(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
   return peer;
+}
+
+std::optional<cache::User> Channel::other_user() const {
+  const ucred who = peer();
+  if (who.uid == 0 || who.uid == ::geteuid()) return std::nullopt;
+  std::vector<gid_t> groups(1024);
+  auto size = static_cast<socklen_t>(groups.size() * sizeof(gid_t));
+  if (::getsockopt(descriptor(), SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) {
+    return cache::User{who.uid};
+  }
+  groups.resize(size / sizeof(gid_t));
+  groups.push_back(who.gid);
+  return cache::User{who.uid, std::move(groups)};
 }
 
 bool Channel::is_abandoned() const {

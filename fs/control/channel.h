@@ -4,10 +4,12 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "fs/cache/api/caller.h"
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
 
@@ -51,6 +53,8 @@ class Channel {
   [[nodiscard]] int descriptor() const { return socket_.get(); }
   // Who holds the other end, as the kernel saw it. The pid is 0 in another PID namespace.
   [[nodiscard]] ucred peer() const;
+  // The same, if it is neither this process's user nor root.
+  [[nodiscard]] std::optional<cache::User> other_user() const;
   // Whether the other end has closed, though its messages may still be there to read.
   [[nodiscard]] bool is_abandoned() const;
 

@@ -26,6 +26,8 @@ constexpr auto kVerbNames = std::to_array<std::pair<Verb, std::string_view>>({
     {Verb::kList, "list"},
     {Verb::kListJson, "list-json"},
     {Verb::kExplain, "explain"},
+    {Verb::kRemovals, "removals"},
+    {Verb::kRemovalsJson, "removals-json"},
     {Verb::kResize, "resize"},
     {Verb::kClear, "clear"},
     {Verb::kClearDryRun, "clear-dry-run"},
@@ -85,6 +87,16 @@ bool is_change(Verb verb) {
 bool is_public(Verb verb) {
   using enum Verb;
   return verb == kPing || verb == kStats || verb == kStatsJson;
+}
+
+bool is_for_users(Verb verb) {
+  using enum Verb;
+  return is_public(verb) || is_endless(verb) || verb == kList || verb == kListJson ||
+         verb == kExplain || verb == kClear || verb == kClearDryRun || verb == kReadLink;
+}
+
+bool is_endless(Verb verb) {
+  return verb == Verb::kRemovals || verb == Verb::kRemovalsJson;
 }
 
 std::string encode(const Request& request) {

@@ -21,6 +21,8 @@ enum class Verb {
   kList,
   kListJson,
   kExplain,
+  kRemovals,  // `lrufs watch`: it goes on until either side leaves
+  kRemovalsJson,
   kResize,
   kClear,
   kClearDryRun,
@@ -34,8 +36,11 @@ enum class Verb {
 
 // Whether the verb changes the cache, or is the first step of a change.
 bool is_change(Verb verb);
-// Whether it tells only totals, which other users may see.
+// Whether it tells only totals, whatever its path.
 bool is_public(Verb verb);
+// Whether other users may send it. The cache then checks what they own and may read.
+bool is_for_users(Verb verb);
+bool is_endless(Verb verb);
 
 // The daemon renders the answer, so that a command needs to know nothing of what it holds.
 struct Request {

@@ -13,8 +13,11 @@
 namespace lrufs::control {
 namespace {
 
+// For commands, and as many again for watchers: the owner and root together, all other users
+// together, and each of those.
 constexpr std::ptrdiff_t kMaxTrustedClients = 256;
-constexpr std::ptrdiff_t kMaxOtherClients = 16;
+constexpr std::ptrdiff_t kMaxOtherClients = 64;
+constexpr std::ptrdiff_t kMaxClientsOfUser = 8;
 // For the last answers to be sent, before the clients that do not read are cut off.
 constexpr std::chrono::seconds kLastWords{1};
 
@@ -79,12 +82,11 @@ void Server::admit(Channel channel) {
     if (connection.finished) connection.thread.join();
     return connection.finished;
   });
-  if (std::ranges::count(connections_, trusted, &Connection::trusted) >=
-      (trusted ? kMaxTrustedClients : kMaxOtherClients)) {
+  if (!has_room_for(trusted, user, /*endless=*/false)) {
     refuse(channel);
     return;
   }
-  Connection& connection = connections_.emplace_back(Connection{std::move(channel), trusted});
+  Connection& connection = connections_.emplace_back(Connection{std::move(channel), trusted, user});
   try {
     connection.thread = std::thread([this, &connection] {
       connection.channel.finish(serve(connection));
@@ -98,16 +100,33 @@ void Server::admit(Channel channel) {
   }
 }
 
-Result<std::string> Server::serve(const Connection& connection) {
+bool Server::has_room_for(bool trusted, uid_t user, bool endless) const {
+  std::ptrdiff_t alike = 0;
+  std::ptrdiff_t own = 0;
+  for (const Connection& each : connections_) {
+    if (each.finished || each.trusted != trusted || each.endless != endless) continue;
+    ++alike;
+    if (each.user == user) ++own;
+  }
+  return trusted ? alike < kMaxTrustedClients : alike < kMaxOtherClients && own < kMaxClientsOfUser;
+}
+
+Result<std::string> Server::serve(Connection& connection) {
   if (!connection.trusted && service_.audience == Audience::kOwner) {
     return fail(EACCES, "the cache belongs to another user; run this as its owner or as root");
   }
   const Result<Request> request = connection.channel.receive(kPatience).and_then(
       [](const Message& message) { return decode_request(message.body); });
   if (!request) return fail(request.error());
-  if (!connection.trusted && !is_public(request->verb)) {
-    return fail(EACCES,
-                "only the cache's owner and root may list or change it; run this as either");
+  if (!connection.trusted && !is_for_users(request->verb)) {
+    return fail(EACCES, "only the cache's owner and root may do that; run this as either");
+  }
+  if (is_endless(request->verb)) {
+    const std::lock_guard lock(mutex_);
+    if (!has_room_for(connection.trusted, connection.user, /*endless=*/true)) {
+      return fail(EAGAIN, "too many are watching this cache; end another 'lrufs watch' first");
+    }
+    connection.endless = true;
   }
   if (is_change(request->verb) &&
       is_read_only_for(connection.channel.peer().pid, service_.mount, request->path)) {

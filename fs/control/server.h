@@ -16,7 +16,7 @@
 
 namespace lrufs::control {
 
-// Who may see the totals. All else is only ever for the daemon's user and root.
+// Who may send the verbs that are for users. The rest are only ever for the daemon's user and root.
 enum class Audience { kOwner, kEveryone };
 
 // What the server asks of the daemon, from any of its threads.
@@ -27,8 +27,8 @@ struct Service {
   Mount mount{};  // as the daemon made it
 };
 
-// Serves commands, each on a thread of its own, so that one which stalls holds up no other. Other
-// users share a few threads, and cannot crowd the owner out.
+// Serves commands, each on a thread of its own, so that one which stalls holds up no other. Each
+// user has a few threads for commands and a few for watching, so nobody crowds another out.
 class Server {
  public:
   // `listener` comes from `listen_for`.
@@ -43,19 +43,23 @@ class Server {
   struct Connection {
     Channel channel;
     bool trusted = false;
+    uid_t user = 0;
+    bool endless = false;
     bool finished = false;
     std::thread thread;
   };
 
   void accept_clients();
   void admit(Channel channel);
-  Result<std::string> serve(const Connection& connection);
+  Result<std::string> serve(Connection& connection);
+  // The mutex must be held.
+  [[nodiscard]] bool has_room_for(bool trusted, uid_t user, bool endless) const;
   Result<std::string> watch(const Channel& client);
 
   const Descriptor listener_;
   const Service service_;
 
-  std::mutex mutex_;  // guards the members below, and each `finished`
+  std::mutex mutex_;  // guards the members below, and each `endless` and `finished`
   std::condition_variable connection_finished_;
   std::list<Connection> connections_;
   std::optional<Result<>> closed_;

@@ -27,6 +27,13 @@ std::string text_of(StatusFile file, const cache::Stats& stats) {
   return report::stats_text(stats, report::Style::kPlain);
 }
 
+std::optional<cache::User> other_user_of(fuse_req_t request) {
+  const fuse_ctx& caller = *fuse_req_ctx(request);
+  if (caller.uid == 0 || caller.uid == ::geteuid()) return std::nullopt;
+  // Its groups are left unknown, since /proc may not show them.
+  return cache::User{caller.uid};
+}
+
 }  // namespace
 
 void StatusFiles::lookup(fuse_req_t request, fuse_ino_t parent, std::string_view name) const {
@@ -60,7 +67,8 @@ void StatusFiles::open(fuse_req_t request, fuse_ino_t id, const fuse_file_info& 
   if (which == StatusFile::kEntries) return add(request, entries_reader());
   if (which == StatusFile::kRequests) return add(request, {requests_.json()});
   if (which == StatusFile::kRules) return add(request, {report::rules_text(cache_.rules_text())});
-  cache_.stats([=, this](const cache::Stats& stats) { add(request, {text_of(which, stats)}); });
+  cache_.stats([=, this](const cache::Stats& stats) { add(request, {text_of(which, stats)}); },
+               other_user_of(request));
 }
 
 // Other requests are served between the slices that lead up to `offset`.

@@ -50,6 +50,11 @@ std::string cleared_text(const cache::Cleared& cleared, const cache::ClearReques
     text +=
         fmt::format(", leaving {} open or kept", count_text(cleared.spared, "that is", "that are"));
   }
+  if (cleared.foreign > 0) {
+    text +=
+        fmt::format("; {} to other folders or users too",
+                    count_text(cleared.foreign, "stays, as it belongs", "stay, as they belong"));
+  }
   return text;
 }
 

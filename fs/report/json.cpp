@@ -149,9 +149,27 @@ std::string stats_json(const cache::Stats& stats) {
   object["size_curve"] = curve_json(stats);
   object["folder_count"] = stats.folder_count;
   object["folders"] = folders_json(stats);
+  object["watchers"] = stats.watchers;
   object["quota_count"] = stats.quota_count;
   object["quotas"] = quotas_json(stats);
   return dump(object, 2) + '\n';
+}
+
+std::string removals_json(const cache::Removals& batch) {
+  std::string text;
+  if (batch.lost > 0) text = dump({{"event", "lost"}, {"count", batch.lost}}, -1) + '\n';
+  for (const cache::Removal& removal : batch.removals) {
+    Json object;
+    object["event"] = cache::is_rejection(removal.cause) ? "rejected" : "evicted";
+    set_name(object, "path", removal.path);
+    object["size"] = removal.size;
+    object["cause"] = cause_name(removal.cause);
+    object["by"] = nullptr;
+    if (!removal.by.empty()) set_name(object, "by", removal.by);
+    object["time"] = seconds_between(0, removal.when);
+    text += dump(object, -1) + '\n';
+  }
+  return text;
 }
 
 std::string entry_json(const cache::EntryInfo& entry) {

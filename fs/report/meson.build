@@ -5,6 +5,7 @@ report_lib = static_library(
   'explanation.cpp',
   'json.cpp',
   'metrics.cpp',
+  'removals.cpp',
   'stats.cpp',
   'words.cpp',
   include_directories: root,

@@ -28,6 +28,10 @@ std::string entry_line(const cache::EntryInfo& entry, cache::Timestamp now);
 // One object, on one line without a newline.
 std::string entry_json(const cache::EntryInfo& entry);
 
+// What `lrufs watch` prints: a line for each removal, after one for any that were lost.
+std::string removals_text(const cache::Removals& batch);
+std::string removals_json(const cache::Removals& batch);
+
 // What `lrufs explain` prints: of a path in the cache, and of one at or beneath kStatusFolder.
 std::string explanation_text(std::string_view path, const cache::Explanation& explanation,
                              cache::Timestamp now);

@@ -30,19 +30,19 @@ CauseWords words_for(cache::Cause cause) {
     case kQuota:
       return {"quota", "to meet a quota"};
     case kOverQuota:
-      return {"rejected", "because it was larger than its folder's quota"};
+      return {"quota", "because it was larger than its folder's quota"};
     case kDisk:
       return {"min_free", "because the store's disk was short (--min-free)"};
     case kCleared:
       return {"cleared", "by lrufs clear"};
     case kTooLarge:
-      return {"rejected", "because it was too large for one entry (--max-entry-size)"};
+      return {"max_entry_size", "because it was too large for one entry (--max-entry-size)"};
     case kNoRoom:
-      return {"rejected", "because open and kept entries left no room"};
+      return {"no_room", "because open and kept entries left no room"};
     case kDiskFull:
-      return {"rejected", "because the store's disk was full"};
+      return {"disk_full", "because the store's disk was full"};
     case kStoreFailed:
-      return {"rejected", "because the store could not be written; see the log"};
+      return {"store_failed", "because the store could not be written; see the log"};
     case kDamaged:
       return {"damaged", "because its stored bytes were damaged"};
     case kLost:

@@ -28,6 +28,12 @@ TEST(Quota, EvictsItsOwnEntriesInOrderOfUseAndNoOthers) {
   EXPECT_EQ(cache.files(), (Names{"b/old", "a/1", "a/3", "a/4"}));
 }
 
+TEST(Quota, EvictingInItsFolderIsNoCauseForAWarning) {
+  const Mount cache({"--quota", "/*/=1B"});
+  put_each(cache, {"a/1", "a/2"});
+  EXPECT_EQ(cache.stats().at("warnings").size(), 0);
+}
+
 TEST(Quota, RejectsAValueLargerThanItselfAndEvictsNothing) {
   const Mount cache({"--quota", "a/=3B"});
   put_each(cache, {"a/small"});

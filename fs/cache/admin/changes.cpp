@@ -122,9 +122,10 @@ Result<Cleared> Admin::set_quota(const std::string& path, const policy::LimitCha
 Result<Cleared> Admin::clear(
     const ClearRequest& request,
     const std::function<bool(const Cleared&, const std::vector<EntryInfo>&)>& progress) {
-  const Result<InodeNumber> top = number_at(parts(), request.path);
+  const Access access(parts().tree, user_, request.path);
+  const Result<InodeNumber> top = number_at(parts(), request.path, access);
   if (!top) return fail(top.error());
-  Clearing clearing(parts(), *top, request);
+  Clearing clearing(parts(), *top, request, access);
   const auto report = [&] {
     const std::vector<EntryInfo> victims = clearing.take_victims();
     return !progress || progress(clearing.totals(), victims);

@@ -17,7 +17,7 @@ bool Clearing::step() {
     if (std::exchange(survivors_, std::nullopt) != parts_.remover.survivors() &&
         --passes_left_ > 0) {
       entries_ = EntryWalk(parts_, top_);
-      totals_.spared = 0;
+      totals_.spared = totals_.foreign = 0;
       return true;
     }
     folders_.emplace();
@@ -35,6 +35,10 @@ bool Clearing::step() {
 
 void Clearing::visit(Item& entry) {
   if (request_.older_than_ms && !is_older(entry.used_at, *request_.older_than_ms)) return;
+  if (!access_.may_clear(node_for(entry))) {
+    ++totals_.foreign;
+    return;
+  }
   if (!may_remove(entry, Cause::kCleared)) {
     ++totals_.spared;
     return;
@@ -54,6 +58,9 @@ void Clearing::visit(Item& entry) {
 // The folders that a rule has split are those of flat caches, whose tools expect them.
 void Clearing::remove_if_emptied(Node& directory) {
   const Directory& folder = directory.directory();
+  // A user may be unable to make their own folder again.
+  if (access_.is_restricted() && (directory.number == top_ || !access_.may_clear(directory)))
+    return;
   if (folder.emptiness == Directory::Emptiness::kEmptiedByEviction && parts_.inference.is_on() &&
       folder.kind != FolderKind::kSplitByRule && !folder.has_quota) {
     parts_.remover.remove_empty(directory);

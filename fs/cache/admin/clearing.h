@@ -13,8 +13,12 @@ namespace lrufs::cache {
 // has emptied, which a tool could take for values. Any thread may make or destroy it.
 class Clearing {
  public:
-  Clearing(Parts& parts, InodeNumber top, ClearRequest request)
-      : parts_(parts), top_(top), request_(std::move(request)), entries_(parts, top) {}
+  Clearing(Parts& parts, InodeNumber top, ClearRequest request, Access access)
+      : parts_(parts),
+        top_(top),
+        request_(std::move(request)),
+        access_(std::move(access)),
+        entries_(parts, top) {}
 
   // False if all is done.
   bool step();
@@ -30,6 +34,7 @@ class Clearing {
   Parts& parts_;
   InodeNumber top_;
   ClearRequest request_;
+  Access access_;
   EntryWalk entries_;
   std::optional<std::uint64_t> survivors_;  // the remover's count when this pass began
   int passes_left_ = 8;

@@ -10,13 +10,14 @@ Parts& Admin::parts() const {
   return cache_.parts();
 }
 
-Result<Stats> Admin::stats() {
+Result<Stats> Admin::stats(const std::string& path) {
   Stats result;
   const auto survey = [&](const Done& done) {
-    cache_.stats([&result, done](Stats stats) {
+    const auto take = [&result, done](Stats stats) {
       result = std::move(stats);
       done({});
-    });
+    };
+    cache_.stats(take, user_, path);
   };
   return parts().loop.await(survey).map([&] { return std::move(result); });
 }
@@ -28,6 +29,7 @@ Result<policy::RuleSource> Admin::rules() {
 Result<std::string> Admin::link_target(const std::string& path) {
   std::string target;
   const auto read = [&](const Done& done) {
+    if (!Access(parts().tree, user_, path).may_reach()) return done(fail(EACCES));
     const Node* node = parts().tree.find(path);
     if (node == nullptr) return done(fail(ENOENT));
     if (node->is_directory()) return done({});
@@ -41,12 +43,16 @@ Result<std::string> Admin::link_target(const std::string& path) {
 }
 
 Listing Admin::list(const std::string& path) {
-  auto slices = number_at(parts(), path).map([&](InodeNumber top) { return cache_.entries(top); });
-  return [&parts = parts(), slices = std::move(slices)]() -> Result<std::vector<EntryInfo>> {
-    if (!slices) return fail(slices.error());
+  const Access access(parts().tree, user_, path);
+  auto walk = number_at(parts(), path, access).map([&](InodeNumber top) {
+    return EntryWalk(parts(), top);
+  });
+  return [&parts = parts(), access,
+          walk = std::move(walk)]() mutable -> Result<std::vector<EntryInfo>> {
+    if (!walk) return fail(walk.error());
     for (;;) {
       using Batch = std::optional<std::vector<EntryInfo>>;
-      Result<Batch> slice = on_loop<Batch>(parts, [&] { return (*slices)(); });
+      Result<Batch> slice = on_loop<Batch>(parts, [&] { return next_entries(*walk, access); });
       if (!slice) return fail(slice.error());
       if (!*slice || !(*slice)->empty())
         return std::move(*slice).value_or(std::vector<EntryInfo>());
@@ -54,17 +60,28 @@ Listing Admin::list(const std::string& path) {
   };
 }
 
+// The path need not exist: it may have been evicted, and come back.
+Result<Watch> Admin::watch(const std::string& path) {
+  return on_loop<Watch>(parts(), [&]() -> Result<Watch> {
+    const Access access(parts().tree, user_, path);
+    if (!access.may_manage()) return not_the_users();
+    return [queue = parts().history.watchers().add(access)] { return queue->take(); };
+  });
+}
+
 // A whole folder counts as one in the order, and as its files in the sums.
 Result<Explanation> Admin::explain(const std::string& path) {
   Explanation explanation;
   std::optional<policy::Rank> rank;
-  const auto look = [&] {
-    explanation = explanation_of(parts(), path);
+  const auto look = [&]() -> Result<> {
+    const Access access(parts().tree, user_, path);
+    if (!access.may_manage()) return not_the_users();
+    explanation = explanation_of(parts(), path, access);
     if (explanation.entry && !explanation.entry->kept) {
       rank = entry_of(*parts().tree.find(path))->rank();
       explanation.entries_ahead = 0;
     }
-    return Result<>();
+    return {};
   };
   EntryWalk walk(parts(), store::kRootInode);
   const auto count = [&] {

@@ -2,6 +2,9 @@
 
 #include <sys/types.h>
 
+#include <optional>
+#include <vector>
+
 namespace lrufs::cache {
 
 // Who made a request.
@@ -9,6 +12,12 @@ struct Caller {
   uid_t uid = 0;
   gid_t gid = 0;
   pid_t thread = 0;  // 0 for the kernel itself, and for a process in a foreign PID namespace
+};
+
+// Someone who is neither the cache's owner nor root.
+struct User {
+  uid_t uid = 0;
+  std::optional<std::vector<gid_t>> groups;  // all of them, or none if they cannot be told
 };
 
 }  // namespace lrufs::cache

@@ -99,6 +99,7 @@ struct Stats {
   std::vector<policy::CurvePoint> size_curve;  // empty with too little data
   std::vector<QuotaStats> quotas;              // the 1,024 fullest, fullest first
   std::uint64_t quota_count = 0;
+  std::uint64_t watchers = 0;
   std::optional<RemoteStats> remote;
 
   std::optional<std::string> fault;   // why changes are not being saved
@@ -143,6 +144,12 @@ struct Removal {
   std::uint64_t size = 0;
   bool is_directory = false;
   std::string by;  // the path whose write needed the room, if there was one
+};
+
+// What a watcher gets at a time.
+struct Removals {
+  std::uint64_t lost = 0;  // before these, because it was too slow
+  std::vector<Removal> removals;
 };
 
 struct Explanation {

@@ -149,11 +149,10 @@ void FolderInference::evicting(Item& entry, Cause cause) {
   Directory* outermost = nullptr;
   Directory* start = as_directory(*above(entry));
   for (Directory* at = start; at != nullptr; at = folder_above(*at)) {
-    if (may_be_whole(*at)) outermost = at;
+    if (may_be_whole(*at) && !at->is_split) outermost = at;
   }
-  if (outermost == nullptr) return;
   const bool lost_own_file = as_directory(entry) == nullptr && start->writers > 0;
-  if (lost_own_file && cause <= Cause::kDisk) {
+  if (outermost != nullptr && lost_own_file && cause <= Cause::kDisk) {
     warning_ = fmt::format(
         "a job that was still filling {} lost its own files, so they are now evicted one by one. "
         "If that folder is one value, remove it and raise the limit; if not, --split it",

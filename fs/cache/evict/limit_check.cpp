@@ -143,7 +143,7 @@ void LimitCheck::report(const Node& node, std::string path, const Refusal& refus
   deps_.counters.rejected(node);
   if (path.empty()) return;
   const Removal removal{std::move(path), refusal.cause, now(), refusal.size};
-  if (deps_.history.listener) deps_.history.listener(removal);
+  deps_.history.watchers().tell(removal);
   deps_.history.record(removal);
 }
 

@@ -10,10 +10,7 @@ namespace lrufs::cache {
 bool Remover::evict(Item& entry, const Reason& reason) {
   if (!may_remove(entry, reason.cause)) return false;
   deps_.counters.evicted(entry, reason.cause, now());
-  if (const auto& listener = deps_.history.listener) {
-    listener({path_of(node_for(entry)), reason.cause, now(), share_of(entry).total.bytes,
-              as_directory(entry) != nullptr, reason.by});
-  }
+  tell_watchers(entry, reason);
   deps_.inference.evicting(entry, reason.cause);
 
   if (entry.is_stem) {
@@ -29,6 +26,7 @@ bool Remover::evict(Item& entry, const Reason& reason) {
 
 void Remover::remove_file(Node& node, Cause cause) {
   const NodeRef alive(&node);
+  if (node.has_name() && !is_evicted(node) && !is_rejection(cause)) tell_watchers(node, {cause});
   node.evicted = true;
   if (node.links != nullptr) {
     remove_names(node, {cause}, [](const Link& /*link*/) { return true; });
@@ -163,6 +161,15 @@ void Remover::leave(const Job& job, Node& directory) {
   if (!folder.children.empty() || (job.spares_kept && directory.kept)) return;
   directory.evicted = true;
   unlink(*directory.links);
+}
+
+void Remover::tell_watchers(Item& item, const Reason& reason) {
+  Watchers& watchers = deps_.history.watchers();
+  if (watchers.empty()) return;
+  const Node& node = node_for(item);
+  watchers.tell({path_of(node), reason.cause, now(), share_of(item).total.bytes,
+                 node.is_directory(), reason.by},
+                &node);
 }
 
 void Remover::record(const Link& link, const Reason& reason, std::uint64_t size) {

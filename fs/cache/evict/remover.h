@@ -84,6 +84,7 @@ class Remover {
   void visit(Job& job, Link& link);
   void leave(const Job& job, Node& directory);
 
+  void tell_watchers(Item& item, const Reason& reason);
   void record(const Link& link, const Reason& reason, std::uint64_t size);
   void unlink(Link& link);
   void invalidate(const Link& link);

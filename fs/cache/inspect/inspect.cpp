@@ -80,11 +80,27 @@ EntryInfo info_of(Item& entry) {
   return info;
 }
 
-Explanation explanation_of(Parts& parts, const std::string& path) {
+std::optional<std::vector<EntryInfo>> next_entries(EntryWalk& walk, const Access& access) {
+  if (walk.is_done()) return std::nullopt;
+  std::vector<EntryInfo> slice;
+  run_slice([&] {
+    Item* entry = walk.step();
+    if (entry == nullptr) return !walk.is_done();
+    if (!access.is_restricted()) {
+      slice.push_back(info_of(*entry));
+    } else if (auto name = access.name_of(node_for(*entry))) {
+      slice.emplace_back(info_of(*entry)).path = std::move(*name);
+    }
+    return true;
+  });
+  return slice;
+}
+
+Explanation explanation_of(Parts& parts, const std::string& path, const Access& access) {
   Node* node = parts.tree.find(path);
   Explanation explanation{.exists = node != nullptr};
   if (node == nullptr) {
-    const auto& removal = explanation.removal = parts.history.find(path);
+    const auto& removal = explanation.removal = parts.history.find(path, access);
     const bool was_directory = removal && removal->is_directory && removal->path == path;
     explanation.rules = rules_for(parts.rules, path, was_directory);
     return explanation;
@@ -94,6 +110,7 @@ Explanation explanation_of(Parts& parts, const std::string& path) {
   const Node* folder = node->is_directory() ? node : node->parent();
   if (Item* entry = entry_of(*node)) {
     explanation.entry = info_of(*entry);
+    if (!access.may_learn(explanation.entry->path)) explanation.entry->path = path;
     folder = node_for(*entry).parent();
     if (explanation.entry->folder == FolderKind::kHasMarker) {
       note_rule(parts.rules, parts.inference.marker_of(node_for(*entry)), explanation.rules);

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "fs/cache/parts.h"
 
@@ -31,7 +32,9 @@ class EntryWalk {
 };
 
 EntryInfo info_of(Item& entry);
+// Walks on for one slice. Gives none at the end.
+std::optional<std::vector<EntryInfo>> next_entries(EntryWalk& walk, const Access& access);
 // All but the place in the order, which takes a Sweep to count.
-Explanation explanation_of(Parts& parts, const std::string& path);
+Explanation explanation_of(Parts& parts, const std::string& path, const Access& access);
 
 }  // namespace lrufs::cache

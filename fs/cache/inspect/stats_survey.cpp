@@ -23,7 +23,7 @@ void keep_first(std::vector<T>& items, std::size_t most, Key key) {
 
 class Survey {
  public:
-  explicit Survey(Parts& parts) : parts_(parts) {}
+  Survey(Parts& parts, Access access) : parts_(parts), access_(std::move(access)) {}
 
   // Looks at one account. False if there is none left.
   bool step() {
@@ -52,6 +52,9 @@ class Survey {
   void add_folder(Directory& folder, const Accounts::Account& account) {
     const Sums share = share_of(folder.item);
     const policy::Usage counted = share.total - share.uncounted;
+    ++stats_.folder_count;
+    in_folders_ += counted;
+    if (!access_.may_learn(folder.node().links->name())) return;
     FolderStats& stats =
         stats_.folders.emplace_back(FolderStats{std::string(folder.node().links->name()),
                                                 counted.bytes, counted.entries, account.counters});
@@ -59,15 +62,15 @@ class Survey {
     if (victim != nullptr && share.total.entries > share.held.entries) {
       stats.next_victim_used_at = victim->used_at;
     }
-    ++stats_.folder_count;
-    in_folders_ += counted;
   }
 
   void add_quota(Directory& folder, const Accounts::Account& account) {
     const policy::Usage counted = folder.sums.total - folder.sums.uncounted;
-    stats_.quotas.push_back({path_of(folder.node()), account.quota(), counted.bytes,
-                             counted.entries, account.counters});
     ++stats_.quota_count;
+    std::string path = path_of(folder.node());
+    if (!access_.may_learn(path)) return;
+    stats_.quotas.push_back(
+        {std::move(path), account.quota(), counted.bytes, counted.entries, account.counters});
   }
 
   // The files that are in no folder.
@@ -104,8 +107,13 @@ class Survey {
     stats_.held_size = budget.held.bytes - budget.uncounted.bytes;
     stats_.disk_size = parts_.store.disk_use().store;
     stats_.fault = parts_.store.fault();
-    for (const auto& warning : {parts_.processes.warning(), parts_.inference.warning()}) {
-      if (warning) stats_.warnings.push_back(*warning);
+    stats_.watchers = parts_.history.watchers().count();
+    if (const auto& warning = parts_.processes.warning()) stats_.warnings.push_back(*warning);
+    if (const auto& warning = parts_.inference.warning()) {
+      stats_.warnings.push_back(access_.is_restricted()
+                                    ? "a job lost its own files while it was filling a folder; the "
+                                      "cache's owner can see which"
+                                    : *warning);
     }
     parts_.counters.report(stats_);
 
@@ -130,6 +138,7 @@ class Survey {
   }
 
   Parts& parts_;
+  Access access_;
   Stats stats_;
   InodeNumber last_{};
   policy::Usage in_folders_;
@@ -137,13 +146,14 @@ class Survey {
 
 }  // namespace
 
-void survey_stats(Parts& parts, std::function<void(Stats)> done) {
+void survey_stats(Parts& parts, const Access& access, std::function<void(Stats)> done) {
   parts.inference.poll();
-  run_in_slices(parts.loop, [&parts, survey = Survey(parts), done = std::move(done)]() mutable {
-    if (parts.inference.step() || survey.step()) return true;
-    done(survey.finish());
-    return false;
-  });
+  run_in_slices(parts.loop,
+                [&parts, survey = Survey(parts, access), done = std::move(done)]() mutable {
+                  if (parts.inference.step() || survey.step()) return true;
+                  done(survey.finish());
+                  return false;
+                });
 }
 
 }  // namespace lrufs::cache

@@ -7,6 +7,6 @@
 namespace lrufs::cache {
 
 // Gathers the statistics of the local cache: at once, or in slices if it has very many folders.
-void survey_stats(Parts& parts, std::function<void(Stats)> done);
+void survey_stats(Parts& parts, const Access& access, std::function<void(Stats)> done);
 
 }  // namespace lrufs::cache

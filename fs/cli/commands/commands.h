@@ -12,6 +12,7 @@ Command unmount_command();
 Command stats_command();
 Command ls_command();
 Command explain_command();
+Command watch_command();
 Command resize_command();
 Command clear_command();
 Command pin_command();

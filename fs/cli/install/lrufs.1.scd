@@ -42,7 +42,7 @@ commands that would change the cache refuse.
 
 *stats* _DIR_ [*--json*]
 	Shows fill, hit rate, evictions and disk use, overall and for each
-	top-level folder, and the hit rate that other sizes would have had.
+	top-level folder and quota, and the hit rate that other sizes would have had.
 
 *ls* _DIR_ [*--json*]
 	Lists the entries beneath _DIR_, next victim first.
@@ -51,8 +51,13 @@ commands that would change the cache refuse.
 	Shows its entry, its rules and its place in the LRU list. For an absent
 	path, tells whether it was lately evicted or rejected, and why.
 
+*watch* _DIR_ [*--json*]
+	Prints each eviction and rejection beneath _DIR_ as it happens, with the
+	path whose write needed the room.
+
 *resize* _DIR_ _LIMITS_
-	Changes limits while mounted.
+	Changes limits while mounted. On a folder inside, *--max-size* sets its
+	quota.
 
 *clear* _DIR_ [*--older-than* _TIME_] [*--dry-run*]
 	Evicts all beneath _DIR_ that is neither kept nor open.

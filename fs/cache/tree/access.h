@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "fs/cache/api/caller.h"
+#include "fs/cache/tree/tree.h"
+
+namespace lrufs::cache {
+
+// What a command about one path may tell and do. Without a user it may do everything.
+//
+// A user learns only the names that listing would show them, and those on the path that they gave.
+// A folder that they own hides nothing, since they could change its mode.
+class Access {
+ public:
+  Access(const Tree& tree, std::optional<User> user, std::string_view top = {});
+
+  [[nodiscard]] bool is_restricted() const { return user_.has_value(); }
+  // Whether the user may look the path up.
+  [[nodiscard]] bool may_reach() const { return may_learn(top_); }
+  // Whether it also is, or is in, a folder that they own.
+  [[nodiscard]] bool may_manage() const;
+
+  // Whether all folders that `path` leads through show its names. One that is gone shows none.
+  [[nodiscard]] bool may_learn(std::string_view path) const;
+  // The same for a path from the time when the tree's last cookie was `cookie`. A folder that was
+  // made since then says nothing of the one that had its name.
+  [[nodiscard]] bool may_learn(std::string_view path, std::uint64_t cookie) const;
+  // Whether `path` is the command's, or above or beneath it, and may be learnt.
+  [[nodiscard]] bool covers(std::string_view path) const;
+  // A path of the node that is covered.
+  [[nodiscard]] std::optional<std::string> name_of(const Node& node) const;
+  // Whether the node has no name outside the command's path, and none that is hidden.
+  [[nodiscard]] bool may_clear(const Node& node) const;
+
+ private:
+  // `wanted` is a mask of S_IROTH and S_IXOTH.
+  [[nodiscard]] bool permits(const Node& folder, mode_t wanted) const;
+
+  const Tree* tree_;
+  std::optional<User> user_;
+  std::string top_;
+};
+
+}  // namespace lrufs::cache
