@@ -108,6 +108,7 @@ bool is_in_use(const Item& item) {
 // A whole folder with kept files is evicted where it stands. They stay, and so do its directories
 // until they are empty.
 bool is_evicted(const Node& node) {
+  if (!EvictingFlag::is_any_set()) return node.evicted;
   bool stays = node.is_directory();
   for (const Item* at = &node; at != nullptr; at = above(*at)) {
     if (at->evicted) return true;

@@ -14,7 +14,10 @@ bool Remover::evict(Item& entry, const Reason& reason) {
   deps_.inference.evicting(entry, reason.cause);
 
   if (entry.is_stem) {
-    deps_.entries.update(entry, [&] { entry.evicted = as_container(entry)->evicting = true; });
+    deps_.entries.update(entry, [&] {
+      entry.evicted = true;
+      as_container(entry)->evicting.set(true);
+    });
     start({.reason = reason, .stem = entry.number});
   } else if (Node& node = *as_node(entry); node.is_directory()) {
     evict_directory(node, reason);
@@ -67,7 +70,7 @@ void Remover::evict_directory(Node& directory, const Reason& reason) {
 
   record(*directory.links, reason, folder.sums.total.bytes);
   deps_.group_writers.evicted(directory);
-  deps_.entries.update(directory, [&] { folder.evicting = true; });
+  deps_.entries.update(directory, [&] { folder.evicting.set(true); });
   deps_.dirty.note_change(directory);
   if (!job.spares_kept) {
     directory.evicted = true;
@@ -144,7 +147,13 @@ bool Remover::advance(Job& job) {
 void Remover::visit(Job& job, Link& link) {
   Node& node = *link.node;
   if (job.spares_kept && !may_remove_from_folder(link)) return;
-  if (node.is_directory()) return job.names.enter(node);
+  if (node.is_directory()) {
+    if (!job.spares_kept) {  // cut off from above, so that no step costs more for lying deep
+      node.evicted = true;
+      deps_.entries.move(node, nullptr);
+    }
+    return job.names.enter(node);
+  }
   if (&link == node.links) return evict_file(node, job.reason);
   unlink(link);
   if (node.known) deps_.kernel.invalidate_attributes(node.number);
@@ -154,7 +163,7 @@ void Remover::leave(const Job& job, Node& directory) {
   const NodeRef alive(&directory);
   Directory& folder = directory.directory();
   if (job.names.is_done()) {
-    deps_.entries.update(directory, [&] { folder.evicting = false; });
+    deps_.entries.update(directory, [&] { folder.evicting.set(false); });
     deps_.dirty.note_change(directory);
   }
   if (directory.links == nullptr) return deps_.tree.collect(directory);

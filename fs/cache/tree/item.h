@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "policy/budget.h"
@@ -59,6 +60,31 @@ struct Sums {
   bool operator==(const Sums&) const = default;
 };
 
+// Whether a container is out of the sums above, and its names are being removed. As a rule none is,
+// and knowing that spares each request a walk to the root.
+class EvictingFlag {
+ public:
+  EvictingFlag() = default;
+  EvictingFlag(const EvictingFlag&) = delete;
+  EvictingFlag& operator=(const EvictingFlag&) = delete;
+  ~EvictingFlag() { set(false); }
+
+  static bool is_any_set() { return count() > 0; }
+  explicit operator bool() const { return is_set_; }
+  void set(bool is_set) {
+    if (is_set != is_set_) count() += is_set ? 1 : -1;
+    is_set_ = is_set;
+  }
+
+ private:
+  static std::atomic<int>& count() {
+    static std::atomic<int> in_process = 0;
+    return in_process;
+  }
+
+  bool is_set_ = false;
+};
+
 struct Container {
   explicit Container(Item& self) : item(self) {}
 
@@ -67,7 +93,7 @@ struct Container {
   Sums sums;
   std::uint64_t last_use = 0;  // of anything that is or was in it
   bool is_loading = false;     // it is not yet in the sums or the order above
-  bool evicting = false;       // it is out of the sums above, and its names are being removed
+  EvictingFlag evicting;
 };
 
 // Files of one directory that a `stem` or `sidecar` rule makes one entry.
