@@ -62,7 +62,7 @@ std::string fetching_text(const cache::Fetched& so_far) {
   using enum cache::Fetched::Stage;
   if (so_far.stage == kWaitingForTurn) return "Waiting for another fetch to end";
   if (so_far.stage == kListing) {
-    return "Listing the bucket: " + count_text(so_far.shared, "shared file", "shared files");
+    return "Listing the bucket: " + count_text(so_far.listed, "file", "files");
   }
   return fmt::format("{}, with {} to go", fetched_amount(so_far), count_text(so_far.queued));
 }

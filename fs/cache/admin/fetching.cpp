@@ -12,7 +12,8 @@
 namespace lrufs::cache {
 namespace {
 
-// About 100,000 files. A folder with more that fit is listed again for each such batch.
+// About 100,000 files. A folder with more is listed again after each batch, until none is left that
+// fits.
 constexpr std::size_t kBatchMemory = 10U << 20U;
 constexpr std::chrono::milliseconds kTurnCheck{100};
 
@@ -78,10 +79,12 @@ class Fetching {
   }
 
   Result<> list(bool is_first) {
+    listed_ = 0;
     for (std::string token;;) {
       Result<remote::FilePage> page = remote_.list(folder_, token);
       if (!page && page.error().code == ECANCELED) return fail(ESHUTDOWN);
       if (!page) return fail(EIO, "cannot list the bucket: " + page.error().message);
+      listed_ += page->files.size();
       Result<> taken = offer_wanted(page->files, is_first).and_then([&] {
         return report(Fetched::Stage::kListing);
       });
@@ -128,6 +131,7 @@ class Fetching {
     };
     return parts_.loop.await(look).and_then([&] {
       totals_.stage = stage;
+      totals_.listed = listed_;
       return progress_(totals_) ? Result<>() : fail(ECANCELED);
     });
   }
@@ -138,6 +142,7 @@ class Fetching {
   const std::string& folder_;
   const Progress& progress_;
   NewestFiles newest_{kBatchMemory};
+  std::uint64_t listed_ = 0;
   Fetched totals_;
 };
 

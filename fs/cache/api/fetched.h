@@ -15,7 +15,8 @@ struct Fetched {
   }
 
   Stage stage = Stage::kWaitingForTurn;
-  std::uint64_t shared = 0;  // that the bucket has beneath the folder
+  std::uint64_t listed = 0;  // in the latest pass over the folder
+  std::uint64_t shared = 0;  // of all that the bucket has there
   std::uint64_t queued = 0;
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;    // also of downloads under way

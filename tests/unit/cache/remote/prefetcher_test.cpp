@@ -44,6 +44,7 @@ TEST_F(PrefetchTest, TheNewestThatFitArriveAndAreEvictedLast) {
   ASSERT_TRUE(put("local", 10));
   const Fetched fetched = fetch().value();
   EXPECT_EQ(order(), (Paths{"local", "tiny.obj", "x/e.obj", "a.obj", "x/y/c.obj"}));
+  EXPECT_EQ(fetched.listed, 7);
   EXPECT_EQ(fetched.files, 4);
   EXPECT_EQ(fetched.bytes, 35);
   EXPECT_EQ(fetched.without_room(), 3);
