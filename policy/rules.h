@@ -113,6 +113,9 @@ class Rules {
   DirectoryVerdict directory(Scope parent, std::string_view name);
   [[nodiscard]] FileVerdict file(Scope parent, std::string_view name) const;
 
+  // Whether a file with this verdict shows that its folder, and each above, is a collection.
+  [[nodiscard]] bool splits_folder(const FileVerdict& verdict) const;
+
   // Whether some `marker` rule looks for this name.
   [[nodiscard]] bool is_marker_name(std::string_view name) const;
   // The first `marker` rule whose names a folder all has.

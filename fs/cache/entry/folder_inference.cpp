@@ -75,6 +75,20 @@ std::optional<policy::RuleId> FolderInference::marker_of(const Node& folder) con
   });
 }
 
+// A clone's .cargo/config.toml is not the user's setting, and would leave the clone standing as a
+// shell. A dot folder with a marker may well be a tool's home, with the settings directly in it.
+bool FolderInference::overrides_keep(const Directory& folder,
+                                     std::optional<policy::RuleId> keep) const {
+  if (!rules_.is_default(keep)) return false;
+  const Link* link = folder.node().links;
+  const bool is_home = link != nullptr && link->name().starts_with('.');
+  for (const Directory* at = is_home ? folder.parent() : &folder; at != nullptr;
+       at = at->parent()) {
+    if (at->has_marker && is_whole(*at)) return true;
+  }
+  return false;
+}
+
 void FolderInference::made(Node& node, pid_t process) {
   if (!is_on()) return;
   if (node.is_directory()) {
@@ -88,9 +102,13 @@ void FolderInference::made(Node& node, pid_t process) {
   note_writer(node.parent()->directory(), nullptr, writers_.writer_for(process), Content::kEmpty);
 }
 
+void FolderInference::first_write(Node& file, pid_t process) {
+  file.never_written = false;
+  note_addition(*file.links, nullptr, process, Content::kBytes);
+}
+
 void FolderInference::added(const Link& link, pid_t process) {
-  if (has_bytes(*link.node)) link.node->never_written = false;
-  note_addition(link, nullptr, process);
+  note_addition(link, nullptr, process, has_bytes(*link.node) ? Content::kBytes : Content::kEmpty);
 }
 
 // A file that took long to write must not make the next one late.
@@ -119,7 +137,8 @@ void FolderInference::renamed(const Link& link, const Node& former_parent, pid_t
   }
   if (lately_removed_.contains(hash_of(link))) node.is_late = false;
   if (link.parent == &former_parent) return;
-  note_addition(link, common_folder(*link.parent, former_parent), process);
+  note_addition(link, common_folder(*link.parent, former_parent), process,
+                has_bytes(node) ? Content::kBytes : Content::kEmpty);
 }
 
 void FolderInference::removing(const Link& link) {
@@ -143,6 +162,14 @@ void FolderInference::split(Directory& folder, FolderKind reason) {
     if (reason == FolderKind::kSplitByRule && at->kind == reason) break;
     if (reason == FolderKind::kSplitByRule || may_be_whole(*at)) set_kind(*at, reason);
   }
+}
+
+// A flat cache that filled the limit in one go could otherwise never get the file that parts it.
+bool FolderInference::split_for_new_name(Directory& folder) {
+  const Item* entry = entry_of(folder.item);
+  if (entry == nullptr || folder.in_group || as_directory(*entry)->has_marker) return false;
+  split(folder, FolderKind::kAddedToLater);
+  return true;
 }
 
 void FolderInference::evicting(Item& entry, Cause cause) {
@@ -211,13 +238,13 @@ Directory* FolderInference::note_writer(Directory& start, const Directory* end,
 }
 
 // The folders from `end` up held the file already.
-void FolderInference::note_addition(const Link& link, const Directory* end, pid_t process) {
+void FolderInference::note_addition(const Link& link, const Directory* end, pid_t process,
+                                    Content content) {
   Node& node = *link.node;
   if (!is_on() || link.parent->is_root() || node.sidecar) return;
-  const bool is_addition = has_bytes(node) && !lately_removed_.contains(hash_of(link));
+  if (lately_removed_.contains(hash_of(link))) content = Content::kEmpty;
   const FolderWriters::Writer writer = writers_.writer_for(process);
-  Directory* late = note_writer(link.parent->directory(), end, writer,
-                                is_addition ? Content::kBytes : Content::kEmpty);
+  Directory* late = note_writer(link.parent->directory(), end, writer, content);
   if (late == nullptr) return;
   node.is_late = true;
   LateFile file{&node, &late->node(), writer, now()};
@@ -230,7 +257,8 @@ void FolderInference::note_addition(const Link& link, const Directory* end, pid_
 
 void FolderInference::confirm(const LateFile& file) {
   const Node& node = *file.node;
-  if (!node.is_late || node.links == nullptr || !has_bytes(node)) return;
+  if (!node.is_late || node.links == nullptr) return;
+  if (!has_bytes(node) && !node.is(FileState::kWriting)) return;
   const auto is_inside = [&](const Link* link) { return is_within(*link->parent, *file.folder); };
   if (is_inside(node.links) || is_inside(node.links->previous)) {
     split(file.folder->directory(), FolderKind::kAddedToLater);

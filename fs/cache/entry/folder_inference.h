@@ -30,10 +30,15 @@ class FolderInference {
   static FolderKind kind_of(const Directory& folder);
   // The rule that finds a marker in the folder, if one does.
   [[nodiscard]] std::optional<policy::RuleId> marker_of(const Node& folder) const;
+  // Whether a name in the folder that this rule would keep is a part of a value instead.
+  [[nodiscard]] bool overrides_keep(const Directory& folder,
+                                    std::optional<policy::RuleId> keep) const;
 
   // What users do. `process` is 0 if it cannot be seen.
   void made(Node& node, pid_t process);
-  // The file has got its first bytes, or another name.
+  // Call before the limits are checked: the file holds its folder only if that stays whole.
+  void first_write(Node& file, pid_t process);
+  // The file has got another name.
   void added(const Link& link, pid_t process);
   // Its writers are done with it, whatever came of that.
   void finished(Node& node);
@@ -46,6 +51,8 @@ class FolderInference {
   void forget(Directory& folder) { writers_.forget(folder); }
   // Makes collections of the folder and of all above it.
   void split(Directory& folder, FolderKind reason);
+  // There is no room for a new name in the folder. Gives whether that has parted a whole one.
+  bool split_for_new_name(Directory& folder);
   // The entry is about to be evicted, without what is around it.
   void evicting(Item& entry, Cause cause);
   // For a folder that is being loaded: that process is still filling it.
@@ -74,7 +81,7 @@ class FolderInference {
   // Gives the innermost folder for which the file is late, if any.
   Directory* note_writer(Directory& start, const Directory* end, FolderWriters::Writer writer,
                          Content content);
-  void note_addition(const Link& link, const Directory* end, pid_t process);
+  void note_addition(const Link& link, const Directory* end, pid_t process, Content content);
   void confirm(const LateFile& file);
   void set_added_at(Directory& folder);
   void set_kind(Directory& folder, FolderKind kind);

@@ -85,6 +85,9 @@ Grouper::Placement Grouper::placement_of(const Link& link) const {
   const Node& node = *link.node;
   const Directory& directory = link.parent->directory();
   Placement placement{deps_.rules.file(directory.scope, link.name())};
+  if (deps_.inference.overrides_keep(directory, placement.verdict.keep)) {
+    placement.verdict.keep.reset();
+  }
   if (!directory.in_group && (node.is_file() || node.is_symlink())) {
     placement.stem = stem_of({*link.parent, link.name()}, placement.verdict);
   }
@@ -149,7 +152,7 @@ void Grouper::place_directory(Link& link) {
     directory.is_group = in_group && !parent.in_group;
     directory.in_group = in_group;
     directory.is_split = verdict.split.has_value();
-    node.kept = verdict.keep.has_value();
+    node.kept = verdict.keep && !deps_.inference.overrides_keep(parent, verdict.keep);
   });
   move(node, &parent);
   deps_.accounts.review(directory, verdict.quota ? verdict.quota_size : policy::kUnlimited);
@@ -201,15 +204,10 @@ void Grouper::move(Node& node, Container* container) {
   if (former != nullptr && former->item.is_stem) deps_.stems.lost_file(static_cast<Stem&>(*former));
 }
 
-// The names that the default rules share are those of flat caches. A default stem may well be a
-// chance match inside some package, but a user's is meant to be the entry.
 void Grouper::split_for(Directory& folder, const policy::FileVerdict& verdict) {
   const policy::Rules& rules = deps_.rules;
   if (rules.is_users(verdict.split)) split_despite_markers(folder);
-  if (verdict.split || rules.is_default(verdict.share) || rules.is_users(verdict.sidecar) ||
-      (verdict.stem && rules.is_users(verdict.stem->rule))) {
-    deps_.inference.split(folder, FolderKind::kSplitByRule);
-  }
+  if (rules.splits_folder(verdict)) deps_.inference.split(folder, FolderKind::kSplitByRule);
 }
 
 void Grouper::split_despite_markers(Directory& folder) {

@@ -90,7 +90,11 @@ std::optional<Refusal> LimitCheck::new_name(Place place, mode_t mode) {
     return !budget.obstacle_to(more) &&
            (budget.excess().inodes == 0 || deps_.evictor.has_backlog());
   };
-  if (has_room(nullptr, more, fits)) return std::nullopt;
+  if (has_room(nullptr, more, fits) ||
+      (deps_.inference.split_for_new_name(place.parent.directory()) &&
+       has_room(nullptr, more, fits))) {
+    return std::nullopt;
+  }
   return no_room(0);
 }
 

@@ -144,9 +144,9 @@ void FileIo::note_writer(Handle& handle, const Caller& caller) {
 
 Result<> FileIo::grow(Node& node, std::uint64_t size, pid_t process) {
   if (size <= node.bytes()) return {};
+  if (node.never_written && node.links != nullptr) deps_.inference.first_write(node, process);
   if (const auto refusal = deps_.limits.growth(node, size)) return reject(node, *refusal);
   deps_.entries.update(node, [&] { node.attributes.size = size; });
-  if (node.never_written && node.links != nullptr) deps_.inference.added(*node.links, process);
   return {};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,15 @@ class PathRules {
 
   // The directory of the group that a file is in; empty if it is in none.
   std::string group(std::string_view path) { return walk(path).group; }
+
+  // The `marker` rule that a folder with these names meets, or "". A directory's ends in a slash.
+  [[nodiscard]] std::string marker(const std::set<std::string>& names) const {
+    const auto rule = rules_.marker([&](const MarkerName& wanted) {
+      return names.contains(wanted.name + '/') ||
+             (!wanted.is_directory && names.contains(wanted.name));
+    });
+    return rule ? rules_.describe(*rule) : "";
+  }
 
   Rules& rules() { return rules_; }
 

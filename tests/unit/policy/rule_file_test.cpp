@@ -32,6 +32,11 @@ TEST(RulesFile, KeepsEscapedBlanksAndHashesWithinAGlob) {
   EXPECT_EQ(normal("keep a\\  \nkeep \\#a#\nkeep a \\#b"), "keep a\\ \nkeep \\#a#\nkeep a \\#b\n");
 }
 
+TEST(RulesFile, HasSplitsMarkersAndQuotas) {
+  EXPECT_EQ(normal("split  my files/\nmarker\tHEAD  refs/ # bare\nquota a=b/=1.5 GiB\nquota !a"),
+            "split my files/\nmarker HEAD refs/\nquota a=b/=1.5 GiB\nquota !a\n");
+}
+
 TEST(RulesFile, EmptyOneHasNoRules) {
   EXPECT_EQ(normal(""), "");
   EXPECT_EQ(normal("\xef\xbb\xbf\r\n"), "");
@@ -58,6 +63,16 @@ TEST(RulesFile, BadLineIsRefusedWithFileLineAndCause) {
       {"stem *.a !*.b", "line of their own"},
       {"series *.lock?", "one marker"},
       {"pointer index/*", "two globs"},
+      {"split", "split needs a glob"},
+      {"marker *.git", "'*.git' is not a plain name"},
+      {"marker a/b", "not a plain name"},
+      {"marker /", "not a plain name"},
+      {"marker !.git", "'split' exempts a folder"},
+      {"quota models/", "needs a glob and a size"},
+      {"quota =5G", "needs a glob and a size"},
+      {"quota models/=0", "allows nothing"},
+      {"quota models/=much", "'much'"},
+      {"quota a[=5G", "[ without a ]"},
       {std::string("k\0e\0e\0p\0", 8), "save the file as UTF-8"},
   };
   for (const auto& [line, cause] : cases) {

@@ -150,6 +150,32 @@ TEST(Rules, DirectoriesThatMatchAlikeHaveOneScope) {
   EXPECT_NE(pkgs, rules.directory(rules.root(), "other").scope);
 }
 
+TEST(Rules, SplitHoldsForAllBeneathButGroupsAndExemptions) {
+  PathRules rules("split flat/\nsplit !flat/sdk/\ngroup flat/pkg/");
+  EXPECT_TRUE(rules.file("flat/a/b").split);
+  EXPECT_FALSE(rules.file("flat/sdk/a").split);
+  EXPECT_FALSE(rules.file("flat/pkg/a").split);
+  EXPECT_FALSE(rules.file("other/flat").split);
+}
+
+TEST(Rules, MarkerNeedsAllItsNamesAndASlashNeedsADirectory) {
+  const PathRules rules("marker index data/");
+  EXPECT_EQ(rules.marker({"data/", "index", "more"}), "marker index data/ (yours)");
+  EXPECT_NE(rules.marker({"data/", "index/"}), "");
+  EXPECT_EQ(rules.marker({"data", "index"}), "");
+  EXPECT_EQ(rules.marker({"data/"}), "");
+}
+
+TEST(Rules, QuotaIsOfTheMatchingFolderAloneAndTheLastWins) {
+  PathRules paths("quota /*/=2K\nquota /a=b/=1 MB\nquota !/free/");
+  Rules& rules = paths.rules();
+  const DirectoryVerdict team = rules.directory(rules.root(), "team");
+  EXPECT_EQ(team.quota_size, 2048U);
+  EXPECT_FALSE(rules.directory(team.scope, "inside").quota);
+  EXPECT_EQ(rules.directory(rules.root(), "a=b").quota_size, 1'000'000U);
+  EXPECT_FALSE(rules.directory(rules.root(), "free").quota);
+}
+
 TEST(Rules, UsersRulesDoNotSeeTheMountPoint) {
   PathRules rules("keep **/tool/x\nkeep tool", DefaultRules::kOn, "/home/tool");
   EXPECT_FALSE(rules.file("x").keep);
