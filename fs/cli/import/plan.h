@@ -21,11 +21,12 @@ struct Bundle {
   std::int64_t last_use = 0;  // the latest access or change in it or its whole folder, in ns
   bool is_entry = false;
   bool kept = false;
+  bool is_beneath_marker = false;
 };
 
 // Under the default rules, each outermost folder that is no collection is a whole folder: it was
-// filled in one go, so a tool may trust that all of it is there. Rules outrank that, so the groups
-// in it are not part of it.
+// filled in one go, so a tool may trust that all of it is there. A group in it is a value of its
+// own, unless a marker holds the folder together.
 struct ImportPlan {
   std::vector<SourceItem> folders;       // outside groups; a folder before those in it
   std::vector<Bundle> bundles;           // oldest use first

@@ -15,12 +15,12 @@ SourceItem written(const std::string& path, time_t second) {
   return {path, {.mode = S_IFREG, .size = 10, .modified = time, .changed = time, .born = time}};
 }
 
-std::vector<std::string> collections_of(const std::vector<SourceItem>& items) {
+FolderSet collections_of(const std::vector<SourceItem>& items, const RuledFolders& ruled = {}) {
   std::vector<Arrival> arrivals;
   for (const SourceItem& item : items) {
     if (const auto arrival = arrival_of(item)) arrivals.push_back(*arrival);
   }
-  return find_collections(arrivals);
+  return find_collections(arrivals, ruled);
 }
 
 TEST(Collections, AFileOverTenSecondsAfterTheLastMakesOne) {
@@ -92,6 +92,36 @@ TEST(Collections, WithoutBirthTimesAWriteCountsAndAChmodDoesNot) {
   EXPECT_THAT(collections_of(items), ElementsAre("", "d"));
   items[1].status.modified = {0, 0};
   EXPECT_THAT(collections_of(items), IsEmpty());
+}
+
+// A copy, made at one moment, of files that were written a day apart.
+std::vector<SourceItem> copy_of(const std::vector<std::string>& paths) {
+  std::vector<SourceItem> items;
+  for (const std::string& path : paths) {
+    items.push_back(written(path, 10'000'000));
+    items.back().status.modified = {static_cast<time_t>(86'400 * items.size()), 0};
+  }
+  return items;
+}
+
+TEST(Collections, ACopiedFolderOfNothingButHashesGoesByItsModificationTimes) {
+  const std::string one(32, 'a');
+  const std::string two(32, 'b');
+  EXPECT_THAT(collections_of(copy_of({"flat/0/" + one, "flat/0/" + two, "sdk/a", "sdk/b"})),
+              ElementsAre("", "flat", "flat/0"));
+  EXPECT_THAT(collections_of(copy_of({"sdk/blobs/" + one, "sdk/blobs/" + two, "sdk/index"})),
+              IsEmpty());
+  EXPECT_THAT(collections_of(copy_of({"set/" + one + ".jpg", "set/" + two + ".jpg"})), IsEmpty());
+  EXPECT_THAT(collections_of(copy_of({"log/0000000000000001", "log/0000000000000002"})), IsEmpty());
+}
+
+TEST(Collections, AMarkerOutranksTimesAndDefaultSplitsButNotAUsers) {
+  const std::vector items{written("t/repo/src/a", 0), written("t/repo/src/b", 100)};
+  RuledFolders ruled{.split = {"t/repo/ccache/0"}, .marked = {"t/repo"}};
+  EXPECT_THAT(collections_of(items, ruled), ElementsAre("", "t"));
+  ruled.split_despite_markers = {"t/repo/ccache"};
+  EXPECT_THAT(collections_of(items, ruled),
+              ElementsAre("", "t", "t/repo", "t/repo/ccache", "t/repo/ccache/0", "t/repo/src"));
 }
 
 }  // namespace

@@ -100,6 +100,40 @@ TEST_F(ImportPlanning, TrimmingTakesAFolderThatWasFilledInOneGoWholeOrNotAtAll) 
   EXPECT_EQ(trimmed.folders[0].path, "new");
 }
 
+TEST_F(ImportPlanning, TrimmingTakesTheRecentFilesOfAFolderThatARuleSplits) {
+  const std::string result = "tool/ccache/0/1/" + std::string(38, 'e');
+  add("tool/ccache/0/2/" + std::string(38, 'e'), 10);
+  add("tool/flat/old", 20);
+  add(result, 30);
+  add("tool/flat/new", 40);
+  ImportPlan trimmed = plan("split flat/");
+  EXPECT_EQ(trim_to_fit(trimmed, room_for(2, 2)), 2U);
+  EXPECT_THAT(bundles_of(trimmed), testing::ElementsAre(result, "tool/flat/new"));
+}
+
+TEST_F(ImportPlanning, TrimmingLeavesNoPartOfAFolderWithAMarker) {
+  for (const char* name : {".git/HEAD", ".cargo/config.toml", "models--a--b/x", "src/a"}) {
+    add(std::string("repo/") + name, 50);
+  }
+  add("repo/0/1/" + std::string(38, 'e'), 50);
+  add("tagged/CACHEDIR.TAG", 40);
+  add("tagged/a", 40, "1234");
+  add("plain", 10);
+  ImportPlan trimmed = plan("");
+  trim_to_fit(trimmed, room_for(4, 4));
+  EXPECT_THAT(bundles_of(trimmed), testing::ElementsAre("plain"));
+  EXPECT_THAT(trimmed.folders, testing::IsEmpty());
+}
+
+TEST_F(ImportPlanning, ASourceWithAMarkerIsWholeUnlessItBecomesTheCachesRoot) {
+  add(".git/HEAD", 10);
+  add("a", 20);
+  ImportPlan in_folder = plan("", "clone");
+  EXPECT_EQ(trim_to_fit(in_folder, room_for(1, 1)), 2U);
+  ImportPlan in_root = plan("");
+  EXPECT_EQ(trim_to_fit(in_root, room_for(1, 1)), 1U);
+}
+
 TEST_F(ImportPlanning, AnInterruptionAtAnyStepLeavesNoPartOfAnEntry) {
   add("pkgs/a/one", 10);
   add("pkgs/a/sub/two", 10);
