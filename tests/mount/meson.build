@@ -28,6 +28,7 @@ mount_tests = executable(
   'steps.cpp',
   'unnamed_files_test.cpp',
   'value_caches_test.cpp',
+  'whole_folders_test.cpp',
   'working_folder_test.cpp',
   'writers_test.cpp',
   'xattr_test.cpp',
