@@ -61,8 +61,12 @@ MORE_TOOL_PACKAGES=(
   fontconfig
   guile-3.0
   maven
+  mercurial
   restic
+  rocksdb-tools
   ruby
+  skopeo
+  subversion
 )
 
 # The tools that Debian lacks, as environments of conda-forge's packages. CI installs only `quick`,
@@ -71,11 +75,11 @@ declare -A TOOL_ENVIRONMENTS=(
   [quick]='python=3.12 bun=1.3 deno=2.8 huggingface_hub=1.32 joblib=1.6 mypy=1.20 pre-commit=4.7
            ruff=0.16 sccache=0.11 uv=0.12 virtualenv=21.14 zig=0.15'
   [bazel]='bazel=7.7.1'
-  [data]='python=3.12 aiohttp datasets fsspec numba pooch'
+  [data]='python=3.12 aiohttp datasets fsspec numba pooch zarr'
   [gradle]='gradle'
   [javascript]='nodejs pnpm yarn'
   [jax]='python=3.12 jax jaxlib=*=cpu* filelock'
-  [python]='python=3.12 black conda pdm poetry pylint pytest'
+  [python]='python=3.12 black conan conda pdm poetry pylint pytest'
   [tf]='python=3.12 tensorflow-cpu'
   [torch]='python=3.12 pytorch-cpu setuptools'
 )

@@ -2,10 +2,10 @@
 # takes several, so that one tool runs while the others wait for time to pass.
 run_tools = find_program('run.py')
 foreach name, tools : {
-  'build': ['Cargo', 'Ccache', 'Go', 'Sccache'],
-  'packages': ['Apt', 'Micromamba', 'Npm'],
-  'python': ['Diskcache', 'HuggingFace', 'Joblib', 'Pip', 'Uv'],
-  'scripts': ['Ruff'],
+  'build': ['Cargo', 'CargoTarget', 'Ccache', 'CMake', 'Go', 'Sccache', 'Zig'],
+  'packages': ['Apt', 'Bun', 'Deno', 'Micromamba', 'MicromambaEnvironments', 'Npm'],
+  'python': ['Diskcache', 'HuggingFace', 'Joblib', 'Pip', 'Uv', 'Virtualenv'],
+  'scripts': ['GitClone', 'GitMirror', 'Mypy', 'PreCommit', 'Ruff', 'Tar', 'Toolchain', 'Venv'],
 }
   test(
     'tools-' + name,

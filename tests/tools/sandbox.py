@@ -16,7 +16,8 @@ from turns import turn
 
 class Sandbox(unittest.TestCase):
     needs: tuple[str, ...] = ()  # the programs that `call` finds by their names
-    mount_flags: list[str] = []
+    rules: tuple[str, ...] = ()  # the flags that the tool needs, if the default rules will not do
+    mount_flags: list[str] = []  # from the command line
 
     @classmethod
     def find(cls) -> None:
@@ -65,7 +66,7 @@ class Sandbox(unittest.TestCase):
 
     def mount(self, place: str = "volume") -> Mount:
         store = Path(tempfile.mkdtemp(dir=self.scratch)) / "store"
-        mount = Mount(self.scratch / place, store, self.mount_flags)
+        mount = Mount(self.scratch / place, store, [*self.rules, *self.mount_flags])
         self.addCleanup(mount.unmount)
         return mount
 

@@ -96,3 +96,26 @@ class CargoSparse(CargoCase, OrderedCuts):
         (home / "registry").symlink_to(cache)
         return self.build(home, f"sparse+{self.server.url}/index/",
                           {f"crate{unit}": 'version = "1", registry = "local"'})
+
+
+class CargoTarget(CargoCase):
+    """cargo takes a fingerprint as proof of all that a build script wrote."""
+
+    folder = ".cache/target"
+    one_value = True
+    script = b"""fn main() {
+        std::fs::write(std::env::var("OUT_DIR").unwrap() + "/data", include_bytes!("data")).unwrap()
+    }"""
+
+    def work(self, cache: Path, unit: int) -> bool:
+        project = self.lasting(f"project{unit}", {
+            "Cargo.toml": crate(f"project{unit}")["Cargo.toml"], "build.rs": self.script,
+            "data": payload(unit), "src/lib.rs": b""})
+        output = self.call(self.tools / "cargo", "check", "--offline", "--message-format=json",
+                           "--quiet", cwd=project, RUSTC=self.tools / "rustc",
+                           CARGO_TARGET_DIR=cache, RUSTFLAGS="-Cprefer-dynamic",
+                           LD_LIBRARY_PATH=self.tools.parent / "lib")
+        messages = [json.loads(line) for line in output.splitlines()]
+        [out] = (message["out_dir"] for message in messages if "out_dir" in message)
+        self.assert_holds(Path(out), {"data": payload(unit)})
+        return all(message.get("fresh", True) for message in messages)

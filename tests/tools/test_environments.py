@@ -27,6 +27,24 @@ class ProjectManagerCase(ToolCase):
             {settings}""".encode()})
 
 
+class Poetry(ProjectManagerCase):
+    """The project's environment lives in the cache too."""
+
+    folder = ".cache/pypoetry"
+    needs = ("poetry",)
+
+    def work(self, cache: Path, unit: int) -> bool:
+        files = self.publish(name := f"package{unit}")
+        project = self.project(name, f"""[[tool.poetry.source]]
+                                         name = "only"
+                                         url = "{self.server.url}/simple/" """)
+        self.call("poetry", "install", "--no-root", cwd=project, POETRY_CACHE_DIR=cache,
+                  POETRY_KEYRING_ENABLED="false", POETRY_VIRTUALENVS_OPTIONS_NO_PIP="true")
+        [package] = cache.glob(f"virtualenvs/*/lib/*/site-packages/{name}")
+        self.assert_holds(package.parent, files)
+        return not self.server.served("/files/")
+
+
 class Pdm(ProjectManagerCase):
     """With the setting that keeps unpacked packages."""
 
@@ -42,6 +60,24 @@ class Pdm(ProjectManagerCase):
                   PDM_PYPI_URL=f"{self.server.url}/simple", PDM_PYPI_VERIFY_SSL="false")
         self.assert_holds(next(project.glob(".venv/lib/*/site-packages")), files)
         return not self.server.served("/files/")
+
+
+class Virtualenv(SmallCache):
+    """Each unit seeds an environment with another version of a stand-in for pip."""
+
+    folder = ".cache/virtualenv"
+    needs = ("virtualenv",)
+
+    def work(self, cache: Path, unit: int) -> bool:
+        version, files = f"99.{unit}", under("pip", assets(unit))
+        wheels = self.lasting(f"wheels{unit}", {
+            f"pip-{version}-py3-none-any.whl": wheel("pip", files, version)})
+        project = self.fresh("project")
+        output = self.call("virtualenv", "-vv", "--app-data", cache, "--no-periodic-update",
+                           "--no-download", "--no-setuptools", "--extra-search-dir", wheels,
+                           "--pip", version, project)
+        self.assert_holds(next(project.glob("lib/*/site-packages")), files)
+        return "build install image" not in output
 
 
 class Micromamba(SmallCache):
@@ -60,3 +96,24 @@ class Micromamba(SmallCache):
         self.install(cache, "create", prefix, name)
         self.assert_holds(prefix / name, assets(name))
         return not self.server.served(".tar.bz2")
+
+
+class Conda(Micromamba):
+    folder = ".conda/pkgs"
+    needs = ("conda",)
+    rounds = 2
+
+
+class MicromambaEnvironments(Micromamba):
+    """The environments are on the mount too, linked to the packages, and grow at a later use."""
+
+    folder = "micromamba"
+
+    def work(self, cache: Path, unit: int) -> bool:
+        name, prefix = f"package{unit}", cache / f"envs/environment{unit}"
+        if hit := prefix.exists():
+            self.install(cache / "pkgs", "install", prefix, f"extra{unit}")
+        else:
+            self.install(cache / "pkgs", "create", prefix, name)
+        self.assert_holds(prefix / name, assets(name))
+        return hit

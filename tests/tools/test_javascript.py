@@ -23,6 +23,14 @@ class PackageManagerCase(SmallCache):
         return not self.server.served(".tgz")
 
 
+class Bun(PackageManagerCase):
+    folder = ".bun/install/cache"
+    needs = ("bun",)
+
+    def install(self, cache: Path, project: Path) -> None:
+        self.call("bun", "install", cwd=project, BUN_INSTALL_CACHE_DIR=cache)
+
+
 class Pnpm(PackageManagerCase):
     folder = ".local/share/pnpm"
     needs = ("pnpm", "node")
@@ -44,6 +52,15 @@ class Yarn(PackageManagerCase):
         self.call("yarn", "install", cwd=project, YARN_GLOBAL_FOLDER=cache, YARN_ENABLE_TELEMETRY=0,
                   YARN_NPM_REGISTRY_SERVER=self.server.url, YARN_UNSAFE_HTTP_WHITELIST="127.0.0.1",
                   YARN_NODE_LINKER="node-modules")
+
+
+class Deno(PackageManagerCase):
+    folder = ".cache/deno"
+    needs = ("deno",)
+
+    def install(self, cache: Path, project: Path) -> None:
+        self.call("deno", "install", cwd=project, DENO_DIR=cache, DENO_NO_UPDATE_CHECK=1,
+                  NPM_CONFIG_REGISTRY=self.server.url)
 
 
 class NodeCompileCache(SmallCache):

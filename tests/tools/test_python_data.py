@@ -46,3 +46,21 @@ class Fsspec(PythonToolCase, SmallCache):
         super().work(cache, unit, url=url, target=(out := self.fresh("out")) / "file")
         self.assert_holds(out, {"file": payload(unit)})
         return not self.server.served(".bin")
+
+
+class HuggingFaceDatasets(PythonToolCase):
+    """Each use maps the data set anew, which adds a file to its folder."""
+
+    folder = ".cache/huggingface/datasets"
+    program = "use_datasets.py"
+    modules = ("datasets",)
+
+    def settings(self) -> dict[str, str]:
+        return {"HF_ENDPOINT": self.server.url, "HF_HUB_OFFLINE": "1",
+                "HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
+
+    def work(self, cache: Path, unit: int, **more: object) -> bool:
+        rows = "".join(f"{unit * 1000 + row}\n" for row in range(100))
+        source = self.lasting(f"source{unit}", {f"{split}.csv": f"number\n{rows}".encode()
+                                                for split in ("train", "test")})
+        return super().work(cache, unit, source=source)

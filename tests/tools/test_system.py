@@ -86,6 +86,27 @@ class Guile(SmallCache):
         return "compiling" not in output
 
 
+class RubyGems(ToolCase):
+    """RubyGems takes a file in specifications/ as proof of a folder in gems/."""
+
+    folder = ".gem"
+    needs = ("gem", "ruby")
+    one_value = True
+
+    def work(self, cache: Path, unit: int) -> bool:
+        name, files = f"package{unit}", assets(unit)
+        project = self.fresh("project", files | {"package.gemspec": f"""
+            Gem::Specification.new("{name}", "1") do |s|
+                s.summary = s.author = "test"
+                s.files = {json.dumps(list(files))}
+            end""".encode()})
+        output = self.call("sh", "-ec", 'gem list --installed --exact "$0" && exit\n'
+                           'gem build package.gemspec; gem install --local --no-document ./*.gem',
+                           name, cwd=project, GEM_HOME=cache)
+        self.assert_holds(cache / f"gems/{name}-1", files)
+        return "Successfully installed" not in output
+
+
 class Restic(ToolCase):
     folder = ".cache/restic"
     needs = ("restic",)

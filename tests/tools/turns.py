@@ -9,10 +9,10 @@ SECONDS_BETWEEN_JOBS = 10.5
 turn = threading.Lock()
 
 
-def wait_for_a_later_job() -> None:
+def wait_for_a_later_job(seconds: float = SECONDS_BETWEEN_JOBS) -> None:
     """Gives up the turn, which the caller must hold, until new files count as later additions."""
     turn.release()
     try:
-        time.sleep(SECONDS_BETWEEN_JOBS)
+        time.sleep(seconds)
     finally:
         turn.acquire()
