@@ -3,11 +3,14 @@
 #include "fs/cache/inspect/inspect.h"
 #include "fs/cache/inspect/stats_survey.h"
 #include "fs/cache/parts.h"
+#include "fs/cache/persist/restorer.h"
+#include "fs/cache/persist/rollback.h"
 #include "fs/cache/remote/remote_cache.h"
 
 namespace lrufs::cache {
 
-Result<std::unique_ptr<Cache>> Cache::open(const Config& config, KernelCache& kernel) {
+Result<std::unique_ptr<Cache>> Cache::open(const Config& config, KernelCache& kernel,
+                                           const Inheritance& inheritance) {
   // First, so that wrong settings make no store, and the server answers while the store loads.
   std::unique_ptr<remote::Tier> tier;
   if (config.remote) {
@@ -31,12 +34,38 @@ Result<std::unique_ptr<Cache>> Cache::open(const Config& config, KernelCache& ke
   cache->parts_ = std::make_unique<Parts>(config, kernel, cache->loop_, *cache->store_,
                                           std::move(settings), std::move(*rules));
   Parts& parts = *cache->parts_;
-  cache->loader_ = std::make_unique<Loader>(parts.loader());
-  const auto loaded = cache->loader_->read().and_then(
-      [&] { return check_unit(config.limits, parts.entries.budget().total.bytes); });
+  const auto loaded =
+      cache->load(inheritance)
+          .and_then([&] { return check_unit(config.limits, parts.entries.budget().total.bytes); })
+          .and_then([&] {
+            return config.keep_alive ? cache->start_journal(inheritance.state) : Result<>();
+          });
   if (!loaded) return fail(loaded.error());
   if (tier) cache->remote_ = std::make_unique<RemoteCache>(parts, std::move(tier));
+  if (cache->remote_) cache->remote_->restore(inheritance.state);
   return cache;
+}
+
+Cache::Cache() = default;
+
+Result<> Cache::load(const Inheritance& inheritance) {
+  loader_ = std::make_unique<Loader>(parts_->loader());
+  if (inheritance.state.empty()) return loader_->read({});
+  Restorer restorer(parts_->live_state(), inheritance);
+  return loader_->read(restorer.prepare()).map([&] {
+    if (!restorer.follows_crash()) return restorer.restore(loader_->unfinished());
+    rollback_ = std::make_unique<Rollback>(parts_->live_state(), inheritance.state,
+                                           loader_->unfinished(), restorer.open_for_writing());
+    restorer.restore(rollback_->lost());
+    rollback_->invalidate(inheritance.state);
+  });
+}
+
+Result<> Cache::start_journal(std::string_view inherited) {
+  parts_->group_writers.listener = [this](const Node& group, pid_t process) {
+    parts_->journal.add(saved::GroupWriter{group.number, path_of(group), process});
+  };
+  return parts_->journal.start(inherited, [this] { return checkpoint_of(parts_->live_state()); });
 }
 
 // The store's threads answer through the parts, so they stop first.
@@ -66,25 +95,47 @@ store::Events Cache::store_events() {
 void Cache::start() {
   store_->start();
   std::exchange(loader_, nullptr)->recover();
+  if (rollback_) std::exchange(rollback_, nullptr)->repair();
   parts_->set_limits(parts_->settings.limits.with(config().limits));
   parts_->evictor.finish([this] { end_iteration(); });
   parts_->writer.commit();
 }
 
 Result<> Cache::close(Ending ending) {
-  parts_->open_queue.cancel_all();
-  parts_->admission.cancel_all();
-  if (remote_) remote_->cancel_downloads();
+  cancel_waiting();
   parts_->files.release_all(ending);
   if (remote_) {
     parts_->writer.commit();  // the wait for uploads may be cut short
     remote_->close();
   }
+  finish_work();
+  return store_->close();
+}
+
+Result<std::string> Cache::suspend() {
+  cancel_waiting();
+  const std::string shared = remote_ ? remote_->suspend() : "";
+  parts_->evictor.finish([this] { end_iteration(); });  // commands may be waiting for it
+  finish_work();
+  std::string state = take_snapshot(parts_->live_state()) + shared;
+  return store_->close().map([&] { return std::move(state); });
+}
+
+void Cache::cancel_waiting() {
+  parts_->open_queue.cancel_all();
+  parts_->admission.cancel_all();
+  if (remote_) remote_->cancel_downloads();
+}
+
+void Cache::finish_work() {
   loop_.close();
   while (parts_->regrouper.step() || parts_->remover.step()) end_iteration();
   parts_->inference.confirm_additions();
   parts_->writer.commit_all();
-  return store_->close();
+}
+
+const Descriptor& Cache::journal() const {
+  return parts_->journal.file();
 }
 
 const Config& Cache::config() const {
@@ -97,6 +148,7 @@ Timestamp Cache::mounted_at() const {
 
 void Cache::end_iteration() {
   parts_->writer.commit_if_due();
+  parts_->journal.trim_if_due();
 }
 
 bool Cache::is_saturated() const {

@@ -12,6 +12,7 @@
 #include "fs/cache/api/caller.h"
 #include "fs/cache/api/calls.h"
 #include "fs/cache/api/config.h"
+#include "fs/cache/api/inheritance.h"
 #include "fs/cache/api/kernel_cache.h"
 #include "fs/cache/api/stats.h"
 #include "fs/util/event_loop.h"
@@ -20,23 +21,31 @@ namespace lrufs::cache {
 
 class Loader;
 class RemoteCache;
+class Rollback;
 struct Parts;
 
 // A cache, with one method for each filesystem call. A change goes through the same steps in each:
 // it waits for the store to take it, is made, evicts for its own growth, and is answered.
 //
 // One thread makes all calls, calls `end_iteration` after each, and runs the `loop` in between.
-// Other threads go through Admin. An unknown number or handle gets ESTALE.
+// Other threads go through Admin. An unknown number gets ESTALE. An unknown handle is one that a
+// crash has lost, and gets EIO.
 class Cache {
  public:
   // Opens and loads the store, and changes nothing in it.
-  static Result<std::unique_ptr<Cache>> open(const Config& config, KernelCache& kernel);
+  static Result<std::unique_ptr<Cache>> open(const Config& config, KernelCache& kernel,
+                                             const Inheritance& inheritance = {});
   ~Cache();
   // Call once nothing can make the mount fail. Saves the settings, and evicts until the limits
   // hold.
   void start();
   // Answers whatever still waits, and closes the store.
   Result<> close(Ending ending);
+  // Closes the store too, but leaves all handles open, and gives the state for the next daemon.
+  // Only opens may still be waiting: they get EIO, and can be made again there.
+  Result<std::string> suspend();
+  // With `keep_alive`, the shared memory that holds the state in case this daemon dies.
+  [[nodiscard]] const Descriptor& journal() const;
 
   [[nodiscard]] const Config& config() const;
   [[nodiscard]] Timestamp mounted_at() const;
@@ -59,7 +68,7 @@ class Cache {
   // Directories. `add` gets each name after the cookie `after`, with its own cookie, until it gives
   // false. It gets "." and ".." too, which are not to be forgotten.
   using AddName = absl::FunctionRef<bool(std::string_view, const NodeInfo&, std::uint64_t)>;
-  Result<HandleId> open_directory(InodeNumber number);
+  Result<HandleId> open_directory(InodeNumber number, const Caller& caller = {});
   Result<> list(HandleId handle, std::uint64_t after, AddName add);
   void release_directory(HandleId handle);
   void sync_directory(Reply<> reply);  // on any thread
@@ -110,13 +119,18 @@ class Cache {
   RemoteCache* remote() { return remote_.get(); }
 
  private:
-  Cache() = default;
+  Cache();
   store::Events store_events();
+  Result<> load(const Inheritance& inheritance);
+  Result<> start_journal(std::string_view inherited);
+  void cancel_waiting();
+  void finish_work();
 
   EventLoop loop_;
   std::unique_ptr<store::Store> store_;
   std::unique_ptr<Parts> parts_;
   std::unique_ptr<Loader> loader_;       // until `start`
+  std::unique_ptr<Rollback> rollback_;   // until then too, after a crash
   std::unique_ptr<RemoteCache> remote_;  // null without a shared tier
 };
 

@@ -49,4 +49,10 @@ Loader Parts::loader() {
                  evictor});
 }
 
+LiveState Parts::live_state() {
+  return {mounted_at, kernel,  dirty,    tree,     entries,       accounts,
+          inference,  grouper, counters, history,  group_writers, marks,
+          evictor,    names,   files,    listings, writer};
+}
+
 }  // namespace lrufs::cache

@@ -7,6 +7,7 @@
 #include "fs/cache/persist/admission.h"
 #include "fs/cache/persist/loader.h"
 #include "fs/cache/persist/settings.h"
+#include "fs/cache/persist/snapshot.h"
 
 namespace lrufs::cache {
 
@@ -32,6 +33,7 @@ struct Parts {
   // Remembers them. What they call for is left to the evictor's backlog.
   void set_limits(const policy::Limits& changed);
   [[nodiscard]] Loader loader();
+  [[nodiscard]] LiveState live_state();
 
   const Config config;
   Settings settings;
@@ -83,6 +85,7 @@ struct Parts {
   // persist
   MetadataWriter writer{{store, loop, dirty, accounts, marks}};
   Admission admission{store, loop, writer};
+  Journal journal{{loop, kernel, dirty, writer}};
 };
 
 }  // namespace lrufs::cache

@@ -15,6 +15,7 @@ cli_lib = static_library(
   'commands/ls.cpp',
   'commands/mount.cpp',
   'commands/pin.cpp',
+  'commands/reload.cpp',
   'commands/resize.cpp',
   'commands/stats.cpp',
   'commands/unmount.cpp',
@@ -29,6 +30,7 @@ cli_lib = static_library(
   'import/source.cpp',
   'mount/background.cpp',
   'mount/daemon.cpp',
+  'mount/daemon_process.cpp',
   'mount/dropped_rules.cpp',
   'mount/health.cpp',
   'mount/log.cpp',
@@ -36,18 +38,20 @@ cli_lib = static_library(
   'mount/mount_users.cpp',
   'mount/options.cpp',
   'mount/preparation.cpp',
+  'mount/reload_settings.cpp',
   'mount/rule_flags.cpp',
+  'mount/serving.cpp',
   'mount/settings.cpp',
   'mount/takeover.cpp',
   'mount/unmounting.cpp',
   cpp_args: '-DLRUFS_VERSION="@0@"'.format(meson.project_version()),
   include_directories: root,
-  dependencies: [control_dep, policy_dep, spdlog],
-  override_options: ['unity_size=20'],
+  dependencies: [control_dep, handover_dep, policy_dep, spdlog],
+  override_options: ['unity_size=24'],
 )
 cli_dep = declare_dependency(
   link_with: cli_lib,
-  dependencies: [control_dep, fuse_dep, policy_dep, spdlog],
+  dependencies: [control_dep, fuse_dep, handover_dep, policy_dep, spdlog],
 )
 
 subdir('install')

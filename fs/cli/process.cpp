@@ -18,17 +18,13 @@
 #include "fs/cli/folders.h"
 
 namespace lrufs::cli {
-namespace {
 
-// Spares the standard streams, and `owned`, which their owners close.
 void close_all_but(const std::set<int>& owned) {
   for (const std::filesystem::path& link : paths_in("/proc/self/fd")) {
     const int descriptor = std::stoi(link.filename());
     if (descriptor > STDERR_FILENO && !owned.contains(descriptor)) ::close(descriptor);
   }
 }
-
-}  // namespace
 
 CapturedErrors::CapturedErrors() : file_(::memfd_create("errors", MFD_CLOEXEC)) {}
 

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <functional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,6 +39,8 @@ struct Forked {
 // starts.
 Result<Forked> fork_child(const Descriptor& shared = {});
 
+// Spares the standard streams, and `owned`, which their owners close.
+void close_all_but(const std::set<int>& owned);
 // Points a standard stream at /dev/null.
 void send_to_null(int descriptor);
 

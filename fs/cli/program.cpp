@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "fs/cli/commands/commands.h"
+#include "fs/cli/mount/daemon.h"
 #include "fs/cli/terminal.h"
+#include "fs/handover/message.h"
 
 namespace lrufs::cli {
 namespace {
@@ -60,14 +62,17 @@ Result<> run_command(const Command& command, std::span<const std::string> words)
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {mount_command(),  unmount_command(), stats_command(), ls_command(),  explain_command(),
-          watch_command(),  resize_command(),  clear_command(), pin_command(), unpin_command(),
-          import_command(), fetch_command(),   check_command()};
+  return {mount_command(),   unmount_command(), reload_command(), stats_command(), ls_command(),
+          explain_command(), watch_command(),   resize_command(), clear_command(), pin_command(),
+          unpin_command(),   import_command(),  fetch_command(),  check_command()};
 }
 
 Result<> run_command_line(std::span<const std::string> words) {
   if (words.empty()) return wrong_usage("a command is missing; see 'lrufs --help'");
   const std::string& first = words.front();
+  if (first == handover::kResumeCommand || first == handover::kSuperviseCommand) {
+    return run_spawned(words);
+  }
   if (first == "--version" || first == "-V") return print("lrufs " LRUFS_VERSION "\n");
   if (first == "--help" || first == "-h" || first == "help") {
     if (words.size() == 1 || words[1] == "help") return print(program_help());

@@ -54,9 +54,29 @@ Result<std::string> RunningCache::ask(control::Request request, const control::F
                                    location_.mount->point.string()));
   }
   request.path = location_.in_cache();
-  return client_.call(request, follower).map_error([&](Error error) {
+  return call_through_reloads(request, follower).map_error([&](Error error) {
     return explained(std::move(error));
   });
+}
+
+// A file call waits while one daemon follows another, so once it returns the next one listens.
+Result<std::string> RunningCache::call_through_reloads(const control::Request& request,
+                                                       control::Follower follower) {
+  constexpr int kMostRepeats = 5;
+  bool has_output = false;
+  follower.output = [&has_output, output = follower.output](std::string_view piece) {
+    has_output = true;
+    return output ? output(piece) : Result<>();
+  };
+  Result<std::string> answer = client_.call(request, follower);
+  for (int repeats = 0; repeats < kMostRepeats && !answer && !has_output; ++repeats) {
+    const int code = answer.error().code;
+    if (code != ECONNREFUSED && code != EPIPE && code != ESHUTDOWN) break;
+    if (probe(*location_.mount) != Health::kAnswers) break;
+    Result<std::string> again = client_.call(request, follower);
+    if (again || again.error().code != ECONNREFUSED) answer = std::move(again);
+  }
+  return answer;
 }
 
 Error RunningCache::explained(Error error) const {

@@ -37,6 +37,8 @@ class RunningCache {
       : location_(location), client_(*location.mount) {}
 
   Result<std::string> ask(control::Request request, const control::Follower& follower);
+  Result<std::string> call_through_reloads(const control::Request& request,
+                                           control::Follower follower);
 
   control::Location location_;
   control::Client client_;

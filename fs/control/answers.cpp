@@ -69,6 +69,7 @@ class Exchange {
       case Verb::kMarkCollections:
         return mark_collections();
       case Verb::kPing:
+      case Verb::kReload:
       case Verb::kWatch:
       case Verb::kReadLink:
         break;

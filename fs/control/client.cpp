@@ -12,6 +12,7 @@ Result<Channel> Client::start(const Request& request) {
     pid_ = channel->peer().pid;
     // A daemon that refuses us may have closed already, and its reason is still there to read.
     (void)channel->send(Kind::kRequest, encode(request));
+    if (!request.input.empty() && channel->send(Kind::kOutput, request.input)) channel->finish({});
   }
   return channel;
 }

@@ -36,6 +36,7 @@ constexpr auto kVerbNames = std::to_array<std::pair<Verb, std::string_view>>({
     {Verb::kFetch, "fetch"},
     {Verb::kImport, "import"},
     {Verb::kMarkCollections, "mark-collections"},
+    {Verb::kReload, "reload"},
     {Verb::kReadLink, "read-link"},
 });
 

@@ -31,6 +31,7 @@ enum class Verb {
   kFetch,
   kImport,           // outputs encoded ImportTerms; the command itself copies
   kMarkCollections,  // its last step: `names` are the folders that were filled over time
+  kReload,           // its input is what the new daemon is to change
   kReadLink,         // as a ReadInnerLink does, which is no use of the symlink
 };
 
@@ -50,6 +51,7 @@ struct Request {
   policy::LimitChanges limits;
   std::optional<std::uint64_t> older_than_ms;
   std::vector<std::string> names;  // relative to `path`
+  std::string input;               // of any length: it follows the request, as output does
 };
 
 // What a cache could take by evicting all that it may. Each may be kUnlimited.

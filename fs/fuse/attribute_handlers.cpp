@@ -13,8 +13,8 @@ std::optional<cache::HandleId> handle_if_any(const fuse_file_info* file) {
 
 void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
   if (StatusFiles::owns(id)) return reply_attributes(request, context_of(request).status.info(id));
-  reply_to(request,
-           reply_attributes)(cache_of(request).attributes(number_of(id), handle_if_any(file)));
+  reply_to(request, reply_attributes)(
+      cache_of(request).attributes(number_of(request, id), handle_if_any(file)));
 }
 
 cache::AttributeChanges changes_of(const struct stat& wanted, int fields) {
@@ -35,12 +35,13 @@ cache::AttributeChanges changes_of(const struct stat& wanted, int fields) {
 void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat* wanted, int fields,
                 fuse_file_info* file) {
   if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
-  cache_of(request).set_attributes(number_of(id), handle_if_any(file), changes_of(*wanted, fields),
-                                   caller_of(request), reply_to(request, reply_attributes));
+  cache_of(request).set_attributes(number_of(request, id), handle_if_any(file),
+                                   changes_of(*wanted, fields), caller_of(request),
+                                   reply_to(request, reply_attributes));
 }
 
 void on_statfs(fuse_req_t request, fuse_ino_t id) {
-  const cache::Space space = cache_of(request).space(number_of(id));
+  const cache::Space space = cache_of(request).space(number_of(request, id));
   const std::uint64_t block = std::gcd(space.bytes, std::uint64_t{4096});  // keeps the size exact
   struct statvfs result{};
   result.f_bsize = result.f_frsize = block;

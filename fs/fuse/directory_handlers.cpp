@@ -12,7 +12,8 @@ void on_opendir(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
     return;
   }
   cache::Cache& cache = cache_of(request);
-  const Result<cache::HandleId> handle = cache.open_directory(number_of(id));
+  const Result<cache::HandleId> handle =
+      cache.open_directory(number_of(request, id), caller_of(request));
   if (!handle) return reply(request, fail(handle.error()));
   file->fh = static_cast<std::uint64_t>(*handle);
   if (fuse_reply_open(request, file) != 0) cache.release_directory(*handle);
@@ -25,7 +26,7 @@ void on_readdirplus(fuse_req_t request, fuse_ino_t id, std::size_t size, off_t o
   Listing listing(request, size);
   std::vector<cache::InodeNumber> given;
   const auto add = [&](std::string_view name, const cache::NodeInfo& node, std::uint64_t cookie) {
-    const bool fits = listing.add(name, entry_of(node), cookie);
+    const bool fits = listing.add(name, entry_of(request, node), cookie);
     if (fits && cookie > cache::kDotDotCookie) given.push_back(node.number);
     return fits;
   };

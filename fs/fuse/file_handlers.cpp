@@ -19,7 +19,7 @@ fuse_file_info file_info_of(const cache::Opened& opened) {
 
 void reply_created(fuse_req_t request, const cache::Opened& opened) {
   cache::Cache& cache = cache_of(request);
-  const fuse_entry_param entry = entry_of(opened.node);
+  const fuse_entry_param entry = entry_of(request, opened.node);
   const fuse_file_info file = file_info_of(opened);
   if (fuse_reply_create(request, &entry, &file) == 0) return;
   cache.release(opened.handle);
@@ -35,8 +35,8 @@ void reply_opened(fuse_req_t request, const cache::Opened& opened) {
 void on_create(fuse_req_t request, fuse_ino_t parent, const char* name, mode_t mode,
                fuse_file_info* file) {
   if (StatusFiles::owns(parent, name)) return reply(request, fail(EROFS));
-  cache_of(request).create({number_of(parent), name == kTmpfileName ? "" : name}, mode, file->flags,
-                           caller_of(request), reply_to(request, reply_created));
+  cache_of(request).create({number_of(request, parent), name == kTmpfileName ? "" : name}, mode,
+                           file->flags, caller_of(request), reply_to(request, reply_created));
 }
 
 // libfuse holds the request's lock here, so the reply must come afterwards.
@@ -53,14 +53,20 @@ void on_open(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     fuse_req_interrupt_func(request, on_interrupt, reinterpret_cast<void*>(ticket));
   };
-  cache_of(request).open(number_of(id), file->flags, caller_of(request),
-                         reply_to(request, reply_opened), waiting);
+  Context& context = context_of(request);
+  context.opens.emplace(context.number, context.bytes);
+  const auto opened = [request, &context, number = context.number,
+                       send = reply_to(request, reply_opened)](const auto& result) {
+    const bool is_handed_over = context.opens.erase(number) == 0;
+    is_handed_over ? fuse_reply_none(request) : send(result);
+  };
+  context.cache.open(number_of(request, id), file->flags, caller_of(request), opened, waiting);
 }
 
 void on_read(fuse_req_t request, fuse_ino_t id, std::size_t size, off_t offset,
              fuse_file_info* file) {
   if (StatusFiles::owns(id))
-    return context_of(request).status.read(request, file->fh, offset, size);
+    return context_of(request).status.read(request, id, file->fh, offset, size);
   cache_of(request).read(handle_of(file), offset, size, reply_to(request, reply_bytes));
 }
 
@@ -77,11 +83,9 @@ void on_lseek(fuse_req_t request, fuse_ino_t id, off_t offset, int whence, fuse_
 
 void on_write(fuse_req_t request, fuse_ino_t /*id*/, const char* bytes, std::size_t size,
               off_t offset, fuse_file_info* file) {
-  const auto written = [request, size](const Result<>& result) {
-    if (!result) return reply(request, result);
-    fuse_reply_write(request, size);
-  };
-  cache_of(request).write(handle_of(file), caller_of(request), offset, {bytes, size}, written);
+  const auto written = [size](fuse_req_t to) { fuse_reply_write(to, size); };
+  cache_of(request).write(handle_of(file), caller_of(request), offset, {bytes, size},
+                          reply_to(request, written));
 }
 
 void on_fallocate(fuse_req_t request, fuse_ino_t /*id*/, int mode, off_t offset, off_t length,

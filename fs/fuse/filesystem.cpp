@@ -8,6 +8,7 @@
 #include "fs/fuse/server.h"
 #include "fs/fuse/session.h"
 #include "fs/fuse/status_files.h"
+#include "fs/util/shared_log.h"
 
 namespace lrufs::fuse {
 
@@ -15,47 +16,118 @@ struct Filesystem::Parts {
   Parts(std::unique_ptr<Notifier> kernel, std::unique_ptr<cache::Cache> loaded)
       : notifier(std::move(kernel)), cache(std::move(loaded)) {}
 
+  static Result<std::unique_ptr<Parts>> open(const cache::Config& config,
+                                             const cache::Inheritance& inheritance) {
+    auto kernel = std::make_unique<Notifier>();
+    kernel->restore(inheritance.state);
+    return cache::Cache::open(config, *kernel, inheritance).map([&](auto loaded) {
+      return std::make_unique<Parts>(std::move(kernel), std::move(loaded));
+    });
+  }
+
   std::unique_ptr<Notifier> notifier;
   std::unique_ptr<cache::Cache> cache;
   cache::Admin admin{*cache};
   RequestCounts counts;
   StatusFiles status{*cache, counts};
-  Context context{*cache, status};
-  Session session;
+  Context context{*cache, status, notifier->ids()};
+  std::unique_ptr<Session> session;
   std::optional<Server> server;
+  bool follows_crash = false;
 };
 
 Result<std::unique_ptr<Filesystem>> Filesystem::mount(const cache::Config& config,
                                                       const MountOptions& options) {
-  auto notifier = std::make_unique<Notifier>();
-  auto cache = cache::Cache::open(config, *notifier);
-  if (!cache) return fail(cache.error());
-  auto parts = std::make_unique<Parts>(std::move(notifier), std::move(*cache));
-
-  auto session = mount_session(config.mount_point, options, parts->context);
-  if (!session) return fail(session.error());
-  parts->session = std::move(*session);
-  parts->server.emplace(parts->session.get(), *parts->cache, *parts->notifier, parts->counts);
-  return std::unique_ptr<Filesystem>(new Filesystem(std::move(parts)));
+  auto parts = Parts::open(config, {});
+  if (!parts) return fail(parts.error());
+  return Session::mount(options, (*parts)->context).map([&](std::unique_ptr<Session> session) {
+    (*parts)->session = std::move(session);
+    return std::unique_ptr<Filesystem>(new Filesystem(std::move(*parts)));
+  });
 }
 
-Filesystem::Filesystem(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Result<std::unique_ptr<Filesystem>> Filesystem::resume(const cache::Config& config,
+                                                       const MountOptions& options,
+                                                       Connection connection,
+                                                       std::string_view snapshot) {
+  auto parts = Parts::open(
+      config, {snapshot, [&](std::uint64_t request) { return connection.is_unanswered(request); }});
+  if (!parts) return fail(parts.error());
+  auto session = Session::adopt(std::move(connection), options, (*parts)->context);
+  if (!session) return fail(session.error());
+  (*parts)->session = std::move(*session);
+  (*parts)->counts.restore(snapshot);
+  (*parts)->status.restore(snapshot);
+  std::unique_ptr<Filesystem> filesystem(new Filesystem(std::move(*parts)));
+  filesystem->parts_->server->restore(snapshot);
+  return filesystem;
+}
+
+Result<std::unique_ptr<Filesystem>> Filesystem::recover(const cache::Config& config,
+                                                        const MountOptions& options,
+                                                        Connection connection,
+                                                        const Descriptor& journal) {
+  auto filesystem = cache::SharedLog::read(journal).and_then([&](const std::string& state) {
+    return resume(config, options, std::move(connection), state);
+  });
+  if (filesystem) (*filesystem)->parts_->follows_crash = true;
+  return filesystem;
+}
+
+Filesystem::Filesystem(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {
+  parts_->server.emplace(*parts_->session, parts_->context, *parts_->notifier, parts_->counts);
+}
+
 Filesystem::~Filesystem() = default;
 
-// The store closes first, so that whoever sees the mount go can mount it again at once.
-Result<> Filesystem::run() {
+void Filesystem::start() {
   parts_->cache->start();
-  cache::Ending ending = parts_->server->run();
-  // `umount -f` on a busy mount ends the connection, but closes no file.
-  if (parts_->session.get_deleter().is_mounted()) ending = cache::Ending::kStopped;
-  parts_->notifier->join();
-  auto closed = parts_->cache->close(ending);
-  parts_->session.reset();
-  return closed;
+  if (parts_->follows_crash && connection().can_resend()) connection().resend();
+}
+
+bool Filesystem::serve() {
+  return parts_->server->run();
 }
 
 void Filesystem::stop() {
   parts_->server->stop();
+}
+
+void Filesystem::pause() {
+  parts_->server->pause();
+}
+
+// The store closes first, so that whoever sees the mount go can mount it again at once.
+Result<> Filesystem::close() {
+  cache::Ending ending = parts_->server->finish();
+  // `umount -f` on a busy mount ends the connection, but closes no file.
+  if (parts_->session->is_mounted()) ending = cache::Ending::kStopped;
+  auto closed = parts_->cache->close(ending);
+  parts_->session->set_unmounts(true);
+  parts_->session.reset();
+  return closed;
+}
+
+Result<std::string> Filesystem::suspend() {
+  const std::optional<std::string> requests = parts_->server->drain();
+  if (!requests) {
+    return fail(EBUSY, "calls that are under way did not end; see 'lrufs stats', and try again");
+  }
+  parts_->session->set_unmounts(false);
+  return parts_->cache->suspend().map([&](std::string snapshot) {
+    parts_->notifier->save(snapshot);
+    parts_->counts.save(snapshot);
+    parts_->status.save(snapshot);
+    return std::move(snapshot) + *requests;
+  });
+}
+
+const Connection& Filesystem::connection() const {
+  return parts_->session->connection();
+}
+
+const Descriptor& Filesystem::journal() const {
+  return parts_->cache->journal();
 }
 
 std::string Filesystem::remote_warning() const {

@@ -2,10 +2,12 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "fs/cache/admin.h"
 #include "fs/cache/api/config.h"
+#include "fs/fuse/connection.h"
 #include "store/util/error.h"
 
 namespace lrufs::fuse {
@@ -17,19 +19,43 @@ struct MountOptions {
 
 // A mounted cache. It starts threads, so fork before making one. It logs through spdlog's default
 // logger, and handles no signals.
+//
+// Call `start`, then `serve`, and then `close` or `suspend`.
 class Filesystem {
  public:
-  // Opens and loads the store, then mounts it with the type fuse.lrufs. Until `run`, callers wait
-  // and the store stays as it was.
+  // Opens and loads the store, then mounts it with the type fuse.lrufs. Until `start`, the store
+  // stays as it was.
   static Result<std::unique_ptr<Filesystem>> mount(const cache::Config& config,
                                                    const MountOptions& options);
+  // The same on another daemon's mount. `snapshot` is from its `suspend`.
+  static Result<std::unique_ptr<Filesystem>> resume(const cache::Config& config,
+                                                    const MountOptions& options,
+                                                    Connection connection,
+                                                    std::string_view snapshot);
+  // The same if that daemon has died.
+  static Result<std::unique_ptr<Filesystem>> recover(const cache::Config& config,
+                                                     const MountOptions& options,
+                                                     Connection connection,
+                                                     const Descriptor& journal);
   ~Filesystem();
 
-  // Serves requests until the mount is gone or `stop` is called. Then unmounts, lazily if the
-  // mount is busy, and closes the store.
-  Result<> run();
-  // Safe from any thread, and from a signal handler.
+  // Saves the settings, and evicts until the limits hold.
+  void start();
+  // Serves requests. Gives true after `pause`, and false after `stop` or once the mount is gone.
+  bool serve();
+  // Both are safe from any thread, and from a signal handler.
   void stop();
+  void pause();
+
+  // Closes the store, and unmounts, lazily if the mount is busy.
+  Result<> close();
+  // Closes the store but leaves the mount, whose callers wait, and gives the snapshot. After EBUSY
+  // nothing has changed, and `serve` can go on.
+  Result<std::string> suspend();
+
+  [[nodiscard]] const Connection& connection() const;
+  // Needs `keep_alive`.
+  [[nodiscard]] const Descriptor& journal() const;
 
   // Waits a moment for the shared tier's first answer. Empty if all is well, or it has none.
   // Safe from any thread.

@@ -17,13 +17,13 @@ void on_lookup(fuse_req_t request, fuse_ino_t parent, const char* name) {
   if (StatusFiles::owns(parent, name)) {
     return context_of(request).status.lookup(request, parent, name);
   }
-  cache_of(request).lookup(number_of(parent), name, caller_of(request),
+  cache_of(request).lookup(number_of(request, parent), name, caller_of(request),
                            reply_to(request, reply_found));
 }
 
 void on_forget_multi(fuse_req_t request, std::size_t count, fuse_forget_data* forgotten) {
   for (const fuse_forget_data& item : std::span(forgotten, count)) {
-    cache_of(request).forget(number_of(item.ino), item.nlookup);
+    cache_of(request).forget(number_of(request, item.ino), item.nlookup);
   }
   fuse_reply_none(request);
 }
@@ -35,7 +35,7 @@ void on_forget(fuse_req_t request, fuse_ino_t id, std::uint64_t count) {
 
 void make(fuse_req_t request, fuse_ino_t parent, const char* name, cache::NewNode what) {
   if (StatusFiles::owns(parent, name)) return reply(request, fail(EROFS));
-  cache_of(request).make({number_of(parent), name}, std::move(what), caller_of(request),
+  cache_of(request).make({number_of(request, parent), name}, std::move(what), caller_of(request),
                          reply_to(request, reply_entry));
 }
 
@@ -52,18 +52,18 @@ void on_symlink(fuse_req_t request, const char* target, fuse_ino_t parent, const
 }
 
 void on_readlink(fuse_req_t request, fuse_ino_t id) {
-  cache_of(request).read_link(number_of(id), reply_to(request, reply_bytes));
+  cache_of(request).read_link(number_of(request, id), reply_to(request, reply_bytes));
 }
 
 void on_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t parent, const char* name) {
   if (StatusFiles::owns(id) || StatusFiles::owns(parent, name)) return reply(request, fail(EROFS));
-  cache_of(request).link(number_of(id), {number_of(parent), name}, caller_of(request),
-                         reply_to(request, reply_entry));
+  cache_of(request).link(number_of(request, id), {number_of(request, parent), name},
+                         caller_of(request), reply_to(request, reply_entry));
 }
 
 void on_remove(fuse_req_t request, fuse_ino_t parent, const char* name) {
   if (StatusFiles::owns(parent, name)) return reply(request, fail(EROFS));
-  cache_of(request).remove({number_of(parent), name}, reply_to(request));
+  cache_of(request).remove({number_of(request, parent), name}, reply_to(request));
 }
 
 void on_rename(fuse_req_t request, fuse_ino_t parent, const char* name, fuse_ino_t new_parent,
@@ -75,8 +75,9 @@ void on_rename(fuse_req_t request, fuse_ino_t parent, const char* name, fuse_ino
   cache::Rename how = cache::Rename::kReplace;
   if (flags == RENAME_NOREPLACE) how = cache::Rename::kNoReplace;
   if (flags == RENAME_EXCHANGE) how = cache::Rename::kExchange;
-  cache_of(request).rename({number_of(parent), name}, {number_of(new_parent), new_name}, how,
-                           caller_of(request), reply_to(request));
+  cache_of(request).rename({number_of(request, parent), name},
+                           {number_of(request, new_parent), new_name}, how, caller_of(request),
+                           reply_to(request));
 }
 
 }  // namespace

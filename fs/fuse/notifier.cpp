@@ -1,7 +1,11 @@
 #include "fs/fuse/notifier.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <iterator>
 
 namespace lrufs::fuse {
@@ -15,10 +19,27 @@ void Notifier::join() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Notifier::start(fuse_session* session) {
-  session_ = session;
-  accepting_ = running_ = true;
-  thread_ = std::thread([this] { run(); });
+void Notifier::start(const Session& session, cache::EventLoop* loop) {
+  if (thread_.joinable()) return;
+  session_ = session.get();
+  loop_ = loop;
+  running_ = true;
+  thread_ = std::thread([this, &session] {
+    if (loop_ != nullptr) keep_only_device(session);
+    run();
+  });
+}
+
+// Waiting for a lock, this thread outlives SIGKILL until the next daemon answers the lock's holder.
+// If it kept the store locked, or the supervisor's socket open, that daemon would never start.
+void Notifier::keep_only_device(const Session& session) const {
+  constexpr unsigned kUnshare = 2;  // older headers lack CLOSE_RANGE_UNSHARE
+  if (::syscall(SYS_close_range, ~0U, ~0U, kUnshare) != 0) return;
+  ::dup3(session.connection().device.get(), fuse_session_fd(session_), O_CLOEXEC);
+  const auto [low, high] = std::minmax({fuse_session_fd(session_), loop_->wake_fd()});
+  ::syscall(SYS_close_range, STDERR_FILENO + 1, low - 1, 0);
+  ::syscall(SYS_close_range, low + 1, high - 1, 0);
+  ::syscall(SYS_close_range, high + 1, ~0U, 0);
 }
 
 void Notifier::stop() {
@@ -29,25 +50,43 @@ void Notifier::stop() {
   wake_.notify_one();
 }
 
+void Notifier::end_thread() {
+  stop();
+  join();
+  accepting_ = true;
+}
+
+void Notifier::save(std::string& state) const {
+  for (const Invalidation& each : gathered_) {
+    if (const auto* held = std::get_if<saved::Invalidation>(&each)) records::append(state, *held);
+  }
+}
+
+void Notifier::restore(std::string_view state) {
+  records::each<saved::Invalidation>(state,
+                                     [&](const auto& held) { gathered_.emplace_back(held); });
+}
+
 void Notifier::invalidate_name(store::InodeNumber parent, std::string_view name) {
-  if (accepting_) gathered_.emplace_back(Name{id_of(parent), std::string(name)});
+  if (accepting_)
+    gathered_.emplace_back(saved::Invalidation{ids().id_of(parent), std::string(name)});
 }
 
 void Notifier::invalidate_attributes(store::InodeNumber inode) {
-  if (accepting_) gathered_.emplace_back(Inode{id_of(inode), -1});
+  if (accepting_) gathered_.emplace_back(saved::Invalidation{ids().id_of(inode)});
 }
 
 void Notifier::invalidate_contents(store::InodeNumber inode) {
-  if (accepting_) gathered_.emplace_back(Inode{id_of(inode), 0});
+  if (accepting_) gathered_.emplace_back(saved::Invalidation{ids().id_of(inode), "", true});
 }
 
 void Notifier::after_invalidations(std::function<void()> done) {
-  if (!accepting_ || (gathered_.empty() && unsent_ == 0)) return done();
+  if (!accepting_ || is_held_ || (gathered_.empty() && unsent_ == 0)) return done();
   gathered_.emplace_back(std::move(done));
 }
 
 void Notifier::submit() {
-  if (gathered_.empty()) return;
+  if (gathered_.empty() || is_held_) return;
   unsent_ += gathered_.size();
   {
     const std::lock_guard lock(mutex_);
@@ -78,12 +117,15 @@ void Notifier::run() {
 
 // An invalidation fails if the kernel has forgotten its subject already, which is just as good.
 void Notifier::send(const Invalidation& invalidation) {
-  if (const auto* done = std::get_if<std::function<void()>>(&invalidation)) return (*done)();
+  if (const auto* done = std::get_if<std::function<void()>>(&invalidation)) {
+    return loop_ != nullptr ? loop_->post(*done) : (*done)();
+  }
   if (stopping_) return;
-  if (const auto* name = std::get_if<Name>(&invalidation)) {
-    fuse_lowlevel_notify_inval_entry(session_, name->parent, name->name.c_str(), name->name.size());
-  } else if (const auto* inode = std::get_if<Inode>(&invalidation)) {
-    fuse_lowlevel_notify_inval_inode(session_, inode->id, inode->from, 0);
+  const auto& [id, name, drops_pages] = std::get<saved::Invalidation>(invalidation);
+  if (name.empty()) {
+    fuse_lowlevel_notify_inval_inode(session_, id, drops_pages ? 0 : -1, 0);
+  } else {
+    fuse_lowlevel_notify_inval_entry(session_, id, name.c_str(), name.size());
   }
 }
 

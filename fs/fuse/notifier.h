@@ -10,7 +10,9 @@
 #include <vector>
 
 #include "fs/cache/api/kernel_cache.h"
-#include "fs/fuse/libfuse.h"
+#include "fs/fuse/saved.h"
+#include "fs/fuse/session.h"
+#include "fs/util/event_loop.h"
 
 namespace lrufs::fuse {
 
@@ -23,7 +25,9 @@ class Notifier : public cache::KernelCache {
   Notifier& operator=(const Notifier&) = delete;
   ~Notifier() override;
 
-  void start(fuse_session* session);
+  // Does nothing the second time. With `loop`, the thread holds on to none of the process's files,
+  // and leaves the callbacks to that loop.
+  void start(const Session& session, cache::EventLoop* loop);
   // Later invalidations are dropped. Requests must be served until `has_stopped`.
   void stop();
   [[nodiscard]] bool has_stopped() const { return !running_; }
@@ -37,25 +41,28 @@ class Notifier : public cache::KernelCache {
   // Hands over what one request has caused, with a single wake-up.
   void submit();
 
- private:
-  struct Name {
-    fuse_ino_t parent = 0;
-    std::string name;
-  };
-  struct Inode {
-    fuse_ino_t id = 0;
-    off_t from = 0;  // of the pages to drop; negative for none
-  };
-  using Invalidation = std::variant<Name, Inode, std::function<void()>>;
+  // While held, new invalidations are kept for `save`, and nothing waits for them.
+  void set_held(bool held) { is_held_ = held; }
+  [[nodiscard]] bool is_idle() const { return unsent_ == 0; }
+  // It must be idle.
+  void end_thread();
+  void save(std::string& state) const;
+  void restore(std::string_view state);
 
+ private:
+  using Invalidation = std::variant<saved::Invalidation, std::function<void()>>;
+
+  void keep_only_device(const Session& session) const;
   void run();
   void send(const Invalidation& invalidation);
 
   // The request thread's.
   std::vector<Invalidation> gathered_;
-  bool accepting_ = false;
+  bool accepting_ = true;
+  bool is_held_ = false;
 
   fuse_session* session_ = nullptr;
+  cache::EventLoop* loop_ = nullptr;
   std::atomic<std::size_t> unsent_ = 0;
   std::atomic<bool> running_ = false;
   std::atomic<bool> stopping_ = false;

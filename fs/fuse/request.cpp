@@ -17,7 +17,7 @@ timespec timespec_of(cache::Timestamp time) {
 struct stat stat_of(const cache::NodeInfo& node) {
   const store::Attributes& attributes = node.attributes;
   struct stat result{};
-  result.st_ino = id_of(node.number);
+  result.st_ino = static_cast<ino_t>(node.number);
   result.st_mode = attributes.mode;
   result.st_nlink = node.links;
   result.st_uid = attributes.uid;
@@ -36,7 +36,7 @@ struct stat stat_of(const cache::NodeInfo& node) {
 
 cache::Caller caller_of(fuse_req_t request) {
   const fuse_ctx& context = *fuse_req_ctx(request);
-  return {context.uid, context.gid, context.pid};
+  return {context.uid, context.gid, context.pid, context_of(request).number};
 }
 
 // Times outside the years 1678 to 2262 are clamped, as other filesystems clamp theirs.
@@ -45,8 +45,8 @@ cache::Timestamp timestamp_of(const timespec& time) {
   return (std::clamp(time.tv_sec, -kLimit, kLimit) * cache::kSecond) + time.tv_nsec;
 }
 
-fuse_entry_param entry_of(const cache::NodeInfo& node) {
-  return {.ino = id_of(node.number),
+fuse_entry_param entry_of(fuse_req_t request, const cache::NodeInfo& node) {
+  return {.ino = context_of(request).ids.id_of(node.number),
           .attr = stat_of(node),
           .attr_timeout = node.is_watched ? 0 : kForever,
           .entry_timeout = node.is_remote ? kRemoteSeconds : kForever};
@@ -58,12 +58,12 @@ void reply(fuse_req_t request, const Result<>& result) {
 
 void reply_entry(fuse_req_t request, const cache::NodeInfo& node) {
   cache::Cache& cache = cache_of(request);
-  const fuse_entry_param entry = entry_of(node);
+  const fuse_entry_param entry = entry_of(request, node);
   if (fuse_reply_entry(request, &entry) != 0) cache.forget(node.number, 1);
 }
 
 void reply_attributes(fuse_req_t request, const cache::NodeInfo& node) {
-  const fuse_entry_param entry = entry_of(node);
+  const fuse_entry_param entry = entry_of(request, node);
   fuse_reply_attr(request, &entry.attr, entry.attr_timeout);
 }
 

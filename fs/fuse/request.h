@@ -1,5 +1,9 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
+
+#include <atomic>
+
 #include "fs/cache/cache.h"
 #include "fs/fuse/libfuse.h"
 #include "fs/fuse/status_files.h"
@@ -10,6 +14,16 @@ namespace lrufs::fuse {
 struct Context {
   cache::Cache& cache;
   StatusFiles& status;
+  const cache::NodeIds& ids;
+
+  // Of the request that is being handled.
+  std::uint64_t number = 0;
+  std::string_view bytes;
+
+  // The requests whose answer is up to the cache. Of those only opens can wait for long, so they
+  // are kept, by number, for the next daemon.
+  std::atomic<std::size_t> unanswered = 0;
+  absl::btree_map<std::uint64_t, std::string> opens;
 };
 
 // Only lrufs changes the tree behind the kernel's back, and it says so when it does.
@@ -26,13 +40,17 @@ inline cache::Cache& cache_of(fuse_req_t request) {
   return context_of(request).cache;
 }
 
+inline cache::InodeNumber number_of(fuse_req_t request, fuse_ino_t id) {
+  return context_of(request).ids.number_of(id);
+}
+
 inline cache::HandleId handle_of(const fuse_file_info* file) {
   return cache::HandleId{file->fh};
 }
 
 cache::Caller caller_of(fuse_req_t request);
 cache::Timestamp timestamp_of(const timespec& time);
-fuse_entry_param entry_of(const cache::NodeInfo& node);
+fuse_entry_param entry_of(fuse_req_t request, const cache::NodeInfo& node);
 
 // Replies with the error, or with success.
 void reply(fuse_req_t request, const Result<>& result);
@@ -41,17 +59,25 @@ void reply_entry(fuse_req_t request, const cache::NodeInfo& node);
 void reply_attributes(fuse_req_t request, const cache::NodeInfo& node);
 void reply_bytes(fuse_req_t request, std::string_view bytes);
 
-// Each gives the cache a way to reply: with the error, or else by `send`.
-inline cache::Reply<> reply_to(fuse_req_t request) {
-  return [request](const Result<>& result) { reply(request, result); };
-}
-
+// Gives the cache a way to reply: with the error, or else by `send`.
 template <typename Send>
 auto reply_to(fuse_req_t request, Send send) {
-  return [request, send](const auto& result) {
-    if (!result) return reply(request, fail(result.error()));
-    send(request, *result);
+  Context& context = context_of(request);
+  ++context.unanswered;
+  return [request, send, &context](const auto& result) {
+    if (!result) {
+      reply(request, fail(result.error()));
+    } else if constexpr (std::is_invocable_v<Send, fuse_req_t>) {
+      send(request);
+    } else {
+      send(request, *result);
+    }
+    --context.unanswered;
   };
+}
+
+inline cache::Reply<> reply_to(fuse_req_t request) {
+  return reply_to(request, [](fuse_req_t to) { reply(to, {}); });
 }
 
 // Each fills in one family of handlers.

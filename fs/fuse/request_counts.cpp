@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <linux/fuse.h>
 
+#include <algorithm>
 #include <cstring>
 
+#include "fs/fuse/saved.h"
 #include "fs/fuse/status_files.h"
 
 namespace lrufs::fuse {
@@ -58,6 +60,18 @@ std::string RequestCounts::json() const {
     other -= by_opcode_[opcode];
   }
   return text + fmt::format("  \"other\": {}\n}}\n", other);
+}
+
+void RequestCounts::save(std::string& state) const {
+  records::append(state, saved::RequestCounts{total_, {by_opcode_.begin(), by_opcode_.end()}});
+}
+
+void RequestCounts::restore(std::string_view state) {
+  records::each<saved::RequestCounts>(state, [&](saved::RequestCounts counts) {
+    total_ = counts.total;
+    counts.by_opcode.resize(by_opcode_.size());
+    std::ranges::copy(counts.by_opcode, by_opcode_.begin());
+  });
 }
 
 }  // namespace lrufs::fuse

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace lrufs::fuse {
 
@@ -12,6 +13,9 @@ class RequestCounts {
   // `request` is as it was read from /dev/fuse. Those for the .lrufs files are left out.
   void add(const void* request);
   [[nodiscard]] std::string json() const;
+
+  void save(std::string& state) const;
+  void restore(std::string_view state);
 
  private:
   std::array<std::uint64_t, 64> by_opcode_{};

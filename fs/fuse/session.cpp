@@ -1,15 +1,21 @@
 #include "fs/fuse/session.h"
 
 #include <fcntl.h>
+#include <spawn.h>
 #include <spdlog/spdlog.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
+#include <optional>
 
 #include "fs/fuse/request.h"
+#include "fs/fuse/workarounds.h"
 #include "store/util/descriptor.h"
 
 namespace lrufs::fuse {
@@ -70,14 +76,15 @@ std::string escape_option(std::string_view value) {
   return text;
 }
 
-Session new_session(const MountOptions& options, Context& context) {
+fuse_session* new_session(const MountOptions& options, Context& context) {
+  fuse_set_log_func(log_libfuse);
   std::vector<std::string> words{"lrufs", "-odefault_permissions,subtype=lrufs",
                                  "-ofsname=" + escape_option(options.source)};
   for (const std::string& option : options.options) words.push_back("-o" + option);
   fuse_args arguments = FUSE_ARGS_INIT(0, nullptr);
   for (const std::string& word : words) fuse_opt_add_arg(&arguments, word.c_str());
   const fuse_lowlevel_ops handlers = all_handlers(context.cache.config());
-  Session session(fuse_session_new(&arguments, &handlers, sizeof handlers, &context));
+  fuse_session* session = fuse_session_new(&arguments, &handlers, sizeof handlers, &context);
   fuse_opt_free_args(&arguments);
   return session;
 }
@@ -90,39 +97,103 @@ std::optional<dev_t> device_at(const std::filesystem::path& path) {
   return makedev(status.stx_dev_major, status.stx_dev_minor);
 }
 
+// libfuse can unmount only what the same session has mounted.
+void detach(const std::filesystem::path& point) {
+  if (::umount2(point.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) return;
+  const std::array<const char*, 5> words{"fusermount3", "-uqz", "--", point.c_str(), nullptr};
+  pid_t child = 0;
+  if (::posix_spawnp(&child, words[0], nullptr, nullptr, const_cast<char* const*>(words.data()),
+                     environ) == 0) {
+    TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0));
+  }
+}
+
 }  // namespace
 
-bool EndSession::is_mounted() const {
-  return device && device == device_at(mount_point);
-}
+Session::Session(const MountOptions& options, Context& context)
+    : mount_point_(context.cache.config().mount_point), session_(new_session(options, context)) {}
 
-void EndSession::operator()(fuse_session* session) const {
-  // libfuse unmounts by path. If ours was detached and lives on, as in a container, that would hit
-  // whatever is there now. It skips the step for a descriptor that has no connection.
-  if (device && !is_mounted()) {
-    const Descriptor unconnected(::open("/dev/fuse", O_RDWR | O_CLOEXEC));
-    ::dup3(unconnected.get(), fuse_session_fd(session), O_CLOEXEC);
-  }
-  fuse_session_unmount(session);
-  fuse_session_destroy(session);
-}
-
-Result<Session> mount_session(const std::filesystem::path& mount_point, const MountOptions& options,
-                              Context& context) {
-  fuse_set_log_func(log_libfuse);
+Result<std::unique_ptr<Session>> Session::mount(const MountOptions& options, Context& context) {
+  const cache::Config& config = context.cache.config();
   std::string reason;
   complaint = &reason;
-  Session session = new_session(options, context);
-  const bool mounted = session && fuse_session_mount(session.get(), mount_point.c_str()) == 0;
+  std::unique_ptr<Session> session(new Session(options, context));
+  const bool is_made = session->get() != nullptr;
+  const bool mounted =
+      is_made && fuse_session_mount(session->get(), config.mount_point.c_str()) == 0;
   complaint = nullptr;
   if (!mounted) {
     if (reason.empty()) reason = "fusermount3 refused";
-    return fail(session ? EIO : EINVAL, "cannot mount " + mount_point.string() + ": " + reason);
+    return fail(is_made ? EIO : EINVAL,
+                "cannot mount " + config.mount_point.string() + ": " + reason);
   }
-  session.get_deleter() = {mount_point, device_at(mount_point)};
-  const int fd = fuse_session_fd(session.get());
+  session->unmounts_ = true;
+  const int fd = fuse_session_fd(session->get());
+  session->connection_ = {.device = Descriptor(::fcntl(fd, F_DUPFD_CLOEXEC, 0)),
+                          .number = device_at(config.mount_point).value_or(0)};
+  return session->answer_init(config)
+      .and_then([&] { return session->prepare_for_crash(config); })
+      .map([&] { return std::move(session); });
+}
+
+// libfuse serves nothing before an INIT. The kernel drops its second answer to the first one.
+Result<std::unique_ptr<Session>> Session::adopt(Connection connection, const MountOptions& options,
+                                                Context& context) {
+  std::unique_ptr<Session> session(new Session(options, context));
+  session->is_adopted_ = true;
+  Descriptor own(::fcntl(connection.reader(), F_DUPFD_CLOEXEC, 0));
+  if (session->get() == nullptr ||
+      fuse_session_mount(session->get(), fmt::format("/dev/fd/{}", own.get()).c_str()) != 0) {
+    return fail(EIO, "libfuse cannot take over the connection to the kernel");
+  }
+  own.release();
+  const fuse_buf init{.size = connection.init.size(), .mem = connection.init.data()};
+  fuse_session_process_buf(session->get(), &init);
+  session->connection_ = std::move(connection);
+  return session->prepare_for_crash(context.cache.config()).map([&] { return std::move(session); });
+}
+
+// The kernel has queued it by the time that the mount returns.
+Result<> Session::answer_init(const cache::Config& config) {
+  fuse_buf buffer{};
+  const int size = fuse_session_receive_buf(session_, &buffer);
+  if (size > 0) {
+    connection_.init.assign(static_cast<const char*>(buffer.mem), size);
+    config.remote ? process_with_parallel_lookups(session_, buffer)
+                  : fuse_session_process_buf(session_, &buffer);
+  }
+  std::free(buffer.mem);
+  const int fd = fuse_session_fd(session_);
+  ::fcntl(fd, F_SETFD, FD_CLOEXEC);
   ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK);
-  return session;
+  if (size > 0) return {};
+  return fail(ENOENT, mount_point_.string() + " was unmounted at once; mount it again");
+}
+
+// Requests that a dead daemon has read must fail if they cannot be sent again, or callers hang.
+Result<> Session::prepare_for_crash(const cache::Config& config) {
+  if (!config.keep_alive || connection_.can_resend() || connection_.clone) return {};
+  return connection_.make_clone().map(
+      [&] { ::dup3(connection_.clone.get(), fuse_session_fd(session_), O_CLOEXEC); });
+}
+
+bool Session::is_mounted() const {
+  return connection_.number == device_at(mount_point_);
+}
+
+// Unmounting goes by path. If ours was detached and lives on, as in a container, that would hit
+// whatever is there now. libfuse skips the step for a descriptor that has no connection.
+Session::~Session() {
+  if (session_ == nullptr) return;
+  const bool unmounts = unmounts_ && (connection_.number == 0 || is_mounted());
+  connection_ = {};
+  if (!unmounts && !is_adopted_ && fuse_session_fd(session_) >= 0) {
+    const Descriptor unconnected(::open("/dev/fuse", O_RDWR | O_CLOEXEC));
+    ::dup3(unconnected.get(), fuse_session_fd(session_), O_CLOEXEC);
+  }
+  fuse_session_unmount(session_);
+  fuse_session_destroy(session_);
+  if (unmounts && is_adopted_) detach(mount_point_);
 }
 
 }  // namespace lrufs::fuse

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <memory>
-#include <optional>
 
+#include "fs/fuse/connection.h"
 #include "fs/fuse/filesystem.h"
 #include "fs/fuse/libfuse.h"
 #include "store/util/error.h"
@@ -14,20 +12,36 @@ namespace lrufs::fuse {
 
 struct Context;
 
-struct EndSession {
-  std::filesystem::path mount_point;
-  std::optional<dev_t> device;  // of our mount
+// libfuse on a connection, with the handlers and the kernel settings of lrufs. Reading a request
+// never blocks.
+class Session {
+ public:
+  // Mounts, and answers the kernel's first request.
+  static Result<std::unique_ptr<Session>> mount(const MountOptions& options, Context& context);
+  // Goes on where another daemon has stopped.
+  static Result<std::unique_ptr<Session>> adopt(Connection connection, const MountOptions& options,
+                                                Context& context);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  // If it has made the mount, it unmounts, unless told otherwise or somebody else has.
+  ~Session();
+  void set_unmounts(bool unmounts) { unmounts_ = unmounts; }
 
+  [[nodiscard]] fuse_session* get() const { return session_; }
+  [[nodiscard]] const Connection& connection() const { return connection_; }
   // Also if the connection was aborted.
   [[nodiscard]] bool is_mounted() const;
-  void operator()(fuse_session* session) const;
+
+ private:
+  Session(const MountOptions& options, Context& context);
+  Result<> answer_init(const cache::Config& config);
+  Result<> prepare_for_crash(const cache::Config& config);
+
+  std::filesystem::path mount_point_;
+  fuse_session* session_;
+  Connection connection_;
+  bool is_adopted_ = false;
+  bool unmounts_ = false;
 };
-
-// A connection to the kernel. Destroying it unmounts, if nobody else has.
-using Session = std::unique_ptr<fuse_session, EndSession>;
-
-// Mounts, with the handlers and the kernel settings of lrufs. Reading a request never blocks.
-Result<Session> mount_session(const std::filesystem::path& mount_point, const MountOptions& options,
-                              Context& context);
 
 }  // namespace lrufs::fuse

@@ -8,6 +8,7 @@
 
 #include "fs/fuse/listing.h"
 #include "fs/fuse/request.h"
+#include "fs/fuse/saved.h"
 #include "fs/util/clock.h"
 
 namespace lrufs::fuse {
@@ -20,6 +21,8 @@ constexpr auto kStatusNames = std::to_array<std::string_view>(
 
 constexpr std::size_t kMostCost = 16U << 20U;
 constexpr std::size_t kEntriesCost = 256U << 10U;
+// The low half of a handle is the size of its text, or else this.
+constexpr std::uint64_t kUnknownSize = 0xffffffff;
 
 std::string text_of(StatusFile file, const cache::Stats& stats) {
   if (file == StatusFile::kMetrics) return report::metrics(stats);
@@ -51,31 +54,48 @@ void StatusFiles::list(fuse_req_t request, std::uint64_t offset, std::size_t siz
   fuse_entry_param root{};
   root.attr.st_mode = S_IFDIR;
   root.attr.st_ino = FUSE_ROOT_ID;
-  if (offset < 1) listing.add(".", entry_of(info(kFolder)), 1);
+  if (offset < 1) listing.add(".", entry_of(request, info(kFolder)), 1);
   if (offset < cache::kDotDotCookie) listing.add("..", root, cache::kDotDotCookie);
   for (std::size_t index = 0; index < kStatusNames.size(); ++index) {
     const std::uint64_t cookie = cache::kDotDotCookie + 1 + index;
     if (cookie <= offset) continue;
-    if (!listing.add(kStatusNames[index], entry_of(info(kFolder + 1 + index)), cookie)) break;
+    if (!listing.add(kStatusNames[index], entry_of(request, info(kFolder + 1 + index)), cookie))
+      break;
   }
   listing.send();
 }
 
 void StatusFiles::open(fuse_req_t request, fuse_ino_t id, const fuse_file_info& file) {
   if ((file.flags & (O_ACCMODE | O_TRUNC)) != O_RDONLY) return reply(request, fail(EROFS));
+  make_reader(request, id, [=, this](Reader reader) { add(request, std::move(reader)); });
+}
+
+void StatusFiles::make_reader(fuse_req_t request, fuse_ino_t id,
+                              const std::function<void(Reader)>& done) {
   const auto which = static_cast<StatusFile>(id - kFolder - 1);
-  if (which == StatusFile::kEntries) return add(request, entries_reader());
-  if (which == StatusFile::kRequests) return add(request, {requests_.json()});
-  if (which == StatusFile::kRules) return add(request, {report::rules_text(cache_.rules_text())});
-  cache_.stats([=, this](const cache::Stats& stats) { add(request, {text_of(which, stats)}); },
+  if (which == StatusFile::kEntries) return done(entries_reader());
+  if (which == StatusFile::kRequests) return done({requests_.json()});
+  if (which == StatusFile::kRules) return done({report::rules_text(cache_.rules_text())});
+  cache_.stats([=](const cache::Stats& stats) { done({text_of(which, stats)}); },
                other_user_of(request));
 }
 
+// A crash has lost the text. A reader that has had none of it, or all, need not know.
+void StatusFiles::read_lost(fuse_req_t request, fuse_ino_t id, std::uint64_t handle,
+                            std::uint64_t offset, std::size_t size) {
+  if (offset == (handle & kUnknownSize)) return reply_bytes(request, {});
+  if (offset > 0) return reply(request, fail(EIO));
+  make_reader(request, id, [=, this](Reader reader) {
+    keep(handle, std::move(reader));
+    read(request, id, handle, offset, size);
+  });
+}
+
 // Other requests are served between the slices that lead up to `offset`.
-void StatusFiles::read(fuse_req_t request, std::uint64_t handle, std::uint64_t offset,
-                       std::size_t size) {
+void StatusFiles::read(fuse_req_t request, fuse_ino_t id, std::uint64_t handle,
+                       std::uint64_t offset, std::size_t size) {
   const auto found = readers_.find(handle);
-  if (found == readers_.end()) return reply(request, fail(ESTALE));
+  if (found == readers_.end()) return read_lost(request, id, handle, offset, size);
   Reader& reader = found->second;
   if (offset < reader.start) reader = entries_reader();
   if (reader.slices && offset >= reader.start + reader.text.size()) {
@@ -86,7 +106,7 @@ void StatusFiles::read(fuse_req_t request, std::uint64_t handle, std::uint64_t o
     } else {
       reader.slices = nullptr;
     }
-    return cache_.loop().post([=, this] { read(request, handle, offset, size); });
+    return cache_.loop().post([=, this] { read(request, id, handle, offset, size); });
   }
   const std::string_view text = reader.text;
   reply_bytes(request,
@@ -97,7 +117,7 @@ cache::NodeInfo StatusFiles::info(fuse_ino_t id) const {
   mode_t mode = id == kFolder ? S_IFDIR | 0555 : S_IFREG | 0444;
   if (id == kFolder + 1 + static_cast<int>(StatusFile::kEntries)) mode = S_IFREG | 0400;
   const cache::Timestamp time = cache_.mounted_at();
-  return {.number = number_of(id),
+  return {.number = cache::InodeNumber{id},
           .attributes = {0, time, time, time, mode, ::getuid(), ::getgid()},
           .links = id == kFolder ? 2U : 1U};
 }
@@ -113,14 +133,34 @@ StatusFiles::Reader StatusFiles::entries_reader() {
 }
 
 void StatusFiles::add(fuse_req_t request, Reader reader) {
-  reader.cost = std::max(reader.cost, reader.text.capacity());
   if (cost_ > kMostCost) return reply(request, fail(ENFILE));
-  cost_ += reader.cost;
   fuse_file_info file{};
-  file.fh = ++last_handle_;
+  file.fh =
+      (std::uint64_t{++last_handle_} << 32U) | (reader.slices ? kUnknownSize : reader.text.size());
   file.direct_io = 1;  // the size is not known ahead
-  readers_.emplace(file.fh, std::move(reader));
+  keep(file.fh, std::move(reader));
   if (fuse_reply_open(request, &file) != 0) release(file.fh);
+}
+
+void StatusFiles::keep(std::uint64_t handle, Reader reader) {
+  reader.cost = std::max(reader.cost, reader.text.capacity());
+  cost_ += reader.cost;
+  readers_.emplace(handle, std::move(reader));
+}
+
+void StatusFiles::save(std::string& state) const {
+  for (const auto& [handle, reader] : readers_) {
+    records::append(
+        state, saved::StatusReader{handle, reader.text, reader.start, reader.slices != nullptr});
+  }
+}
+
+// A list of entries that is not complete begins again, and skips to where its reader is.
+void StatusFiles::restore(std::string_view state) {
+  records::each<saved::StatusReader>(state, [&](const saved::StatusReader& reader) {
+    keep(reader.handle,
+         reader.has_more ? entries_reader() : Reader{std::string(reader.text), reader.start});
+  });
 }
 
 }  // namespace lrufs::fuse

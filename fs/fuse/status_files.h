@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <functional>
+#include <random>
 #include <string>
 #include <string_view>
 
@@ -28,10 +30,14 @@ class StatusFiles {
   void lookup(fuse_req_t request, fuse_ino_t parent, std::string_view name) const;
   void list(fuse_req_t request, std::uint64_t offset, std::size_t size) const;
   void open(fuse_req_t request, fuse_ino_t id, const fuse_file_info& file);
-  void read(fuse_req_t request, std::uint64_t handle, std::uint64_t offset, std::size_t size);
+  void read(fuse_req_t request, fuse_ino_t id, std::uint64_t handle, std::uint64_t offset,
+            std::size_t size);
 
   [[nodiscard]] cache::NodeInfo info(fuse_ino_t id) const;
   void release(std::uint64_t handle);
+
+  void save(std::string& state) const;
+  void restore(std::string_view state);
 
  private:
   static constexpr fuse_ino_t kFolder = (fuse_ino_t{1} << 62U) + 2;  // past all inode numbers
@@ -44,13 +50,17 @@ class StatusFiles {
   };
 
   Reader entries_reader();
+  void make_reader(fuse_req_t request, fuse_ino_t id, const std::function<void(Reader)>& done);
   void add(fuse_req_t request, Reader reader);
+  void keep(std::uint64_t handle, Reader reader);
+  void read_lost(fuse_req_t request, fuse_ino_t id, std::uint64_t handle, std::uint64_t offset,
+                 std::size_t size);
 
   cache::Cache& cache_;
   const RequestCounts& requests_;
   absl::flat_hash_map<std::uint64_t, Reader> readers_;  // by file handle
-  std::uint64_t last_handle_ = 0;
-  std::size_t cost_ = 0;  // the memory that the readers may take
+  std::uint32_t last_handle_ = std::random_device()();  // far from those of the last daemon
+  std::size_t cost_ = 0;                                // the memory that the readers may take
 };
 
 }  // namespace lrufs::fuse

@@ -15,13 +15,14 @@ void get(fuse_req_t request, fuse_ino_t id, std::optional<std::string> name, std
       reply_bytes(to, value);
     }
   };
-  cache_of(request).get_xattr(number_of(id), std::move(name), reply_to(request, send));
+  cache_of(request).get_xattr(number_of(request, id), std::move(name), reply_to(request, send));
 }
 
 void set(fuse_req_t request, fuse_ino_t id, const char* name, std::optional<std::string> value,
          int flags) {
   if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
-  cache_of(request).set_xattr(number_of(id), name, std::move(value), flags, reply_to(request));
+  cache_of(request).set_xattr(number_of(request, id), name, std::move(value), flags,
+                              reply_to(request));
 }
 
 }  // namespace

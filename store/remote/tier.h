@@ -74,6 +74,7 @@ class Tier {
 
   // Queues it, or drops it if the queue is full.
   void upload(const std::string& path, Upload upload);
+  [[nodiscard]] std::vector<std::string> queued_uploads() const { return uploader_.paths(); }
 
   // Waits until `status` reflects the server's first answer, or its lack. False at the deadline.
   [[nodiscard]] bool await_first_answer(Clock::time_point deadline) const {

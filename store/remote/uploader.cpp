@@ -33,6 +33,14 @@ bool Uploader::drain(Clock::time_point deadline) const {
   return emptied_.wait_until(lock, deadline, [this] { return paths_.empty(); });
 }
 
+std::vector<std::string> Uploader::paths() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> all;
+  all.reserve(paths_.size());
+  for (const auto& [path, upload] : paths_) all.push_back(path);
+  return all;
+}
+
 UploadCounts Uploader::counts() const {
   const std::scoped_lock lock(mutex_);
   return {counts_.done, counts_.dropped, paths_.size()};

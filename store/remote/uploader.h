@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "store/remote/finder.h"
 #include "store/remote/health.h"
@@ -41,6 +42,8 @@ class Uploader {
   // Works off the queue, which is quick once the server is given up, and takes no more.
   void stop() { workers_.stop(); }
   [[nodiscard]] UploadCounts counts() const;
+  // Those that wait, or are being sent.
+  [[nodiscard]] std::vector<std::string> paths() const;
 
  private:
   void send_all(const std::string& path);

@@ -94,6 +94,24 @@ TEST_F(OwnNamespace, AUserWithoutRootMountsEvictsRecoversAndUnmounts) {
   });
 }
 
+TEST_F(OwnNamespace, AUsersMountOutlastsReloadsAndCrashesAndStaysTheirs) {
+  isolated([&] {
+    const Mount cache = Mount::prepare();
+    ASSERT_THAT(mount_as_owner(cache, {"--keep-alive"}), Prints("Mounted"));
+    const std::string script =
+        "pid() { grep pid $0/.lrufs/stats.json | tr -dc 0-9; }; "
+        "{ printf 1; $1 reload $0 && printf 2; } >$0/file && sync $0/file $0 && "
+        "old=$(pid) && kill -9 $old && stat -f $0 >/dev/null; [ $(pid) != $old ] && cat $0/file";
+    EXPECT_EQ(run_as(kOwner, {"sh", "-c", script, cache.root(), program_}).out, "12");
+    EXPECT_THAT(lrufs_as(kStranger, {"reload", cache.root()}), Refuses(1, "another user"));
+    EXPECT_TRUE(run({program_, "reload", cache.root()}).ok());
+    EXPECT_TRUE(run_as(kOwner, {"sh", "-c", "kill $(grep pid $0/.lrufs/stats.json | tr -dc 0-9)",
+                                cache.root()})
+                    .ok());
+    EXPECT_TRUE(eventually([&] { return !cache.mounted(); }));
+  });
+}
+
 TEST_F(OwnNamespace, WhatAUserMayNotDoGetsItsFix) {
   isolated([&] {
     const Mount cache = Mount::prepare();

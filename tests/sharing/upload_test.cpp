@@ -18,6 +18,19 @@ TEST_F(Uploading, UnmountWaitsForTheQueue) {
   EXPECT_EQ(keys().size(), 100);
 }
 
+TEST_F(Uploading, TheQueueOutlastsAReload) {
+  Mount& mount = watched_machine({}, [this](const Seen& seen, Reply& /*reply*/) {
+    if (seen.is_upload()) front().hold();
+  });
+  for (int i = 0; i < 100; ++i) mount.put(std::to_string(i) + ".obj", "value");
+  ASSERT_TRUE(mount.command("reload").ok());
+  mount.adopt();
+  EXPECT_LT(keys().size(), 100);
+  front().release();
+  mount.unmount();
+  EXPECT_EQ(keys().size(), 100);
+}
+
 TEST_F(Uploading, OnlyFilesThatStandAloneLeaveTheMachine) {
   const std::string jax = "jit_f-" + std::string(64, 'a');
   Mount& mount = machine({"--keep", "kept.obj", "--group", "group"});

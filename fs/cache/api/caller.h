@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -12,6 +13,7 @@ struct Caller {
   uid_t uid = 0;
   gid_t gid = 0;
   pid_t thread = 0;  // 0 for the kernel itself, and for a process in a foreign PID namespace
+  std::uint64_t request = 0;  // the kernel's number for the call
 };
 
 // Someone who is neither the cache's owner nor root.

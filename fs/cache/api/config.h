@@ -29,6 +29,7 @@ struct Config {
   std::optional<RuleChoice> rules;  // in place of those that the store remembers
   std::chrono::milliseconds wait = std::chrono::seconds(10);  // to open an atomic file
   bool xattr = false;
+  bool keep_alive = false;  // keep a journal for the next daemon
   std::optional<RemoteChoice> remote;
 };
 

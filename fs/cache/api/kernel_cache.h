@@ -3,6 +3,7 @@
 #include <functional>
 #include <string_view>
 
+#include "fs/cache/api/node_ids.h"
 #include "store/records.h"
 
 namespace lrufs::cache {
@@ -20,6 +21,11 @@ class KernelCache {
   // Calls `done`, on any thread, once the invalidations so far have taken effect. They need their
   // directories' locks, so only a request that holds no lock in the kernel may wait like this.
   virtual void after_invalidations(std::function<void()> done) = 0;
+
+  NodeIds& ids() { return ids_; }
+
+ private:
+  NodeIds ids_;
 };
 
 }  // namespace lrufs::cache

@@ -28,11 +28,18 @@ Result<> save_xattrs(Parts& parts, InodeNumber number, const std::string& attach
   });
 }
 
+bool is_lost(Parts& parts, InodeNumber number, std::optional<HandleId> handle) {
+  if (!handle || parts.files.find(*handle) != nullptr) return false;
+  const Node* node = parts.tree.find(number);
+  return node == nullptr || node->is_file();
+}
+
 }  // namespace
 
 // Also for an evicted node: its open, not its stat, is what sends the kernel back to the name. A
 // reader's handle comes with the call when it has met the end of the file.
 Result<NodeInfo> Cache::attributes(InodeNumber number, std::optional<HandleId> handle) {
+  if (is_lost(*parts_, number, handle)) return fail(EIO);
   return node_at(*parts_, number).and_then([&](const NodeRef& node) -> Result<NodeInfo> {
     if (handle && node->is_unreadable()) {
       const Handle* found = parts_->files.find(*handle);
@@ -46,6 +53,7 @@ Result<NodeInfo> Cache::attributes(InodeNumber number, std::optional<HandleId> h
 void Cache::set_attributes(InodeNumber number, std::optional<HandleId> handle,
                            const AttributeChanges& changes, const Caller& caller,
                            Reply<NodeInfo> reply) {
+  if (is_lost(*parts_, number, handle)) return reply(fail(EIO));
   auto work = [=, this](const Result<>& admitted) {
     const Result<NodeRef> node = node_at(*parts_, number);
     if (!node) return reply(fail(node.error()));

@@ -3,11 +3,12 @@
 
 namespace lrufs::cache {
 
-Result<HandleId> Cache::open_directory(InodeNumber number) {
+Result<HandleId> Cache::open_directory(InodeNumber number, const Caller& caller) {
   return node_at(*parts_, number).and_then([&](const NodeRef& node) {
     return parts_->names.open_directory(*node).map([&] {
-      auto& [id, listing] = parts_->listings.add();
+      auto& [id, listing] = parts_->listings.add(parts_->listings.next_id());
       listing = {node, parts_->tree.last_cookie()};
+      parts_->journal.add(saved::Listing{id, number, caller.request});
       return id;
     });
   });
@@ -15,9 +16,10 @@ Result<HandleId> Cache::open_directory(InodeNumber number) {
 
 Result<> Cache::list(HandleId handle, std::uint64_t after, AddName add) {
   DirectoryHandle* listing = parts_->listings.find(handle);
-  if (listing == nullptr) return fail(ESTALE);
+  if (listing == nullptr) return fail(EIO);
   const Node& node = *listing->node;
   if (after == 0) listing->last_cookie = parts_->tree.last_cookie();
+  listing->has_begun = true;
 
   const Node& parent = node.links != nullptr ? *node.parent() : node;
   if (after < 1 && !add(".", node_info_of(node), 1)) return {};
@@ -28,6 +30,7 @@ Result<> Cache::list(HandleId handle, std::uint64_t after, AddName add) {
     if (link.cookie > listing->last_cookie) break;
     if (!add(link.name(), node_info_of(*link.node), link.cookie)) break;
     parts_->tree.looked_up(*link.node);
+    parts_->journal.add(saved::Cookie{node.number, link.name(), link.cookie});
   }
   return {};
 }
@@ -37,6 +40,7 @@ void Cache::release_directory(HandleId handle) {
   if (listing == nullptr) return;
   parts_->names.close_directory(*listing->node);
   parts_->listings.erase(handle);
+  parts_->journal.add(saved::ListingClosed{{handle}});
   parts_->end_operation(nullptr);
 }
 

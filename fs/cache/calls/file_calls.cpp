@@ -7,7 +7,8 @@
 namespace lrufs::cache {
 namespace {
 
-Opened opened_of(const Handle& handle) {
+Opened opened_of(Parts& parts, const Handle& handle, const Caller& caller) {
+  if (parts.journal.is_on()) parts.journal.add(record_of(handle, caller.request));
   return {handle.id, handle.writing, node_info_of(*handle.node)};
 }
 
@@ -15,7 +16,7 @@ Opened opened_of(const Handle& handle) {
 template <typename Change>
 Result<> change_bytes(Parts& parts, HandleId id, const Result<>& admitted, Change change) {
   Handle* handle = parts.files.find(id);
-  if (handle == nullptr) return fail(ESTALE);
+  if (handle == nullptr) return fail(EIO);
   Result<> result = admitted ? change(*handle) : Result<>(parts.io.refuse(*handle->node));
   parts.end_operation(handle->node.get());
   return result;
@@ -25,19 +26,19 @@ Result<> change_bytes(Parts& parts, HandleId id, const Result<>& admitted, Chang
 
 void Cache::create(Name name, mode_t mode, int flags, const Caller& caller, Reply<Opened> reply) {
   const auto make_file = [=, this](Place place) -> Result<Handle*> {
-    // A fetch has added the name since the kernel looked, so it must look again.
+    // A fetch or a rollback has added the name since the kernel looked, so it must look again.
     if ((flags & O_EXCL) == 0 && parts_->tree.find(place) != nullptr) return fail(ESTALE);
     return place.name.empty() ? parts_->files.create_unnamed(place.parent, mode, flags, caller)
                               : parts_->files.create(place, mode, flags, caller);
   };
-  parts_->admit(store::Change::kMetadata, [this, make_file, name = std::move(name),
+  parts_->admit(store::Change::kMetadata, [this, make_file, caller, name = std::move(name),
                                            reply = std::move(reply)](const Result<>& admitted) {
     reply(admitted.and_then([&] { return place_at(*parts_, name); })
               .and_then(make_file)
               .map([&](const Handle* handle) {
                 parts_->tree.looked_up(*handle->node);
                 parts_->end_operation(handle->node.get());
-                return opened_of(*handle);
+                return opened_of(*parts_, *handle, caller);
               }));
   });
 }
@@ -48,6 +49,7 @@ void Cache::open(InodeNumber number, int flags, const Caller& caller, Reply<Open
   auto work = [=, this, reply = std::move(reply),
                waiting = std::move(waiting)](const Result<>& admitted) {
     const Result<NodeRef> node = admitted.and_then([&] { return node_at(*parts_, number); });
+    if (!node && admitted) parts_->files.retrying().insert(caller.thread);
     if (!node) return reply(fail(node.error()));
     if ((*node)->is(FileState::kRemote)) {
       const Need need = empties ? Need::kName : Need::kValue;
@@ -55,9 +57,9 @@ void Cache::open(InodeNumber number, int flags, const Caller& caller, Reply<Open
         waited ? open(number, flags, caller, reply, waiting) : reply(fail(waited.error()));
       });
     }
-    const auto ticket =
-        parts_->files.open(**node, flags, caller, [reply](const Result<Handle*>& got) {
-          reply(got.map([](const Handle* handle) { return opened_of(*handle); }));
+    const auto ticket = parts_->files.open(
+        **node, flags, caller, [this, caller, reply](const Result<Handle*>& got) {
+          reply(got.map([&](const Handle* handle) { return opened_of(*parts_, *handle, caller); }));
         });
     if (ticket) waiting(*ticket);
   };
@@ -72,14 +74,14 @@ void Cache::interrupt(Ticket ticket) {
 void Cache::read(HandleId handle, std::uint64_t offset, std::size_t length,
                  Reply<std::string_view> reply) {
   const Handle* found = parts_->files.find(handle);
-  if (found == nullptr) return reply(fail(ESTALE));
+  if (found == nullptr) return reply(fail(EIO));
   parts_->io.read(*found->node, offset, length, std::move(reply));
 }
 
 void Cache::seek(HandleId handle, std::uint64_t offset, store::Seek what,
                  Reply<std::uint64_t> reply) {
   const Handle* found = parts_->files.find(handle);
-  if (found == nullptr) return reply(fail(ESTALE));
+  if (found == nullptr) return reply(fail(EIO));
   parts_->io.seek(*found->node, offset, what, std::move(reply));
 }
 
@@ -109,7 +111,7 @@ void Cache::allocate(HandleId handle, int mode, std::uint64_t offset, std::uint6
 // When close() returns, the file's victims are gone for every process.
 void Cache::flush(HandleId handle, const Caller& caller, Reply<> reply) {
   Handle* found = parts_->files.find(handle);
-  if (found == nullptr) return reply(fail(ESTALE));
+  if (found == nullptr) return reply(fail(EIO));
   if (!found->writing) return reply({});
   OpenFile& file = *found->node->open_file();
   const Result<> flushed = parts_->files.flush(*found, caller);
@@ -125,7 +127,7 @@ void Cache::flush(HandleId handle, const Caller& caller, Reply<> reply) {
 // It holds the file's lock in the kernel, so it must not wait for invalidations.
 void Cache::sync(HandleId handle, Reply<> reply) {
   Handle* found = parts_->files.find(handle);
-  if (found == nullptr) return reply(fail(ESTALE));
+  if (found == nullptr) return reply(fail(EIO));
   const Result<> finished = parts_->files.fsync(*found);
   parts_->end_operation(found->node.get());
   if (!finished) return reply(finished);
@@ -136,6 +138,7 @@ void Cache::release(HandleId handle) {
   Handle* found = parts_->files.find(handle);
   if (found == nullptr) return;
   const NodeRef written = found->writing ? found->node : nullptr;
+  parts_->journal.add(saved::FileClosed{handle});
   parts_->files.release(*found);
   parts_->end_operation(written.get());
 }

@@ -1,8 +1,23 @@
 #include "fs/cache/cache.h"
 #include "fs/cache/calls/nodes.h"
 #include "fs/cache/remote/remote_cache.h"
+#include "fs/util/clock.h"
 
 namespace lrufs::cache {
+namespace {
+
+// Does a rename, or with an empty `to` a removal, and notes it in the journal if it works.
+template <typename Move>
+auto journaled(Parts& parts, Place from, const Name& to, Move move) {
+  const Link* link = parts.journal.is_on() ? parts.tree.find(from) : nullptr;
+  if (link == nullptr) return move();
+  saved::Moved moved{link->node->number, now(), {from.parent.number, std::string(from.name)}, to};
+  auto result = move();
+  if (result) parts.journal.add_change(std::move(moved));
+  return result;
+}
+
+}  // namespace
 
 void Cache::lookup(InodeNumber parent, std::string_view name, const Caller& caller,
                    Reply<std::optional<NodeInfo>> reply) {
@@ -58,7 +73,8 @@ void Cache::remove(Name name, Reply<> reply) {
     const Result<Place> place = admitted.and_then([&] { return place_at(*parts_, name); });
     if (!place) return reply(fail(place.error()));
     if (remote_ && remote_->remove(*place)) return reply({});
-    const Result<> removed = parts_->names.remove(*place);
+    const Result<> removed =
+        journaled(*parts_, *place, {}, [&] { return parts_->names.remove(*place); });
     parts_->end_operation(nullptr);
     reply(removed);
   });
@@ -76,9 +92,9 @@ void Cache::rename(Name from, Name to, Rename how, const Caller& caller, Reply<>
                                  waited ? rename(from, to, how, caller, reply) : reply(waited);
                                });
     }
-    reply(parts_->names.rename(*source, *target, how, caller).map([&](const NodeRef& node) {
-      parts_->end_operation_sparing(*node);
-    }));
+    const auto move = [&] { return parts_->names.rename(*source, *target, how, caller); };
+    reply((how == Rename::kExchange ? move() : journaled(*parts_, *source, to, move))
+              .map([&](const NodeRef& node) { parts_->end_operation_sparing(*node); }));
   });
 }
 

@@ -27,6 +27,7 @@ void GroupWriters::note(const Node& group, pid_t process, pid_t thread) {
     writers.erase(same);
   } else {
     ++activity.groups_begun;
+    if (listener) listener(group, process);
   }
   if (writers.size() == kMostWriters) writers.erase(writers.begin());
   writers.push_back({process, activity.when, activity.groups_begun});
@@ -36,7 +37,26 @@ void GroupWriters::evicted(const Node& group) {
   const auto writers = by_group_.extract(group.number);
   if (writers.empty()) return;
   for (const Writer& writer : writers.mapped()) {
-    if (is_still_filling(writer)) bans_[path_of(group)].push_back({writer.process, now()});
+    if (is_still_filling(writer)) ban(path_of(group), writer.process, now());
+  }
+}
+
+void GroupWriters::ban(const std::string& path, pid_t process, Timestamp when) {
+  bans_[path].push_back({process, when});
+}
+
+void GroupWriters::each_writer(absl::FunctionRef<void(InodeNumber, pid_t)> visit) const {
+  for (const auto& [group, writers] : by_group_) {
+    for (const Writer& writer : writers) {
+      if (is_still_filling(writer)) visit(group, writer.process);
+    }
+  }
+}
+
+void GroupWriters::each_ban(
+    absl::FunctionRef<void(std::string_view, pid_t, Timestamp)> visit) const {
+  for (const auto& [path, writers] : bans_) {
+    for (const Writer& writer : writers) visit(path, writer.process, writer.when);
   }
 }
 

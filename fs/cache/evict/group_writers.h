@@ -2,8 +2,10 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
+#include <absl/functional/function_ref.h>
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -26,6 +28,12 @@ class GroupWriters {
 
   [[nodiscard]] bool bans_anyone() const { return !bans_.empty(); }
   bool is_banned(pid_t process, const Node& parent, std::string_view name);
+  void ban(const std::string& path, pid_t process, Timestamp when);
+
+  void each_writer(absl::FunctionRef<void(InodeNumber, pid_t)> visit) const;
+  void each_ban(absl::FunctionRef<void(std::string_view, pid_t, Timestamp)> visit) const;
+  // If set, it hears when a process begins to fill a group.
+  std::function<void(const Node&, pid_t)> listener;
 
  private:
   struct Writer {

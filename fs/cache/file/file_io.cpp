@@ -163,7 +163,7 @@ void FileIo::shrink(Node& node, std::uint64_t size) {
 void FileIo::modified(Node& node) {
   node.edited = true;
   node.attributes.mtime = node.attributes.ctime = now();
-  deps_.dirty.note_change(node);
+  deps_.dirty.note_edit(node);
 }
 
 tl::unexpected<Error> FileIo::reject(Node& node, const Refusal& refusal) {

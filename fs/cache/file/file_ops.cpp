@@ -104,14 +104,25 @@ Result<> FileOps::admit_to_evicted(Node& node, bool writing, pid_t thread) {
 }
 
 Handle& FileOps::add_handle(Node& node, int flags, OpenQueue::Claim claim) {
+  Handle& handle = add_handle_as(handles_.next_id(), node, claim);
+  handle.streaming = (flags & (O_ACCMODE | O_APPEND)) == O_WRONLY;
+  return handle;
+}
+
+Handle& FileOps::reopen(Node& node, HandleId id, OpenQueue::Claim claim) {
+  Handle& handle = add_handle_as(id, node, claim);
+  if (!node.has_name()) deps_.grouper.place_unlinked(node);
+  return handle;
+}
+
+Handle& FileOps::add_handle_as(HandleId id, Node& node, OpenQueue::Claim claim) {
   OpenFile& file = attach(node);
-  auto& [id, handle] = handles_.add();
+  Handle& handle = handles_.add(id).second;
   file.handles.push_back(handle);
   handle.id = id;
   handle.node = &node;
   handle.opener = claim.process;
   handle.writing = claim.writing;
-  handle.streaming = (flags & (O_ACCMODE | O_APPEND)) == O_WRONLY;
   if (claim.writing) ++file.writing_handles;
   return handle;
 }
@@ -276,6 +287,7 @@ void FileOps::detach(Node& node) {
     --node.in_use;
   });
   if (node.has_name()) return;
+  if (node.stored) deps_.dirty.note_change(node);
   deps_.grouper.place_unlinked(node);
   deps_.tree.collect(node);
 }

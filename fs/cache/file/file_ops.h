@@ -44,6 +44,10 @@ class FileOps {
 
   // Null for an unknown id.
   Handle* find(HandleId id) { return handles_.find(id); }
+  HandleTable<Handle>& handles() { return handles_; }
+  absl::flat_hash_set<pid_t>& retrying() { return retrying_; }
+  // Adds a handle that another daemon gave out. That is no use of the file.
+  Handle& reopen(Node& node, HandleId id, OpenQueue::Claim claim);
 
   // `flags` are those of open(2).
   Result<Handle*> create(Place place, mode_t mode, int flags, const Caller& caller);
@@ -73,6 +77,7 @@ class FileOps {
   Result<Handle*> open_now(Node& node, int flags, const Caller& caller, OpenQueue::Claim claim);
   Result<> admit_to_evicted(Node& node, bool writing, pid_t thread);
   Handle& add_handle(Node& node, int flags, OpenQueue::Claim claim);
+  Handle& add_handle_as(HandleId id, Node& node, OpenQueue::Claim claim);
   void begin(Handle& handle, int flags);
   void abandon(Node& node);
   void use_if_written(Handle& handle);

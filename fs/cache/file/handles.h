@@ -11,6 +11,7 @@ struct DirectoryHandle {
   NodeRef node;
   // Names made after a listing began are left out, so that it ends however fast they come.
   std::uint64_t last_cookie = 0;
+  bool has_begun = false;
 };
 
 // What is open, by the ids that the kernel was given.
@@ -23,10 +24,13 @@ class HandleTable {
     return found != handles_.end() ? &found->second : nullptr;
   }
 
-  std::pair<const HandleId, T>& add() { return *handles_.try_emplace(HandleId{++last_id_}).first; }
+  HandleId next_id() { return HandleId{++last_id_}; }
+  std::pair<const HandleId, T>& add(HandleId id) { return *handles_.try_emplace(id).first; }
   void erase(HandleId id) { handles_.erase(id); }
 
   [[nodiscard]] const absl::node_hash_map<HandleId, T>& all() const { return handles_; }
+  [[nodiscard]] std::uint64_t last_id() const { return last_id_; }
+  void skip_ids(std::uint64_t last) { last_id_ = last; }
 
  private:
   absl::node_hash_map<HandleId, T> handles_;

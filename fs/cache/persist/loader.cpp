@@ -8,7 +8,8 @@
 
 namespace lrufs::cache {
 
-Result<> Loader::read() {
+Result<> Loader::read(Spared spared) {
+  spared_ = std::move(spared);
   folders_[store::kRootInode].node = &deps_.tree.root();
   auto loaded = deps_.store.load([this](const store::InodeRecord& record) { add(record); });
   if (!loaded) return loaded;
@@ -27,6 +28,12 @@ Result<> Loader::read() {
   }
   if (!deps_.tree.root().stored) deps_.dirty.note_change(deps_.tree.root());
   return {};
+}
+
+NodeSet Loader::unfinished() const {
+  NodeSet numbers;
+  for (const auto& [node, cause] : unfinished_) numbers.insert(node->number);
+  return numbers;
 }
 
 void Loader::recover() {
@@ -55,12 +62,15 @@ void Loader::add(const store::InodeRecord& record) {
     deps_.tree.restore({*folder(name.parent).node, name.name}, *node);
   }
   if (node->link_count != record.names.size() || !node->has_name()) deps_.dirty.note_change(*node);
-  if (!node->has_name()) return deps_.tree.collect(*node);
+  const bool is_cut_short =
+      record.unfinished && (record.damaged || !spared_.unfinished.contains(record.number));
+  if (!node->has_name() && (is_cut_short || !spared_.unlinked.contains(record.number))) {
+    return deps_.tree.collect(*node);
+  }
 
   if (node->is_symlink() && !record.has_attachment) deps_.tree.set_target(*node, record.target);
-  if (record.unfinished) {
-    unfinished_.emplace_back(node, record.damaged ? Cause::kDamaged : Cause::kLost);
-  }
+  if (!node->has_name()) return deps_.tree.index(*node);
+  if (is_cut_short) unfinished_.emplace_back(node, record.damaged ? Cause::kDamaged : Cause::kLost);
   deps_.order.restore(*node, record.use, record.used_at);
   if (is_directory) add_folder(record, folder(record.number));
 }

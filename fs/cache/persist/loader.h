@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <utility>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "store/store.h"
 
 namespace lrufs::cache {
+
+using NodeSet = absl::flat_hash_set<InodeNumber>;
 
 // Rebuilds the tree and the order from the store, and clears away what a crash left half done.
 //
@@ -31,10 +34,18 @@ class Loader {
     Evictor& evictor;
   };
 
+  // What another daemon has handed over, and so is no leftover of a crash.
+  struct Spared {
+    NodeSet unlinked;
+    NodeSet unfinished;
+  };
+
   explicit Loader(const Deps& deps) : deps_(deps) {}
 
   // Removes nothing that a name still leads to.
-  Result<> read();
+  Result<> read(Spared spared);
+  // Those that `recover` will remove.
+  [[nodiscard]] NodeSet unfinished() const;
   // Removes unfinished files, and marks the entries that have lost one.
   void recover();
 
@@ -55,6 +66,7 @@ class Loader {
   void mark_entries_of_several();
 
   Deps deps_;
+  Spared spared_;
   absl::flat_hash_map<InodeNumber, Folder> folders_;
   std::vector<std::pair<NodeRef, Cause>> unfinished_;
   std::vector<std::pair<Timestamp, NodeRef>> emptied_;

@@ -70,8 +70,9 @@ void MetadataWriter::write_some_uses() {
   if (!used.empty()) use_timer_.set(uses_due_ > 0 ? 0s : kUseDelay);
 }
 
+// An unlinked file that is open keeps its record, so that its readers can outlast the daemon.
 void MetadataWriter::write(Node& node) {
-  if (!node.has_name()) {
+  if (!node.has_name() && (node.open_file() == nullptr || !node.is(FileState::kComplete))) {
     if (node.stored) deps_.store.erase(node.number);
     node.stored = false;
     return;
@@ -79,6 +80,10 @@ void MetadataWriter::write(Node& node) {
   // Recovery would only remove a new file that stands alone. Of any other it must hear, since the
   // rest of its entry has to go too.
   if (node.is(FileState::kWriting) && !node.stored && rule_entry_of(node) == &node) return;
+  put(node);
+}
+
+void MetadataWriter::put(Node& node) {
   describe(node);
   deps_.store.put(record_);
   node.stored = true;

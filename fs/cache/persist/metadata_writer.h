@@ -30,6 +30,8 @@ class MetadataWriter {
   void sync(store::Store::SyncDone done);
   // Leaves nothing behind, uses included.
   void commit_all();
+  // Writes a record even of a node that a crash would remove.
+  void put(Node& node);
 
  private:
   void write_changes();

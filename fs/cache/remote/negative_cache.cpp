@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "fs/cache/tree/directory.h"
+
 namespace lrufs::cache {
 namespace {
 
@@ -15,7 +17,7 @@ constexpr std::size_t kMostFailures = 4096;
 std::array<std::size_t, 4> removed_bits_of(policy::PathHash path) {
   std::array<std::size_t, 4> bits{};
   for (std::size_t i = 0; i < bits.size(); ++i) {
-    bits.at(i) = absl::Hash<std::pair<policy::PathHash, std::size_t>>()({path, i}) % kRemovedBits;
+    bits.at(i) = static_cast<std::size_t>(hash_of(path, std::to_string(i))) % kRemovedBits;
   }
   return bits;
 }
@@ -30,6 +32,19 @@ void RemovedNames::add(policy::PathHash path) {
 bool RemovedNames::has(policy::PathHash path) const {
   return !bits_.empty() &&
          std::ranges::all_of(removed_bits_of(path), [&](std::size_t bit) { return bits_[bit]; });
+}
+
+std::vector<std::uint32_t> RemovedNames::bits() const {
+  std::vector<std::uint32_t> set;
+  for (std::uint32_t bit = 0; bit < bits_.size(); ++bit) {
+    if (bits_[bit]) set.push_back(bit);
+  }
+  return set;
+}
+
+void RemovedNames::set_bit(std::uint32_t bit) {
+  bits_.resize(kRemovedBits);
+  bits_[bit % kRemovedBits] = true;
 }
 
 void FailedDownloads::add(const std::string& path, std::size_t version, int code) {

@@ -17,6 +17,9 @@ class RemovedNames {
  public:
   void add(policy::PathHash path);
   [[nodiscard]] bool has(policy::PathHash path) const;
+  // Those that are set, for another daemon to set too.
+  [[nodiscard]] std::vector<std::uint32_t> bits() const;
+  void set_bit(std::uint32_t bit);
 
  private:
   std::vector<bool> bits_;  // empty until the first name

@@ -96,13 +96,31 @@ void RemoteCache::close() {
   for (const Lookup& lookup : std::exchange(lookups_, {})) lookup.found(nullptr);
 }
 
+std::string RemoteCache::suspend() {
+  std::string state;
+  records::append(state, saved::Remote{stats(), tier_->queued_uploads(), removed_.bits()});
+  parts_.loop.close();
+  tier_->stop();
+  return state;
+}
+
+void RemoteCache::restore(std::string_view state) {
+  records::each<saved::Remote>(state, [&](const saved::Remote& remote) {
+    inherited_ = remote.stats;
+    for (const std::uint32_t bit : remote.removed_bits) removed_.set_bit(bit);
+    for (const std::string& path : remote.uploads) {
+      if (Node* node = parts_.tree.find(path)) parts_.events.written(*node);
+    }
+  });
+}
+
 RemoteStats RemoteCache::stats() const {
   remote::Status status = tier_->status();
   return {.url = parts_.config.remote->url,
-          .hits = placeholders_.hits() + prefetcher_.hits(),
-          .uploads = status.uploads.done,
-          .errors = status.errors,
-          .dropped = status.uploads.dropped,
+          .hits = inherited_.hits + placeholders_.hits() + prefetcher_.hits(),
+          .uploads = inherited_.uploads + status.uploads.done,
+          .errors = inherited_.errors + status.errors,
+          .dropped = inherited_.dropped + status.uploads.dropped,
           .queued = status.uploads.queued,
           .warning = std::move(status.warning)};
 }

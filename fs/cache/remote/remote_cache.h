@@ -51,6 +51,9 @@ class RemoteCache {
   // Runs the loop until the queued uploads are done, for a bounded time. Then closes the loop, and
   // answers the lookups that still wait.
   void close();
+  // Closes at once, and gives the state that `restore` goes on from: the queued uploads too.
+  std::string suspend();
+  void restore(std::string_view state);
 
   [[nodiscard]] RemoteStats stats() const;
   // For any thread. Waits a moment for the server's first answer; empty if all is well.
@@ -72,6 +75,7 @@ class RemoteCache {
   void finish_uploads();
 
   Parts& parts_;
+  RemoteStats inherited_;  // what earlier daemons of this mount counted
   RemovedNames removed_;
   FailedDownloads failures_;
   Downloads downloads_;

@@ -58,10 +58,22 @@ class EventCounters {
   [[nodiscard]] const Counters& in_root() const { return in_root_; }
 
   void report(Stats& stats) const {
+    report_counts(stats);
+    stats.size_curve = curve_.estimate();
+  }
+
+  void report_counts(Stats& stats) const {
     stats.counters = all_;
     stats.binding_limit = binding_limit_;
     stats.last_victim_idle = last_victim_idle_;
-    stats.size_curve = curve_.estimate();
+  }
+
+  // Goes on from what another daemon reported.
+  void restore(const Stats& stats, const Counters& in_root) {
+    all_ = stats.counters;
+    in_root_ = in_root;
+    binding_limit_ = stats.binding_limit;
+    last_victim_idle_ = stats.last_victim_idle;
   }
 
  private:

@@ -18,6 +18,9 @@ class RemovalHistory {
   void record(Removal removal);
   // The latest removal of `path`, or of a directory above it.
   [[nodiscard]] std::optional<Removal> find(std::string_view path, const Access& access) const;
+  void each_oldest_first(const auto& visit) const {
+    for (auto at = records_.rbegin(); at != records_.rend(); ++at) visit(at->removal);
+  }
 
   Watchers& watchers() { return watchers_; }
 

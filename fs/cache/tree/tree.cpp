@@ -81,6 +81,14 @@ bool Tree::restore(Place place, Node& node) {
   return true;
 }
 
+void Tree::set_cookie(Link& link, std::uint64_t cookie) {
+  auto& children = link.parent->directory().children;
+  if (children.contains(cookie)) return;
+  children.erase(&link);
+  link.cookie = cookie & ((std::uint64_t{1} << 52U) - 1);
+  children.insert(&link);
+}
+
 Link& Tree::add(Place place, Node& node) {
   restore(place, node);
   touch(place.parent);
@@ -118,6 +126,7 @@ void Tree::exchange(Link& first, Link& second) {
     if (at.node->is_directory()) ++link.parent->directory().subdirectories;
     touch(*link.parent);
     dirty_.note_change(*at.node);
+    dirty_.note_name(link, at.node);
   };
   const Position of_first = take_out(first);
   put_in(first, take_out(second));
@@ -153,8 +162,9 @@ void Tree::looked_up(Node& node) {
 }
 
 void Tree::forget(Node& node, std::uint64_t count) {
+  if (node.presumed) count = std::min<std::uint64_t>(count, node.lookups);
   node.lookups -= static_cast<std::uint32_t>(count);
-  if (node.lookups != 0 || node.is_root()) return;
+  if (node.lookups != 0 || node.is_root() || (node.presumed && node.has_name())) return;
   node.known = false;
   collect(node);
 }
@@ -174,6 +184,8 @@ void Tree::collect(Node& node) {
     if (is_much) linger_timer_.cancel();
     linger_timer_.set(std::chrono::seconds(is_much ? 0 : 1));
   }
+  // No FORGET comes for a node that the kernel never knew.
+  if (node.presumed && node.lookups == 0 && !node.has_contents) node.known = false;
   if (node.known || !node.indexed) return;
   node.indexed = false;
   if (const std::string* target = node.target()) target_bytes_ -= sizeof(Symlink) + target->size();
@@ -193,6 +205,7 @@ void Tree::attach(Link::Owner link, Node& node) {
 void Tree::enter(Link& link) {
   Directory& directory = link.parent->directory();
   directory.children.insert(directory.children.end(), &link);
+  dirty_.note_name(link, link.node);
   if (link.node->is_directory()) ++directory.subdirectories;
   empty_.set(directory, Emptiness::kNone);
 }
@@ -203,6 +216,7 @@ void Tree::leave(Link& link) {
   Directory& directory = parent.directory();
   erase_name(link);
   names_.erase(link);
+  dirty_.note_name(link, nullptr);
   directory.children.erase(&link);
   if (link.node->is_directory()) --directory.subdirectories;
   if (directory.children.empty() && parent.links != nullptr) {
@@ -236,7 +250,7 @@ void Tree::free_lingering() {
   for (const NodeRef& node : std::exchange(lingering_, std::exchange(unlinked_, {}))) {
     if (!node->has_contents || node->has_name() || node->open_file() != nullptr) continue;
     node->evicted = true;
-    free_contents(*node);
+    collect(*node);
   }
   if (!lingering_.empty()) linger_timer_.set(std::chrono::seconds(1));
 }

@@ -2,6 +2,7 @@
 
 #include <absl/container/btree_map.h>
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -28,12 +29,18 @@ class Tree {
   [[nodiscard]] Node* find(std::string_view path) const;
   [[nodiscard]] Link* find(Place place) const { return names_.find(place.parent, place.name); }
   [[nodiscard]] std::uint64_t last_cookie() const { return last_cookie_; }
+  [[nodiscard]] const absl::btree_map<InodeNumber, NodeRef>& nodes() const { return nodes_; }
   EmptyDirectories& empty_directories() { return empty_; }
 
   // Puts a symlink's target in memory or, if that would take too much of it, in the store.
   void set_target(Node& symlink, std::string_view target);
   // Gives the node a name as the store recorded it. False if the name is taken.
   bool restore(Place place, Node& node);
+  // Lets a node without a name be found by its number, until it is collected.
+  void index(Node& node);
+  // These two let a listing go on that another daemon began.
+  void skip_cookies(std::uint64_t last) { last_cookie_ = std::max(last_cookie_, last); }
+  static void set_cookie(Link& link, std::uint64_t cookie);
 
   // These set the times of the directories that they change. A new name must be free.
   Link& add(Place place, Node& node);
@@ -56,7 +63,6 @@ class Tree {
   void attach(Link::Owner link, Node& node);
   void enter(Link& link);
   void leave(Link& link);
-  void index(Node& node);
   void touch(Node& directory);
   void free_contents(Node& node);
   void free_lingering();

@@ -9,6 +9,7 @@ Command mount_command();
 // `lrufs STORE DIR -o ...`, as mount(8) runs it. It is in mount.cpp.
 Command mount_helper_command();
 Command unmount_command();
+Command reload_command();
 Command stats_command();
 Command ls_command();
 Command explain_command();

@@ -1,4 +1,5 @@
 #include "fs/cli/commands/commands.h"
+#include "fs/cli/mount/health.h"
 #include "fs/cli/running_cache.h"
 
 namespace lrufs::cli {
@@ -7,7 +8,17 @@ namespace {
 Result<> run_watch(const Arguments& arguments) {
   using enum control::Verb;
   // The slash follows a symlink to a folder.
-  return relay(arguments.operands.at(0) + '/', {arguments.has("json") ? kRemovalsJson : kRemovals});
+  Result<RunningCache> cache = RunningCache::holding(arguments.operands.at(0) + '/');
+  if (!cache) return fail(cache.error());
+  for (;;) {
+    Result<> ended = cache->relay({arguments.has("json") ? kRemovalsJson : kRemovals});
+    if (!ended && ended.error().code != EPIPE) return ended;
+    const pid_t last = cache->client().pid();
+    // A reload or a crash ends the watch, but not the mount. The probe waits for the next daemon.
+    const bool is_served =
+        probe(*cache->location().mount) == Health::kAnswers && cache->client().ping();
+    if (!is_served || (!ended && cache->client().pid() == last)) return ended;
+  }
 }
 
 }  // namespace

@@ -40,6 +40,10 @@ commands that would change the cache refuse.
 	*umount*(8), *fusermount3 -u*, SIGTERM and SIGINT close the store as
 	cleanly.
 
+*reload* _DIR_ [_FLAGS_]
+	Replaces the daemon with this program, and no call fails. Flags of *mount*
+	that are given replace the old ones, and the others stay.
+
 *stats* _DIR_ [*--json*]
 	Shows fill, hit rate, evictions and disk use, overall and for each
 	top-level folder and quota, and the hit rate that other sizes would have had.
@@ -173,6 +177,9 @@ These hold for one mount only.
 
 *-f*, *--foreground*
 	Stays in the foreground, and logs to standard error.
+
+*--keep-alive*
+	Replaces a daemon that dies. Descriptors of what was lost get EIO.
 
 *--import*
 	Moves a _DIR_ that has files to _DIR_.before-lrufs, mounts, and imports

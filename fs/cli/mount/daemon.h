@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 
 #include "fs/cli/mount/settings.h"
@@ -12,9 +13,14 @@ namespace lrufs::cli {
 using OnMounted = std::function<Result<>(const std::string& summary)>;
 
 // Turns this process into the daemon: mounts the cache, and serves it and its commands until it is
-// unmounted, or SIGTERM, SIGINT or SIGHUP comes. Before `on_mounted`, `warn` hears what is wrong
-// with the shared tier, as the log does.
+// unmounted or reloaded, or SIGTERM, SIGINT or SIGHUP comes. Before `on_mounted`, `warn` hears what
+// is wrong with the shared tier, as the log does.
+//
+// In the foreground the process lasts as long as the mount, as the supervisor if need be.
 Result<> serve(const MountSettings& settings, const OnMounted& on_mounted,
                const std::function<void(const std::string&)>& warn = {});
+
+// Runs what `handover::spawn` has started: a supervisor, or a daemon that takes a mount over.
+Result<> run_spawned(std::span<const std::string> words);
 
 }  // namespace lrufs::cli

@@ -39,24 +39,6 @@ Result<> require_fuse() {
                                 std::generic_category().message(code), fix));
 }
 
-// Checked beforehand, as the log is opened only when the store has been changed.
-Result<> require_writable_log(const MountSettings& settings) {
-  if (!settings.log_file) return {};
-  const std::filesystem::path& file = *settings.log_file;
-  std::error_code error;
-  int code = EISDIR;
-  if (!is_directory(file, error)) {
-    if (::access(file.c_str(), W_OK) == 0) return {};
-    if (errno == ENOENT && (file.parent_path() == settings.config.store.folder ||
-                            ::access(file.parent_path().c_str(), W_OK) == 0)) {
-      return {};
-    }
-    code = errno;
-  }
-  return fail(code, fmt::format("cannot write the log {}: {}; give another --log-file",
-                                file.string(), std::generic_category().message(code)));
-}
-
 bool repeats_options(const MountSettings& settings, const control::Mount& old) {
   const auto is_given = [&](const std::string& option) {
     return std::ranges::count(settings.mount.options, escaped_for_libfuse(option)) > 0;
@@ -81,8 +63,8 @@ Result<> remove_dead_mounts(const MountSettings& settings) {
     const Diagnosis diagnosis = diagnose(*location->mount);
     if (diagnosis.health == Health::kAnswers) {
       return fail(EBUSY,
-                  fmt::format("{} is already mounted; change its limits with 'lrufs resize', "
-                              "or unmount it first",
+                  fmt::format("{} is already mounted; change it with 'lrufs resize' or 'lrufs "
+                              "reload', or unmount it first",
                               point.string()));
     }
     if (Result<> recovered = recover(*location->mount, diagnosis); !recovered) return recovered;
@@ -137,6 +119,23 @@ Result<> make_mount_point(const std::filesystem::path& point) {
 }
 
 }  // namespace
+
+Result<> require_writable_log(const MountSettings& settings) {
+  if (!settings.log_file) return {};
+  const std::filesystem::path& file = *settings.log_file;
+  std::error_code error;
+  int code = EISDIR;
+  if (!is_directory(file, error)) {
+    if (::access(file.c_str(), W_OK) == 0) return {};
+    if (errno == ENOENT && (file.parent_path() == settings.config.store.folder ||
+                            ::access(file.parent_path().c_str(), W_OK) == 0)) {
+      return {};
+    }
+    code = errno;
+  }
+  return fail(code, fmt::format("cannot write the log {}: {}; give another --log-file",
+                                file.string(), std::generic_category().message(code)));
+}
 
 Result<> with_mount_point(const MountSettings& settings,
                           const std::function<Result<>(Descriptor& lock)>& mount) {

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <iterator>
+#include <set>
 #include <string>
 
 #include "fs/cli/mount/options.h"
@@ -159,7 +160,30 @@ Result<> parse_existing_files(const Arguments& arguments, MountSettings& setting
   return {};
 }
 
+std::vector<std::string> lasting_flags(const ExpandedOptions& given,
+                                       const MountSettings& settings) {
+  std::vector<std::string> words;
+  for (const std::string_view name :
+       {"compress", "xattr", "min-free", "wait", "remote", "remote-read-only", "remote-proxy",
+        "foreground", "keep-alive", "log-level"}) {
+    if (const auto value = given.arguments.value(name)) words.push_back(word_of({name, *value}));
+  }
+  if (const auto& store = settings.config.store.folder) words.push_back(word_of({"store", *store}));
+  // Another daemon does not inherit the descriptor that /dev/fd names.
+  if (settings.log_file && !settings.log_file->native().starts_with("/dev/fd/")) {
+    words.push_back(word_of({"log-file", *settings.log_file}));
+  }
+  for (const std::string& option : std::set(given.for_kernel.begin(), given.for_kernel.end())) {
+    words.push_back(word_of({"options", option}));
+  }
+  return words;
+}
+
 }  // namespace
+
+std::string word_of(const GivenFlag& flag) {
+  return fmt::format("--{}{}{}", flag.name, flag.value.empty() ? "" : "=", flag.value);
+}
 
 std::vector<Flag> mount_flags() {
   std::vector<Flag> flags = limit_flags();
@@ -176,6 +200,7 @@ std::vector<Flag> mount_flags() {
                 {"remote-read-only", "", "fetch from the remote, but upload nothing"},
                 {"remote-proxy", "URL", "reach the remote through this HTTP proxy"},
                 {"foreground", "", "stay in the foreground, and log to standard error", 'f'},
+                {"keep-alive", "", "replace a daemon that dies, and keep the mount"},
                 {"import", "", "copy in what DIR holds, and keep DIR.before-lrufs"},
                 {"force", "", "with --import, take the most recent if not all fits"},
                 {"nonempty", "", "mount even if that hides files in DIR"},
@@ -201,13 +226,18 @@ Result<MountSettings> parse_mount_settings(const Arguments& typed) {
   }
   settings.config.xattr = arguments.has("xattr");
   settings.foreground = arguments.has("foreground");
+  // A store in memory dies with its daemon.
+  settings.config.keep_alive = arguments.has("keep-alive") && !arguments.has("memory");
   return parse_numbers(arguments, settings.config)
       .and_then([&] { return parse_existing_files(arguments, settings); })
       .and_then([&] { return parse_rule_flags(arguments, settings.config); })
       .and_then([&] { return parse_remote(arguments, settings.config); })
       .and_then([&] { return parse_log(arguments, settings); })
       .and_then([&] { return parse_store(arguments, settings); })
-      .map([&] { return std::move(settings); });
+      .map([&] {
+        settings.lasting_flags = lasting_flags(*expanded, settings);
+        return std::move(settings);
+      });
 }
 
 }  // namespace lrufs::cli

@@ -24,7 +24,12 @@ struct MountSettings {
   bool force_import = false;
   std::optional<std::filesystem::path> log_file;
   LogLevel log_level = LogLevel::kInfo;
+  // The flags that hold for as long as the mount, and that the store does not remember.
+  std::vector<std::string> lasting_flags;
 };
+
+// "--NAME=VALUE", or "--NAME" for a switch.
+std::string word_of(const GivenFlag& flag);
 
 // In the order of --help.
 std::vector<Flag> mount_flags();

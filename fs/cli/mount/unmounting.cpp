@@ -90,8 +90,8 @@ Result<> stop_cache(const control::Mount& mount) {
 Result<> recover(const control::Mount& mount, const Diagnosis& diagnosis) {
   const OtherProcess daemon(diagnosis.daemon);
   if (diagnosis.health == Health::kHung) {
+    abort_connection(mount);  // first, or a supervisor would start another daemon
     daemon.kill();
-    abort_connection(mount);
   }
   if (Result<> done = unmount_in_child(mount, Force::kYes); !done) return done;
   if (!daemon.await_exit(control::kPatience)) {

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from .. import machine
 from ..fixtures import FILE_SIZE, FOLDERS
@@ -18,6 +20,7 @@ QUOTAS = 1_000
 WITH_QUOTAS = f"{QUOTAS:,} quotas"
 WITHOUT_QUOTAS = "no quota"
 DU = "du on ext4"
+MOUNT = "cold mount"
 
 
 def rows(scale: Scale) -> list[Row]:
@@ -30,6 +33,8 @@ def rows(scale: Scale) -> list[Row]:
             [memory_target(scale.many)], Unit.BYTES),
         Row("mount", f"Cold mount of {scale.many:,} files", _mount_and_du,
             [Target(LRUFS, Bound.BELOW, 1, over=DU)]),
+        Row("reload", f"Pause of a reload with {scale.many:,} files", _reload_and_mount,
+            [Target(LRUFS, Bound.AT_MOST, 1, over=MOUNT)]),
         Row("mount-10m", "Cold mount, time for each file", _mount_very_many,
             [Target(_label(scale.very_many), Bound.AT_MOST, 1.25, over=_label(scale.many))],
             on_request=True),
@@ -142,6 +147,29 @@ def _mount_and_du(trial: Trial) -> Samples:
 
     return trial.interleave({LRUFS: _time_mount(trial, count), DU: du}, trial.scale.slow_rounds,
                             warm_ups=0)
+
+
+def _reload_and_mount(trial: Trial) -> Samples:
+    machine.forget_everything()
+    count = trial.scale.many
+    lrufs = _full_cache(trial, count)
+
+    def longest_call_during_reload(_: int) -> float:
+        old, longest = lrufs.count("pid"), 0.0
+        with ThreadPoolExecutor() as threads:
+            reload = threads.submit(run, [trial.programs.lrufs, "reload", lrufs.root])
+            while not reload.done():
+                start = time.perf_counter()
+                os.statvfs(lrufs.root)  # which the kernel never answers itself
+                longest = max(longest, time.perf_counter() - start)
+                time.sleep(0.001)
+            reload.result()
+        expect(lrufs.count("pid") != old, "the old daemon still serves")
+        lrufs.expect_count("entries", count)
+        return longest
+
+    return trial.interleave({LRUFS: longest_call_during_reload, MOUNT: _time_mount(trial, count)},
+                            trial.scale.slow_rounds, warm_ups=0)
 
 
 def _mount_very_many(trial: Trial) -> Samples:

@@ -1,0 +1,179 @@
+#include "fs/cache/persist/restorer.h"
+
+#include <algorithm>
+
+namespace lrufs::cache {
+namespace {
+
+// Gives what was opened and not closed, and raises `last_id` to the last that was given out. An
+// open that was never answered comes again, or has failed.
+template <typename Opened, typename Closed>
+absl::btree_map<HandleId, Opened> still_open(const Inheritance& inheritance,
+                                             std::uint64_t& last_id) {
+  absl::btree_map<HandleId, Opened> open;
+  records::each<Opened>(inheritance.state, [&](const Opened& opened) {
+    open[opened.id] = opened;
+    last_id = std::max(last_id, static_cast<std::uint64_t>(opened.id));
+  });
+  records::each<Closed>(inheritance.state, [&](const Closed& closed) { open.erase(closed.id); });
+  absl::erase_if(open, [&](const auto& item) {
+    return item.second.request != 0 && inheritance.is_unanswered(item.second.request);
+  });
+  return open;
+}
+
+}  // namespace
+
+Restorer::Restorer(const LiveState& live, const Inheritance& inheritance)
+    : live_(live),
+      state_(inheritance.state),
+      is_complete_(records::last<saved::Complete>(state_).has_value()),
+      totals_(records::last<saved::Totals>(state_).value_or(saved::Totals{})),
+      files_(still_open<saved::File, saved::FileClosed>(inheritance, totals_.last_file)),
+      listings_(
+          still_open<saved::Listing, saved::ListingClosed>(inheritance, totals_.last_listing)) {}
+
+NodeSet Restorer::open_for_writing() const {
+  NodeSet nodes;
+  for (const auto& [id, file] : files_) {
+    if (file.writing) nodes.insert(file.node);
+  }
+  return nodes;
+}
+
+// The names that are loaded get cookies past those of the history, and past all that a listing may
+// resume at.
+Loader::Spared Restorer::prepare() {
+  records::each<saved::Removed>(state_, [&](const Removal& each) { live_.history.record(each); });
+  records::each<saved::Cookie>(state_, [&](const saved::Cookie& name) {
+    totals_.last_cookie = std::max(totals_.last_cookie, name.cookie);
+  });
+  live_.tree.skip_cookies(totals_.last_cookie);
+
+  Loader::Spared spared;
+  for (const auto& [id, file] : files_) spared.unlinked.insert(file.node);
+  records::each<saved::InFlux>(state_, [&](const saved::InFlux& flux) {
+    spared.unlinked.insert(flux.node);
+    spared.unfinished.insert(flux.node);
+  });
+  return spared;
+}
+
+void Restorer::restore(const NodeSet& lost) {
+  restore_statistics();
+  restore_nodes();
+  restore_files(lost);
+  restore_listings();
+  restore_group_writers();
+  std::vector<NodeRef> unlinked;
+  for (const auto& [number, node] : live_.tree.nodes()) {
+    if (!node->has_name()) unlinked.push_back(node);
+  }
+  for (const NodeRef& node : unlinked) live_.tree.collect(*node);
+}
+
+void Restorer::restore_statistics() {
+  live_.mounted_at = totals_.mounted_at;
+  Stats stats{.counters = totals_.all};
+  if (totals_.has_evicted) {
+    stats.binding_limit = totals_.binding_limit;
+    stats.last_victim_idle = totals_.last_victim_idle;
+  }
+  live_.counters.restore(stats, totals_.in_root);
+  records::each<saved::Account>(state_, [&](const saved::Account& account) {
+    if (!live_.accounts.all().contains(account.folder)) return;
+    live_.accounts.of(live_.tree.find(account.folder)->directory()).counters = account.counters;
+  });
+}
+
+void Restorer::restore_nodes() {
+  records::each<saved::Renewal>(state_, [&](const saved::Renewal& renewal) {
+    if (live_.tree.find(renewal.node) != nullptr) {
+      live_.kernel.ids().renewals()[renewal.node] = renewal.count;
+    }
+  });
+  if (follows_crash()) {
+    for (const auto& [number, node] : live_.tree.nodes()) node->known = node->presumed = true;
+  }
+  records::each<saved::Known>(state_, [&](const saved::Known& known) {
+    if (Node* node = live_.tree.find(known.node)) {
+      node->known = true;
+      node->lookups = known.lookups;
+      node->presumed = known.presumed;
+    }
+  });
+}
+
+void Restorer::restore_files(const NodeSet& lost) {
+  live_.files.handles().skip_ids(totals_.last_file);
+  for (const auto& [id, file] : files_) {
+    Node* node = live_.tree.find(file.node);
+    if (node == nullptr || lost.contains(file.node)) continue;
+    Handle& handle = live_.files.reopen(*node, id, {file.opener, file.writing});
+    handle.streaming = file.streaming;
+    handle.began = file.began;
+    handle.written = file.written;
+    handle.owes_use = file.owes_use;
+    handle.closed_by_opener = file.closed_by_opener;
+    handle.may_be_redirected = file.may_be_redirected;
+    handle.writers.assign(file.writers.begin(), file.writers.end());
+  }
+  records::each<saved::InFlux>(state_, [&](const saved::InFlux& flux) {
+    Node* node = live_.tree.find(flux.node);
+    if (node == nullptr || lost.contains(flux.node)) return;
+    live_.entries.update(*node, [&] { restore_flux(*node, flux); });
+    Item* entry = flux.marked ? rule_entry_of(*node) : nullptr;
+    if (entry != nullptr) live_.marks.add(*entry, Cause::kLost);
+  });
+  records::each<saved::Complete>(state_, [&](const saved::Complete& complete) {
+    live_.files.retrying().insert(complete.retrying.begin(), complete.retrying.end());
+  });
+}
+
+void Restorer::restore_flux(Node& node, const saved::InFlux& flux) {
+  node.state = flux.state;
+  node.evicted = flux.evicted;
+  node.has_contents = flux.has_contents;
+  node.edited = flux.edited;
+  node.never_written = flux.never_written;
+  live_.dirty.note_change(node);
+  if (OpenFile* file = node.open_file()) {
+    file->counted_bytes = flux.counted_bytes;
+    file->is_new = flux.is_new;
+    file->never_counted = flux.never_counted;
+    file->may_get_name = flux.may_get_name;
+    file->rejection = flux.rejection;
+    file->caused_removal = flux.caused_removal;
+  }
+}
+
+// A journal has the cookies of only those names that were listed. The others follow them.
+void Restorer::restore_listings() {
+  live_.listings.skip_ids(totals_.last_listing);
+  for (const auto& [id, listing] : listings_) {
+    Node* node = live_.tree.find(listing.node);
+    if (node == nullptr || !live_.names.open_directory(*node)) continue;
+    live_.listings.add(id).second = {
+        node, follows_crash() ? live_.tree.last_cookie() : listing.last_cookie, true};
+  }
+  records::each<saved::Cookie>(state_, [&](const saved::Cookie& name) {
+    Node* parent = live_.tree.find(name.parent);
+    if (parent == nullptr || parent->directory().listings == 0) return;
+    if (Link* link = live_.tree.find(Place{*parent, name.name})) {
+      Tree::set_cookie(*link, name.cookie);
+    }
+  });
+}
+
+void Restorer::restore_group_writers() {
+  records::each<saved::GroupWriter>(state_, [&](const saved::GroupWriter& writer) {
+    if (const Node* group = live_.tree.find(writer.group)) {
+      live_.group_writers.note(*group, writer.process, writer.process);
+    }
+  });
+  records::each<saved::Ban>(state_, [&](const saved::Ban& ban) {
+    live_.group_writers.ban(std::string(ban.path), ban.process, ban.when);
+  });
+}
+
+}  // namespace lrufs::cache

@@ -1,0 +1,114 @@
+#include "fs/cache/persist/rollback.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include "fs/util/clock.h"
+
+namespace lrufs::cache {
+
+Rollback::Rollback(const LiveState& live, std::string_view journal, NodeSet unfinished,
+                   const NodeSet& open_for_writing)
+    : live_(live), lost_(std::move(unfinished)) {
+  records::each<saved::Edited>(journal, [&](const saved::Edited& edit) {
+    if (!is_behind(edit.node, edit.when)) return;
+    lost_.insert(edit.node);
+    if (edit.is_unfinished) overwritten_.insert(edit.node);
+  });
+  records::each<saved::Moved>(journal, [&](const saved::Moved& move) {
+    if (is_behind(move.node, move.when)) moves_.push_back(move);
+  });
+  compare_names(journal, open_for_writing);
+}
+
+bool Rollback::is_behind(InodeNumber number, Timestamp change) const {
+  const Node* node = live_.tree.find(number);
+  return node != nullptr && node->attributes.ctime < change;
+}
+
+Link* Rollback::link_at(InodeNumber parent, std::string_view name) const {
+  Node* directory = live_.tree.find(parent);
+  return directory != nullptr ? live_.tree.find(Place{*directory, name}) : nullptr;
+}
+
+// A name that is absent for both is stale too: the kernel may not have heard of its eviction.
+void Rollback::compare_names(std::string_view journal, const NodeSet& open_for_writing) {
+  absl::flat_hash_map<std::pair<InodeNumber, std::string_view>, InodeNumber> names;
+  records::each<saved::Named>(
+      journal, [&](const saved::Named& named) { names[{named.parent, named.name}] = named.node; });
+  NodeSet missing;
+  for (const auto& [place, number] : names) {
+    const Link* link = link_at(place.first, place.second);
+    if (link != nullptr && link->node->number == number) continue;
+    stale_names_.push_back({place.first, std::string(place.second)});
+    if (number == InodeNumber{} || live_.tree.find(number) != nullptr) continue;
+    missing.insert(number);
+    if (link == nullptr) holes_.push_back({place.first, open_for_writing.contains(number)});
+  }
+  records::each<saved::GroupWriter>(journal, [&](const saved::GroupWriter& writer) {
+    if (missing.contains(writer.group)) banned_.push_back(writer);
+  });
+}
+
+void Rollback::invalidate(std::string_view journal) {
+  NodeSet touched;
+  records::each<saved::Touched>(journal, [&](const saved::Touched& change) {
+    if (!touched.insert(change.node).second) return;
+    if (live_.tree.find(change.node) == nullptr) {
+      live_.kernel.invalidate_contents(change.node);
+    } else {
+      live_.kernel.invalidate_attributes(change.node);
+    }
+  });
+  for (const InodeNumber number : lost_) {
+    const Node* node = live_.tree.find(number);
+    if (node == nullptr || !node->is_file()) continue;
+    live_.kernel.invalidate_contents(number);
+    ++live_.kernel.ids().renewals()[number];
+    for (const Link* link = node->links; link != nullptr; link = link->next) {
+      live_.kernel.invalidate_name(link->parent->number, link->name());
+    }
+  }
+  for (const Name& name : stale_names_) live_.kernel.invalidate_name(name.parent, name.name);
+  for (const auto& writer : banned_) live_.group_writers.ban(writer.path, writer.process, now());
+}
+
+// A value that was dropped or moved away must not come back. A tool that reuses a temporary name
+// would go on to rename it to the key of another value.
+void Rollback::repair() {
+  for (const InodeNumber number : lost_) {
+    const NodeRef node = live_.tree.find(number);
+    if (!node || !node->has_name()) continue;
+    node->attributes.ctime = now();  // so that the next crash does not take it for lost again
+    live_.dirty.note_change(*node);
+    if (overwritten_.contains(number)) live_.evictor.lose(*node, Cause::kLost);
+  }
+  for (const saved::Moved& move : moves_) repeat(move);
+  for (const Hole& hole : holes_) give_up_on_entry(hole);
+}
+
+// A file that has lost edits may be no value of its new name.
+void Rollback::repeat(const saved::Moved& move) {
+  const Link* link = link_at(move.from.parent, move.from.name);
+  if (link == nullptr || link->node->number != move.node) return;
+  const Place from{*link->parent, move.from.name};
+  if (move.to.name.empty()) {
+    std::ignore = live_.names.remove(from);
+  } else if (Node* parent = live_.tree.find(move.to.parent); parent && !lost_.contains(move.node)) {
+    std::ignore = live_.names.rename(from, {*parent, move.to.name}, Rename::kReplace, {});
+  } else if (!link->node->is_directory() && !link->node->kept && !link->node->pinned) {
+    std::ignore = live_.names.remove(from);
+  }
+}
+
+// Whoever made the missing file may go on filling its folder, and take that for complete.
+void Rollback::give_up_on_entry(const Hole& hole) {
+  Node* folder = live_.tree.find(hole.parent);
+  if (folder == nullptr || !folder->has_name()) return;
+  if (Item* entry = hole.is_noticed ? rule_entry_of(*folder) : entry_of(*folder)) {
+    live_.marks.add(*entry, Cause::kLost);
+  } else if (!hole.is_noticed) {
+    live_.inference.split(folder->directory(), FolderKind::kLostFiles);
+  }
+}
+
+}  // namespace lrufs::cache

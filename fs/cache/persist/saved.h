@@ -1,0 +1,211 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "fs/cache/api/calls.h"
+#include "fs/cache/api/stats.h"
+#include "fs/cache/tree/file_state.h"
+#include "fs/util/records.h"
+
+// The records of a cache's state, with the tags 1 to 31. Later releases must go on reading them.
+namespace lrufs::cache::saved {
+
+inline auto fields_of(Counters& counters) {
+  return std::tie(counters.hits, counters.puts, counters.evictions, counters.rejections);
+}
+
+// In snapshots and in journals.
+
+struct Totals {
+  static constexpr int kTag = 1;
+  Timestamp mounted_at = 0;
+  std::uint64_t last_file = 0;  // of the handles' ids
+  std::uint64_t last_listing = 0;
+  std::uint64_t last_cookie = 0;
+  Counters all;
+  Counters in_root;
+  bool has_evicted = false;
+  Cause binding_limit = Cause::kSize;
+  std::int64_t last_victim_idle = 0;
+  auto fields() {
+    return std::tuple_cat(std::tie(mounted_at, last_file, last_listing, last_cookie),
+                          fields_of(all), fields_of(in_root),
+                          std::tie(has_evicted, binding_limit, last_victim_idle));
+  }
+};
+
+struct Account {
+  static constexpr int kTag = 2;
+  InodeNumber folder{};
+  Counters counters;
+  auto fields() { return std::tuple_cat(std::tie(folder), fields_of(counters)); }
+};
+
+struct File {
+  static constexpr int kTag = 3;
+  HandleId id{};
+  InodeNumber node{};
+  std::uint64_t request = 0;  // that opened it, if the answer may not have gone out
+  pid_t opener = 0;
+  bool writing = false;
+  bool streaming = false;
+  bool began = false;
+  bool written = false;
+  bool owes_use = false;
+  bool closed_by_opener = false;
+  bool may_be_redirected = false;
+  std::vector<pid_t> writers;
+  auto fields() {
+    return std::tie(id, node, request, opener, writing, streaming, began, written, owes_use,
+                    closed_by_opener, may_be_redirected, writers);
+  }
+};
+
+struct Listing {
+  static constexpr int kTag = 4;
+  HandleId id{};
+  InodeNumber node{};
+  std::uint64_t request = 0;
+  std::uint64_t last_cookie = 0;
+  auto fields() { return std::tie(id, node, request, last_cookie); }
+};
+
+// Of a name in a directory that is being listed.
+struct Cookie {
+  static constexpr int kTag = 5;
+  InodeNumber parent{};
+  std::string_view name;
+  std::uint64_t cookie = 0;
+  auto fields() { return std::tie(parent, name, cookie); }
+};
+
+struct Renewal {
+  static constexpr int kTag = 6;
+  InodeNumber node{};
+  std::uint16_t count = 0;
+  auto fields() { return std::tie(node, count); }
+};
+
+struct GroupWriter {
+  static constexpr int kTag = 7;
+  InodeNumber group{};
+  std::string path;
+  pid_t process = 0;
+  auto fields() { return std::tie(group, path, process); }
+};
+
+struct Ban {
+  static constexpr int kTag = 8;
+  std::string_view path;
+  pid_t process = 0;
+  Timestamp when = 0;
+  auto fields() { return std::tie(path, process, when); }
+};
+
+// Only in snapshots.
+
+// The store holds every change.
+struct Complete {
+  static constexpr int kTag = 9;
+  std::vector<pid_t> retrying;  // threads whose last open got ESTALE
+  auto fields() { return std::tie(retrying); }
+};
+
+struct Known {
+  static constexpr int kTag = 10;
+  InodeNumber node{};
+  std::uint32_t lookups = 0;
+  bool presumed = false;
+  auto fields() { return std::tie(node, lookups, presumed); }
+};
+
+// A node that is open or has no name: what its record in the store does not say.
+struct InFlux {
+  static constexpr int kTag = 11;
+  InodeNumber node{};
+  FileState state = FileState::kComplete;
+  bool evicted = false;
+  bool has_contents = false;
+  bool marked = false;
+  bool edited = false;
+  bool never_written = false;
+  std::uint64_t counted_bytes = 0;
+  bool is_new = false;
+  bool never_counted = false;
+  bool may_get_name = false;
+  int rejection = 0;
+  bool caused_removal = false;
+  auto fields() {
+    return std::tie(node, state, evicted, has_contents, marked, edited, never_written,
+                    counted_bytes, is_new, never_counted, may_get_name, rejection, caused_removal);
+  }
+};
+
+struct Removed : Removal {
+  static constexpr int kTag = 12;
+  auto fields() { return std::tie(path, cause, when, size, is_directory, by); }
+};
+
+struct Remote {
+  static constexpr int kTag = 13;
+  RemoteStats stats;
+  std::vector<std::string> uploads;         // the paths in the queue
+  std::vector<std::uint32_t> removed_bits;  // of RemovedNames
+  auto fields() {
+    return std::tie(stats.hits, stats.uploads, stats.errors, stats.dropped, uploads, removed_bits);
+  }
+};
+
+// Only in journals.
+
+struct FileClosed {
+  static constexpr int kTag = 16;
+  HandleId id{};
+  auto fields() { return std::tie(id); }
+};
+
+struct ListingClosed : FileClosed {
+  static constexpr int kTag = 17;
+};
+
+// The rest are changes that the store may not have. It has one if the node's ctime is not earlier.
+
+struct Touched {
+  static constexpr int kTag = 18;
+  InodeNumber node{};
+  auto fields() { return std::tie(node); }
+};
+
+struct Edited {
+  static constexpr int kTag = 19;
+  InodeNumber node{};
+  Timestamp when = 0;
+  bool is_unfinished = false;
+  auto fields() { return std::tie(node, when, is_unfinished); }
+};
+
+// The name now leads to this node, or with 0 to none.
+struct Named {
+  static constexpr int kTag = 20;
+  InodeNumber parent{};
+  std::string_view name;
+  InodeNumber node{};
+  auto fields() { return std::tie(parent, name, node); }
+};
+
+// A user has renamed it, or, with no new name, removed it.
+struct Moved {
+  static constexpr int kTag = 21;
+  InodeNumber node{};
+  Timestamp when = 0;
+  Name from;
+  Name to;
+  auto fields() { return std::tie(node, when, from.parent, from.name, to.parent, to.name); }
+};
+
+}  // namespace lrufs::cache::saved

@@ -1,0 +1,109 @@
+#include "fs/cache/persist/snapshot.h"
+
+namespace lrufs::cache {
+namespace {
+
+using records::append;
+
+void save_statistics(const LiveState& live, std::string& out) {
+  Stats stats;
+  live.counters.report_counts(stats);
+  append(out,
+         saved::Totals{live.mounted_at, live.files.handles().last_id(), live.listings.last_id(),
+                       live.tree.last_cookie(), stats.counters, live.counters.in_root(),
+                       stats.binding_limit.has_value(), stats.binding_limit.value_or(Cause::kSize),
+                       stats.last_victim_idle.value_or(0)});
+  for (const auto& [folder, account] : live.accounts.all()) {
+    append(out, saved::Account{folder, account.counters});
+  }
+}
+
+void save_listings(const LiveState& live, std::string& out) {
+  absl::flat_hash_set<InodeNumber> listed;
+  for (const auto& [id, listing] : live.listings.all()) {
+    const Node& node = *listing.node;
+    append(out, saved::Listing{id, node.number, 0, listing.last_cookie});
+    if (!listing.has_begun || !listed.insert(node.number).second) continue;
+    for (const Link* link : node.directory().children) {
+      append(out, saved::Cookie{node.number, link->name(), link->cookie});
+    }
+  }
+}
+
+void save_group_writers(const LiveState& live, std::string& out) {
+  live.group_writers.each_writer([&](InodeNumber number, pid_t process) {
+    if (const Node* group = live.tree.find(number)) {
+      append(out, saved::GroupWriter{number, path_of(*group), process});
+    }
+  });
+  live.group_writers.each_ban([&](std::string_view path, pid_t process, Timestamp when) {
+    append(out, saved::Ban{path, process, when});
+  });
+}
+
+// A placeholder becomes an evicted file, so that the kernel looks its name up again.
+saved::InFlux flux_of(const Node& node) {
+  const bool is_remote = node.is(FileState::kRemote);
+  const Item* outer = above(node);
+  saved::InFlux flux{.node = node.number,
+                     .state = is_remote ? FileState::kComplete : node.state,
+                     .evicted = node.evicted || is_remote,
+                     .has_contents = node.has_contents,
+                     .marked = node.marked || (outer != nullptr && outer->is_stem && outer->marked),
+                     .edited = node.edited,
+                     .never_written = node.never_written};
+  if (const OpenFile* file = node.open_file()) {
+    flux.counted_bytes = file->counted_bytes;
+    flux.is_new = file->is_new;
+    flux.never_counted = file->never_counted;
+    flux.may_get_name = file->may_get_name;
+    flux.rejection = file->rejection;
+    flux.caused_removal = file->caused_removal || file->left_backlog;
+  }
+  return flux;
+}
+
+}  // namespace
+
+saved::File record_of(const Handle& handle, std::uint64_t request) {
+  return {.id = handle.id,
+          .node = handle.node->number,
+          .request = request,
+          .opener = handle.opener,
+          .writing = handle.writing,
+          .streaming = handle.streaming,
+          .began = handle.began,
+          .written = handle.written,
+          .owes_use = handle.owes_use,
+          .closed_by_opener = handle.closed_by_opener,
+          .may_be_redirected = handle.may_be_redirected,
+          .writers = {handle.writers.begin(), handle.writers.end()}};
+}
+
+std::string checkpoint_of(const LiveState& live) {
+  std::string out;
+  save_statistics(live, out);
+  for (const auto& [id, handle] : live.files.handles().all()) append(out, record_of(handle, 0));
+  save_listings(live, out);
+  for (const auto& [node, count] : live.kernel.ids().renewals()) {
+    append(out, saved::Renewal{node, count});
+  }
+  save_group_writers(live, out);
+  return out;
+}
+
+std::string take_snapshot(const LiveState& live) {
+  std::string out = checkpoint_of(live);
+  const auto& retrying = live.files.retrying();
+  append(out, saved::Complete{{retrying.begin(), retrying.end()}});
+  for (const auto& [number, node] : live.tree.nodes()) {
+    if (node->known) append(out, saved::Known{number, node->lookups, node->presumed});
+    if (node->has_name() && node->open_file() == nullptr) continue;
+    append(out, flux_of(*node));
+    live.writer.put(*node);
+  }
+  live.history.each_oldest_first([&](const Removal& each) { append(out, saved::Removed{each}); });
+  return out;
+}
+
+}  // namespace lrufs::cache

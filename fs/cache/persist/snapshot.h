@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "fs/cache/file/file_ops.h"
+#include "fs/cache/persist/journal.h"
+
+namespace lrufs::cache {
+
+// The parts that hold state which the store does not.
+struct LiveState {
+  Timestamp& mounted_at;
+  KernelCache& kernel;
+  DirtyNodes& dirty;
+  Tree& tree;
+  Entries& entries;
+  Accounts& accounts;
+  FolderInference& inference;
+  Grouper& grouper;
+  EventCounters& counters;
+  RemovalHistory& history;
+  GroupWriters& group_writers;
+  Marks& marks;
+  Evictor& evictor;
+  NameOps& names;
+  FileOps& files;
+  HandleTable<DirectoryHandle>& listings;
+  MetadataWriter& writer;
+};
+
+saved::File record_of(const Handle& handle, std::uint64_t request);
+
+// What a journal begins with: the statistics, and all that is open.
+std::string checkpoint_of(const LiveState& live);
+// All that the next daemon needs, once no work is left. It also gives the store a record of each
+// node that would have none, so commit afterwards.
+std::string take_snapshot(const LiveState& live);
+
+}  // namespace lrufs::cache

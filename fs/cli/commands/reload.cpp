@@ -1,0 +1,54 @@
+#include <fmt/format.h>
+
+#include <cerrno>
+
+#include "fs/cli/commands/commands.h"
+#include "fs/cli/mount/health.h"
+#include "fs/cli/mount/reload_settings.h"
+#include "fs/cli/running_cache.h"
+
+namespace lrufs::cli {
+namespace {
+
+Result<> run_reload(const Arguments& arguments) {
+  Result<RunningCache> cache = RunningCache::holding(arguments.operands.at(0) + '/');
+  if (!cache) return fail(cache.error());
+  const control::Location& location = cache->location();
+  if (!location.is_mount_point()) {
+    return fail(EINVAL, fmt::format("{} is not a mount point; reload {} instead",
+                                    location.path.string(), location.mount->point.string()));
+  }
+  const Result<handover::Changes> changes = changes_of(arguments, location.path);
+  if (!changes) return fail(changes.error());
+  std::string input;
+  records::append(input, *changes);
+
+  const Result<> done = cache->relay({.verb = control::Verb::kReload, .input = input});
+  if (!done && done.error().message.starts_with("the cache is served by another release")) {
+    return fail(EPROTO,
+                "the daemon is of release 0.1.0, which cannot hand over; unmount and mount again");
+  }
+  // A daemon whose successor has failed opens the store again, and then answers.
+  const bool answers = probe(*location.mount) == Health::kAnswers;
+  if (!done || answers) return done;
+  return fail(EIO, "the new daemon does not answer; see its log");
+}
+
+}  // namespace
+
+Command reload_command() {
+  return {.name = "reload",
+          .operands = {"DIR"},
+          .summary = "Replace the daemon, without unmounting",
+          .details =
+              "The daemon hands over to this program. Calls wait meanwhile, and none fails.\n"
+              "Flags that are given replace the old ones as at a mount, and the others stay.\n"
+              "If the new daemon cannot start, the old one goes on.\n",
+          .flags = mount_flags(),
+          .examples =
+              "  lrufs reload ~/cache\n"
+              "  lrufs reload ~/cache --rules ~/cache.rules\n",
+          .run = run_reload};
+}
+
+}  // namespace lrufs::cli

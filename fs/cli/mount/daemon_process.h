@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "fs/cli/mount/log.h"
+#include "fs/cli/mount/settings.h"
+#include "fs/fuse/filesystem.h"
+
+// What is one to a daemon's process: its limits, its signals and its log.
+namespace lrufs::cli {
+
+// From then on SIGTERM, SIGINT and SIGHUP call `request_stop`.
+void prepare_process();
+
+// Safe from any thread, and from a signal handler.
+void request_stop();
+bool is_stop_requested();
+// Passes requests to stop on to this filesystem, also an earlier one. It may be null.
+void send_stops_to(fuse::Filesystem* filesystem);
+
+// Gives where the log goes. A log that cannot be written is no reason to go without the cache.
+std::string open_log(Log& log, const MountSettings& settings);
+
+}  // namespace lrufs::cli

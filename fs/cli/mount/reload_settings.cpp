@@ -1,0 +1,133 @@
+#include "fs/cli/mount/reload_settings.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+
+#include "fs/cli/mount/options.h"
+#include "fs/cli/mount/rule_flags.h"
+
+namespace lrufs::cli {
+namespace {
+
+std::vector<std::string> aws_variables() {
+  std::vector<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::string_view(*entry).starts_with("AWS_")) variables.emplace_back(*entry);
+  }
+  return variables;
+}
+
+void set_aws_variables(const std::vector<std::string>& variables) {
+  if (variables == aws_variables()) return;
+  const auto name_of = [](const std::string& entry) { return entry.substr(0, entry.find('=')); };
+  for (const std::string& entry : aws_variables()) ::unsetenv(name_of(entry).c_str());
+  for (const std::string& entry : variables) {
+    ::setenv(name_of(entry).c_str(), entry.substr(entry.find('=') + 1).c_str(), 1);
+  }
+}
+
+// These concern only the making of a mount. They are let pass, so that one list of flags serves
+// both commands.
+bool is_for_mounting(std::string_view flag) {
+  return flag == "foreground" || flag == "import" || flag == "force" || flag == "nonempty";
+}
+
+Result<MountSettings> parse_words(std::vector<std::string> words, const std::string& point) {
+  words.push_back(point);
+  return parse_arguments({.name = "reload", .operands = {"DIR"}, .flags = mount_flags()}, words)
+      .and_then(parse_mount_settings);
+}
+
+// The kernel remembers that a daemon has no extended attributes, and which names were absent.
+std::optional<std::string> fixed_by_mount(const MountSettings& old, const MountSettings& wanted,
+                                          const fuse::Connection& connection) {
+  if (wanted.config.store.folder != old.config.store.folder) return "the store";
+  for (const std::string& option : wanted.mount.options) {
+    const bool is_default = option == "rw" && std::ranges::count(old.mount.options, "ro") == 0;
+    if (!is_default && std::ranges::count(old.mount.options, option) == 0) {
+      return "the kernel option " + option;
+    }
+  }
+  if (wanted.config.xattr && !old.config.xattr) return "--xattr";
+  if (wanted.config.remote && !old.config.remote) return "the lack of a --remote";
+  if (wanted.config.keep_alive && !old.config.keep_alive && !connection.can_resend()) {
+    return "before Linux 6.9, --keep-alive";
+  }
+  return std::nullopt;
+}
+
+tl::unexpected<Error> cannot_change(const std::string& what) {
+  return fail(EINVAL, what + " cannot change while mounted; unmount and mount again");
+}
+
+}  // namespace
+
+Result<handover::Changes> changes_of(const Arguments& typed, const std::filesystem::path& point) {
+  const Result<ExpandedOptions> expanded = expand_options(typed, mount_flags());
+  if (!expanded) return fail(expanded.error());
+  if (expanded->arguments.has("memory")) return cannot_change("--memory");
+  cache::Config config{.mount_point = point};
+  if (const Result<> parsed = parse_rule_flags(expanded->arguments, config); !parsed) {
+    return fail(parsed.error());
+  }
+
+  std::error_code error;
+  struct stat program{};
+  ::stat("/proc/self/exe", &program);
+  const cache::RuleChoice rules = config.rules.value_or(cache::RuleChoice{});
+  handover::Changes changes{.program = std::filesystem::read_symlink("/proc/self/exe", error),
+                            .program_inode = program.st_ino,
+                            .has_rules = config.rules.has_value(),
+                            .rules = rules.user_rules,
+                            .has_default_rules = rules.defaults == policy::DefaultRules::kOn,
+                            .has_variables = expanded->arguments.has("remote")};
+  if (changes.has_variables) changes.variables = aws_variables();
+  const std::vector<Flag> of_rules = rule_flags();
+  for (GivenFlag flag : expanded->arguments.flags) {
+    if (is_for_mounting(flag.name) || std::ranges::count(of_rules, flag.name, &Flag::name) > 0) {
+      continue;
+    }
+    if (flag.name == "store" || flag.name == "log-file") {
+      flag.value = std::filesystem::absolute(flag.value, error);
+    }
+    changes.flags.push_back(word_of(flag));
+  }
+  for (const std::string& option : expanded->for_kernel) {
+    changes.flags.push_back(word_of({"options", option}));
+  }
+  return changes;
+}
+
+handover::Terms terms_of(const MountSettings& settings, const fuse::Connection& connection) {
+  return {.mount_point = settings.config.mount_point,
+          .device = connection.number,
+          .init = connection.init,
+          .flags = settings.lasting_flags,
+          .variables = aws_variables()};
+}
+
+Result<MountSettings> settings_from(const handover::Terms& terms,
+                                    const handover::Changes& changes) {
+  const Result<MountSettings> old = parse_words(terms.flags, terms.mount_point);
+  if (!old) return old;
+  std::vector<std::string> words = terms.flags;
+  words.insert(words.end(), changes.flags.begin(), changes.flags.end());
+  Result<MountSettings> settings = parse_words(words, terms.mount_point);
+  if (!settings) return settings;
+  if (const auto fixed = fixed_by_mount(*old, *settings, {.init = terms.init})) {
+    return cannot_change(*fixed);
+  }
+  if (changes.has_rules) {
+    using enum policy::DefaultRules;
+    settings->config.rules = {changes.rules, changes.has_default_rules ? kOn : kOff};
+  }
+  set_aws_variables(changes.has_variables ? changes.variables : terms.variables);
+  return settings;
+}
+
+}  // namespace lrufs::cli

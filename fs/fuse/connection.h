@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+
+#include "store/util/descriptor.h"
+#include "store/util/error.h"
+
+namespace lrufs::fuse {
+
+// A mount's link to the kernel, which lasts while any process holds `device`.
+struct Connection {
+  Descriptor device;
+  // If there is one, requests are read from this instead. Closing it fails those not yet answered.
+  Descriptor clone;
+  dev_t number = 0;  // of the mount
+  std::string init;  // the kernel's first request
+
+  [[nodiscard]] Connection copy() const;
+  [[nodiscard]] int reader() const { return clone ? clone.get() : device.get(); }
+  // Whether the kernel can send a dead daemon's requests again, as it can from Linux 6.9.
+  [[nodiscard]] bool can_resend() const;
+  void resend() const;
+  // Whether a request with this number was read and not answered.
+  [[nodiscard]] bool is_unanswered(std::uint64_t request) const;
+  Result<> make_clone();
+};
+
+}  // namespace lrufs::fuse
