@@ -44,7 +44,7 @@ class Fetching {
     if (const Result<> turn = await_turn(); !turn) return fail(turn.error());
     const Result<> fetched = fetch_batches();
     const Result<> ended = end_turn();
-    return fetched.and_then([&] { return ended; }).map([&] { return totals_; });
+    return (fetched ? ended : fetched).map([&] { return totals_; });
   }
 
  private:

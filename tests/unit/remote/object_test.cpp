@@ -167,7 +167,8 @@ TEST(ObjectParts, AreOfOneSizeButForALastThatIsNoLarger) {
       object += request.body;
     }
     EXPECT_EQ(sizes, expected);
-    EXPECT_TRUE(object == value + sha256(std::string("a\0", 2) + value) + "lrufs-v1") << size;
+    const std::string trailer = sha256(std::string("a\0", 2) + value) + "lrufs-v1";
+    EXPECT_TRUE(object == value + trailer) << size;
   }
 }
 

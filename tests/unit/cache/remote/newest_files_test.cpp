@@ -10,9 +10,11 @@ namespace {
 
 TEST(NewestFilesTest, BatchesGiveEachFileOnceNewestFirstWithinTheirMemory) {
   constexpr std::size_t kMemory = 2000;
+  constexpr int kFiles = 300;
   std::mt19937 random(1);
   std::vector<remote::ListedFile> listing;
-  for (int i = 0; i < 300; ++i) {
+  listing.reserve(kFiles);
+  for (int i = 0; i < kFiles; ++i) {
     listing.push_back({std::to_string(i) + std::string(random() % 200, 'x'), 0,
                        remote::WallClock::time_point(std::chrono::seconds(random() % 20))});
   }

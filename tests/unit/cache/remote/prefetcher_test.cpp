@@ -195,7 +195,7 @@ TEST_F(PrefetchTest, TheKernelLearnsOfNewNamesAndLooksAgainBeforeCreatingOne) {
   ASSERT_TRUE(fetch());
   EXPECT_THAT(invalidated, UnorderedElementsAre("d", "d/a.obj"));
   const auto create = [&](int flags) {
-    return test::code_of(await<Opened>([&](auto reply) {
+    return test::code_of(await<Opened>([&](const auto& reply) {
       cache->create({node("d").number, "a.obj"}, 0644, O_CREAT | flags, caller, reply);
     }));
   };

@@ -39,8 +39,9 @@ std::optional<NodeInfo> RemoteTest::look_up(const std::string& path) {
   const bool is_top = slash == std::string::npos;
   const auto parent = is_top ? NodeInfo{store::kRootInode} : look_up(path.substr(0, slash));
   if (!parent) return std::nullopt;
-  const auto found = await<std::optional<NodeInfo>>(
-      [&](auto reply) { cache->lookup(parent->number, path.substr(slash + 1), caller, reply); });
+  const auto found = await<std::optional<NodeInfo>>([&](const auto& reply) {
+    cache->lookup(parent->number, path.substr(slash + 1), caller, reply);
+  });
   if (!is_top) cache->forget(parent->number, 1);
   return found.value();
 }
@@ -51,7 +52,7 @@ std::optional<std::string> RemoteTest::get(const std::string& path) {
   const Result<Opened> file = open_node(found->number, O_RDONLY);
   cache->forget(found->number, 1);
   if (!file) return std::nullopt;
-  const Result<std::string> value = await<std::string>([&](auto reply) {
+  const Result<std::string> value = await<std::string>([&](const auto& reply) {
     cache->read(file->handle, 0, file->node.bytes, [reply](const Result<std::string_view>& bytes) {
       reply(bytes.map([](std::string_view text) { return std::string(text); }));
     });

@@ -39,7 +39,7 @@ TEST_F(UploadTest, AFileThatIsGoneBeforeItIsReadIsDroppedAndCounted) {
   share();
   const Opened file = open_file("a.obj", O_WRONLY | O_CREAT).value();
   ASSERT_TRUE(append(file, 1));
-  ASSERT_TRUE(await<void>([&](auto reply) { cache->flush(file.handle, caller, reply); }));
+  ASSERT_TRUE(await<void>([&](const auto& reply) { cache->flush(file.handle, caller, reply); }));
   cache->release(file.handle);
   ASSERT_TRUE(remove("a.obj"));
   run_until([&] { return remote_stats().queued == 0; });
