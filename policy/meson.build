@@ -9,11 +9,14 @@ configure_file(
 policy_lib = static_library(
   'policy',
   files(
+    'comparison.cpp',
     'glob.cpp',
     'glob_set.cpp',
     'quantity.cpp',
+    'replacement.cpp',
     'rule_file.cpp',
     'rules.cpp',
+    'simulation.cpp',
     'size_curve.cpp',
   ),
   include_directories: root,

@@ -27,6 +27,7 @@ Result<std::unique_ptr<Cache>> Cache::open(const Config& config, KernelCache& ke
 
   Settings settings = Settings::decode(cache->store_->settings());
   if (config.rules) settings.rules = *config.rules;
+  if (config.policy) settings.policy = *config.policy;
   auto rules = policy::Rules::compile(settings.rules.user_rules, settings.rules.defaults,
                                       config.mount_point.string());
   if (!rules) return fail(EINVAL, rules.error().message);

@@ -51,9 +51,10 @@ struct Parts {
 
   // entry
   Entries entries{tree.root().directory()};
-  LruOrder order{entries, dirty};
-  Stems stems{entries, dirty};
   Accounts accounts{entries};
+  Tiers tiers{{rules, tree.root().directory(), entries, accounts, dirty}, settings.policy};
+  LruOrder order{entries, dirty, tiers};
+  Stems stems{entries, dirty};
   Dependencies dependencies{kernel, tree, order, config.mount_point};
   FolderInference inference{rules, tree, entries, dirty, loop};
   Grouper grouper{{rules, tree, dirty, entries, order, stems, accounts, dependencies, inference}};
@@ -68,8 +69,8 @@ struct Parts {
   Marks marks{tree, stems, dirty};
   Remover remover{{loop, kernel, tree, dirty, entries, stems, grouper, dependencies, inference,
                    counters, history, group_writers, marks}};
-  Evictor evictor{
-      {loop, kernel, tree, entries, order, accounts, inference, regrouper, marks, remover}};
+  Evictor evictor{{loop, kernel, tree, entries, order, accounts, inference, regrouper, marks,
+                   remover, group_writers}};
   LimitCheck limits{{rules, entries, accounts, inference, grouper, evictor, counters, history}};
 
   // names and file

@@ -146,6 +146,8 @@ std::string stats_json(const cache::Stats& stats) {
   Json& warnings = object["warnings"] = Json::array();
   for (const std::string& warning : stats.warnings) warnings.push_back(cache::printable(warning));
   if (stats.remote) set_remote(object, *stats.remote);
+  object["policy"] = name_of(stats.policy);
+  object["other_policy_hit_rate"] = or_null(stats.other_policy_hit_rate);
   object["size_curve"] = curve_json(stats);
   object["folder_count"] = stats.folder_count;
   object["folders"] = folders_json(stats);

@@ -70,6 +70,10 @@ void expose_outlook(Exposition& out, const cache::Stats& stats) {
     out.gauge("last_victim_idle_seconds", "How long the last victim had been unused.",
               seconds_between(0, *stats.last_victim_idle));
   }
+  if (stats.other_policy_hit_rate) {
+    out.gauge("other_policy_hit_ratio", "The estimated hit rate under the other --policy.",
+              *stats.other_policy_hit_rate);
+  }
   if (stats.size_curve.empty()) return;
   out.declare("estimated_hit_ratio", "gauge", "The hit rate under a multiple of the limit.");
   for (const policy::CurvePoint& point : stats.size_curve) {

@@ -100,6 +100,7 @@ class StatsPage {
                                                           count_text(counters.hits, "hit", "hits"),
                                                           count_text(counters.puts, "put", "puts"))
                                             : "nothing read or written yet");
+    text += policy_advice();
     std::string evicted = count_text(counters.evictions, "entry", "entries");
     if (stats_.binding_limit) {
       evicted += fmt::format(", lately {}", cause_text(*stats_.binding_limit));
@@ -110,6 +111,20 @@ class StatsPage {
       text += row("Rejected", paint(kYellow, files + "; the log says which and why"));
     }
     return text + lifetime();
+  }
+
+  // LRU goes without saying.
+  [[nodiscard]] std::string policy_advice() const {
+    constexpr double kMuchMore = 0.05;
+    const double other = stats_.other_policy_hit_rate.value_or(0);
+    if (other < hit_rate(stats_.counters).value_or(1) + kMuchMore) {
+      return stats_.policy == policy::Policy::kLru ? "" : row("Policy", name_of(stats_.policy));
+    }
+    return row(
+        "Policy",
+        paint(kYellow, fmt::format("{}; with --policy {} this work would have hit about {}",
+                                   name_of(stats_.policy), name_of(other_than(stats_.policy)),
+                                   percent_text(other))));
   }
 
   [[nodiscard]] std::string lifetime() const {

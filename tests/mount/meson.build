@@ -14,6 +14,7 @@ mount_tests = executable(
   'groups_test.cpp',
   'growing_files_test.cpp',
   'limits_test.cpp',
+  'lirs_test.cpp',
   'model.cpp',
   'model_test.cpp',
   'names_test.cpp',

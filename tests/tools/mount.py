@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 LRUFS = os.environ.get("LRUFS") or str(Path(__file__).resolve().parents[2] / "build/lrufs")
+POLICY = ["--policy", name] if (name := os.environ.get("LRUFS_TEST_POLICY")) else []
 
 
 def lrufs(*arguments: object) -> str:
@@ -35,7 +36,7 @@ class Mount:
         self._mount()
 
     def _mount(self) -> None:
-        lrufs("mount", self.root, "--store", self._store, *self._flags)
+        lrufs("mount", self.root, "--store", self._store, *POLICY, *self._flags)
         self._mounted = True
 
     def unmount(self) -> None:

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "policy/limits.h"
+#include "policy/replacement.h"
 #include "policy/rules.h"
 #include "store/store.h"
 
@@ -25,8 +26,9 @@ struct RemoteChoice {
 struct Config {
   std::filesystem::path mount_point;  // absolute, without symlinks
   store::Options store;
-  policy::LimitChanges limits;      // over those that the store remembers
-  std::optional<RuleChoice> rules;  // in place of those that the store remembers
+  policy::LimitChanges limits;           // over those that the store remembers
+  std::optional<RuleChoice> rules;       // in place of those that the store remembers
+  std::optional<policy::Policy> policy;  // likewise
   std::chrono::milliseconds wait = std::chrono::seconds(10);  // to open an atomic file
   bool xattr = false;
   bool keep_alive = false;  // keep a journal for the next daemon

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "policy/limits.h"
+#include "policy/replacement.h"
 #include "policy/size_curve.h"
 #include "store/records.h"
 
@@ -100,6 +101,8 @@ struct Stats {
   std::vector<QuotaStats> quotas;              // the 1,024 fullest, fullest first
   std::uint64_t quota_count = 0;
   std::uint64_t watchers = 0;
+  policy::Policy policy = policy::Policy::kLru;
+  std::optional<double> other_policy_hit_rate;  // an estimate; none with too little data
   std::optional<RemoteStats> remote;
 
   std::optional<std::string> fault;   // why changes are not being saved

@@ -33,16 +33,20 @@ Directory* Accounts::quota_at(Directory* folder) {
   return folder;
 }
 
+policy::Limits Accounts::limits_of(const Directory& folder) const {
+  if (folder.node().is_root()) return entries_.limits();
+  return {.max_size = accounts_.at(folder.item.number).quota(),
+          .max_inodes = policy::kUnlimited,
+          .max_entry_size = entries_.limits().entry_limit()};
+}
+
 // Nothing can be evicted from a folder that is itself in an entry, or beneath a pin.
 policy::Budget Accounts::budget_of(Directory& folder) const {
   Node& node = folder.node();
   if (node.is_root()) return entries_.budget();
-  const policy::Limits limits{.max_size = accounts_.at(node.number).quota(),
-                              .max_inodes = policy::kUnlimited,
-                              .max_entry_size = entries_.limits().entry_limit()};
   const Sums& sums = folder.sums;
   const bool is_held = node.pinned || is_beneath_pin(node) || entry_of(node) != nullptr;
-  return {limits, sums.total, is_held ? sums.total : sums.held, sums.uncounted};
+  return {limits_of(folder), sums.total, is_held ? sums.total : sums.held, sums.uncounted};
 }
 
 Accounts::Account& Accounts::open(Directory& folder) {

@@ -37,6 +37,7 @@ class Accounts {
   // The innermost folder with a quota that is `folder` or above it, or null.
   static Directory* quota_at(Directory* folder);
   // Of the root, or of a folder with a quota.
+  [[nodiscard]] policy::Limits limits_of(const Directory& folder) const;
   [[nodiscard]] policy::Budget budget_of(Directory& folder) const;
 
  private:

@@ -13,7 +13,8 @@ bool set_rank(Item& item) {
   const bool entry = is_entry(item);
   if (entry) {
     item.use = last_use_of(item) & Item::kLastUse;
-    item.tier = item.on_probation ? Tier::kProbation : Tier::kMain;
+    // The files of a stem stay in order of use, since the latest stands for it.
+    item.tier = item.on_probation && !above(item)->is_stem ? Tier::kProbation : Tier::kMain;
     if (first != nullptr && first->tier == Tier::kKept && container->sums.kept > 0) {
       item.tier = Tier::kKept;
     }
@@ -40,7 +41,18 @@ bool is_loading(const Item& item) {
   return container != nullptr && container->is_loading;
 }
 
+// An entry has a tier of its own. A collection has that of its latest item, in case it becomes one.
+// What was stored of either holds unless an item was used later.
+bool takes_tier_of(const Container& container, const Item& item) {
+  if (container.is_loading || container.last_use == 0)
+    return last_use_of(item) > container.last_use;
+  return last_use_of(item) >= container.last_use && !is_entry(container.item);
+}
+
 void take_later_use(Container& container, const Item& item) {
+  if (container.item.on_probation != item.on_probation && takes_tier_of(container, item)) {
+    container.item.on_probation = item.on_probation;
+  }
   if (last_use_of(item) <= container.last_use) return;
   container.last_use = last_use_of(item);
   container.item.used_at = item.used_at;
@@ -53,8 +65,10 @@ void Entries::move(Item& item, Container* container) {
   if (former == container) return;
   if (former != nullptr) {
     update(former->item, [&] {
-      former->sums.replace(share_of(item), {});
+      const State before = state_of(item);
+      former->sums.replace(before.share, {});
       set_listed(*former, item, false);
+      probation_.replace(item, before.probation);
     });
   }
   item.container = container;
@@ -72,6 +86,7 @@ void Entries::enter(Item& item) {
   update(container.item, [&] {
     container.sums.replace({}, share_of(item));
     set_listed(container, item, set_rank(item));
+    probation_.replace(item, {});
     take_later_use(container, item);
   });
 }
@@ -97,13 +112,14 @@ void Entries::propagate(Item& changed, State before) {
     const Sums share = share_of(*item);
     const bool has_moved = item->rank() != before.rank;
     if (!has_moved && listed == item->listed && share == before.share &&
-        last_use_of(*item) <= container.last_use) {
+        last_use_of(*item) <= container.last_use && item->tier != Tier::kProbation) {
       return;
     }
     const State of_container = state_of(container.item);
     if (has_moved) set_listed(container, *item, false);
     set_listed(container, *item, listed);
     container.sums.replace(before.share, share);
+    probation_.replace(*item, before.probation);
     take_later_use(container, *item);
     before = of_container;
   }

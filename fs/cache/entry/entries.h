@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "fs/cache/entry/probation_index.h"
 #include "fs/cache/entry/usage.h"
 #include "fs/cache/tree/directory.h"
 #include "policy/limits.h"
@@ -40,14 +41,18 @@ class Entries {
   void set_limits(const policy::Limits& limits) { limits_ = limits; }
   // Of the whole cache.
   [[nodiscard]] policy::Budget budget() const;
+  [[nodiscard]] const ProbationIndex& probation() const { return probation_; }
 
  private:
   struct State {
     Sums share;
     policy::Rank rank;
+    ProbationIndex::Share probation;
   };
 
-  static State state_of(const Item& item) { return {share_of(item), item.rank()}; }
+  [[nodiscard]] State state_of(const Item& item) const {
+    return {share_of(item), item.rank(), probation_.entered(item)};
+  }
   void enter(Item& item);
   void note_change_in(Item& item);
   void propagate(Item& changed, State before);
@@ -55,6 +60,7 @@ class Entries {
   Directory& root_;
   policy::Limits limits_;
   std::deque<NodeRef> quotas_in_doubt_;
+  ProbationIndex probation_;
 };
 
 // Shields a node's entry from eviction for the length of an operation.

@@ -23,12 +23,19 @@ void set_use(Item& item, std::uint64_t use, Timestamp when) {
 void LruOrder::use(Item& item) {
   constexpr int kMostOtherNames = 8;
   const Timestamp time = now();
+  tiers_.before_use(item);
   take_use(item, ++last_use_, time);
   const Node* node = as_node(item);
   const Link* link = node != nullptr && node->links != nullptr ? node->links->next : nullptr;
   for (int count = 0; link != nullptr && count < kMostOtherNames; ++count, link = link->next) {
     if (!link->parent->directory().in_group) take_use(*link->parent, last_use_, time);
   }
+  tiers_.after_use(item);
+}
+
+void LruOrder::refer_to(Node& node, pid_t thread) {
+  tiers_.referenced(node, thread, last_use_);
+  use(node);
 }
 
 void LruOrder::take_use(Item& item, std::uint64_t use, Timestamp when) {
@@ -39,6 +46,7 @@ void LruOrder::take_use(Item& item, std::uint64_t use, Timestamp when) {
 
 void LruOrder::restore(Node& node, std::uint64_t use, Timestamp when) {
   set_use(node, use, when);
+  node.on_probation = node.on_probation && tiers_.has_probation();
   last_use_ = std::max(last_use_, use);
 }
 

@@ -235,11 +235,11 @@ bool Evictor::evict_for_disk() {
 bool Evictor::evict_for_age() {
   if (!checks_age_) return false;
   Directory& root = deps_.tree.root().directory();
-  const Item* oldest = LruOrder::first_in(root);
+  const Item* oldest = deps_.order.tiers().oldest_in(root);
   checks_age_ = oldest != nullptr && !root.node().pinned &&
                 is_older(oldest->used_at, deps_.entries.limits().max_age_ms);
   if (!checks_age_ || catch_up()) return checks_age_;
-  Item& entry = *LruOrder::first_in(root);
+  Item& entry = *deps_.order.tiers().oldest_in(root);
   if (deps_.regrouper.is_in_doubt(entry)) return deps_.regrouper.step();
   if (!deps_.remover.evict(entry, {Cause::kAge})) deps_.order.use(entry);
   return true;
@@ -248,12 +248,17 @@ bool Evictor::evict_for_age() {
 // Passes over an entry that is open, and treats it as just used. A folder that is held only by a
 // file that came late is better made a collection now than left over the limit.
 bool Evictor::evict_first(Directory& folder, Cause cause) {
-  if (catch_up()) return true;
+  Tiers& tiers = deps_.order.tiers();
+  if (catch_up() || tiers.rebalance(folder)) return true;
+  const auto is_unfinished = [this](const Item& entry) {
+    return deps_.group_writers.is_being_filled(entry);
+  };
   Item* victim = deps_.accounts.budget_of(folder).evictable().entries > 0
-                     ? LruOrder::first_in(folder)
+                     ? tiers.victim_in(folder, is_unfinished)
                      : nullptr;
   if (victim == nullptr) return deps_.inference.confirm_additions();
   if (deps_.regrouper.is_in_doubt(*victim)) return deps_.regrouper.step();
+  if (!is_in_use(*victim)) tiers.evicting(folder, *victim);
   const bool has_writer = writer_ && cause != Cause::kDisk;
   if (!deps_.remover.evict(*victim, {cause, has_writer ? path_of(*writer_) : ""})) {
     deps_.order.use(*victim);

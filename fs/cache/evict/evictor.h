@@ -30,6 +30,7 @@ class Evictor {
     Regrouper& regrouper;
     Marks& marks;
     Remover& remover;
+    const GroupWriters& group_writers;
   };
 
   struct Totals {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fs/cache/entry/recent_writes.h"
 #include "fs/util/clock.h"
 
 namespace lrufs::cache {
@@ -58,6 +59,13 @@ void GroupWriters::each_ban(
   for (const auto& [path, writers] : bans_) {
     for (const Writer& writer : writers) visit(path, writer.process, writer.when);
   }
+}
+
+bool GroupWriters::is_being_filled(const Item& group) const {
+  const auto found = by_group_.find(group.number);
+  return found != by_group_.end() && std::ranges::any_of(found->second, [&](const Writer& writer) {
+           return is_still_filling(writer) && may_be_running(writer.process);
+         });
 }
 
 bool GroupWriters::is_banned(pid_t process, const Node& parent, std::string_view name) {

@@ -26,6 +26,8 @@ class GroupWriters {
   void forget(const Node& directory) { by_group_.erase(directory.number); }
   void evicted(const Node& group);
 
+  // Whether evicting it now would ban a process that still runs.
+  [[nodiscard]] bool is_being_filled(const Item& group) const;
   [[nodiscard]] bool bans_anyone() const { return !bans_.empty(); }
   bool is_banned(pid_t process, const Node& parent, std::string_view name);
   void ban(const std::string& path, pid_t process, Timestamp when);

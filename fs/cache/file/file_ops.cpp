@@ -77,7 +77,7 @@ Result<Handle*> FileOps::open_now(Node& node, int flags, const Caller& caller,
   if (!node.has_name()) deps_.grouper.place_unlinked(node);
   if (!claim.writing && (flags & O_NOATIME) != 0) return &handle;
 
-  if (node.has_name()) deps_.order.use(node);
+  if (node.has_name()) deps_.order.refer_to(node, caller.thread);
   node.attributes.atime = node.has_name() ? node.used_at : now();
   deps_.dependencies.used(node);
   if ((flags & O_TRUNC) != 0 || was_evicted) {

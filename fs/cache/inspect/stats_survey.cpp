@@ -101,6 +101,7 @@ class Survey {
     stats_.now = now();
     stats_.mounted_at = parts_.mounted_at;
     stats_.limits = budget.limits;
+    stats_.policy = parts_.settings.policy;
     stats_.size = budget.counted().bytes;
     stats_.entries = budget.counted().entries;
     stats_.inodes = budget.counted().inodes;

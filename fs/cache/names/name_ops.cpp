@@ -85,11 +85,13 @@ NodeRef NameOps::new_node(const Node& parent, const NewNode& what, const Caller&
 Link& NameOps::add(Place place, Node& node) {
   Link& link = deps_.grouper.add(place, node);
   if (is_entry(node)) deps_.order.use(node);
+  deps_.order.tiers().named(link);
   return link;
 }
 
 void NameOps::note_maker(Node& node, pid_t process, pid_t thread) {
   deps_.inference.made(node, process);
+  deps_.order.tiers().written(node, process, thread);
   note_group_writer(node.is_directory() ? node : *node.parent(), process, thread);
 }
 
@@ -113,6 +115,7 @@ Result<> NameOps::link(Node& node, Place place, const Caller& caller) {
   const Link& link = add(place, node);
   const pid_t process = deps_.processes.of(caller.thread);
   deps_.inference.added(link, process);
+  deps_.order.tiers().written(node, process, caller.thread);
   note_group_writer(place.parent, process, caller.thread);
   deps_.dependencies.arrived(node);
   deps_.events.named(link);
@@ -158,6 +161,7 @@ Result<NodeRef> NameOps::rename(Place from, Place to, Rename how, const Caller& 
     // Tools replace a file by renaming, and the user pinned the name.
     if (target->node->pinned) deps_.grouper.set_pin(*node, true);
     deps_.counters.dropped(*target);
+    deps_.order.tiers().replacing(*target->node, *node);
     deps_.inference.removing(*target);
     // The name keeps its place in listings, so a listing under way shows it exactly once.
     deps_.tree.exchange(*source, *target);
@@ -170,7 +174,7 @@ Result<NodeRef> NameOps::rename(Place from, Place to, Rename how, const Caller& 
 
 Result<> NameOps::use_symlink(Node& node) {
   if (is_evicted(node)) return fail(ENOENT);
-  if (node.has_name()) deps_.order.use(node);
+  if (node.has_name()) deps_.order.refer_to(node, /*thread=*/0);
   deps_.dependencies.used(node);
   node.attributes.atime = now();
   return {};
@@ -227,6 +231,8 @@ void NameOps::renamed(Link& link, const Node& former_parent, policy::PathHash fo
   node.attributes.ctime = now();
   deps_.regrouper.renamed(link, former);
   deps_.inference.renamed(link, former_parent, process);
+  deps_.order.tiers().named(link);
+  deps_.order.tiers().written(node, process, caller.thread);
   deps_.dependencies.arrived(node);
   if (node.is_directory()) deps_.group_writers.forget(node);
   note_group_writer(*link.parent, process, caller.thread);

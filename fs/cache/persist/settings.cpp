@@ -17,6 +17,7 @@ constexpr std::array kLimitKeys{
     std::pair{"max_entry_size", &policy::Limits::max_entry_size},
     std::pair{"max_age_ms", &policy::Limits::max_age_ms},
 };
+constexpr const char* kPolicyKey = "policy";
 constexpr const char* kRulesKey = "rules";
 constexpr const char* kDefaultRulesKey = "default_rules";
 
@@ -33,6 +34,9 @@ Settings Settings::decode(const store::Settings& saved) {
       spdlog::warn("the store's {} is not a number; using the default", key);
     }
   }
+  if (saved.contains(kPolicyKey)) {
+    settings.policy = policy::policy_named(saved.at(kPolicyKey)).value_or(settings.policy);
+  }
   if (saved.contains(kRulesKey)) settings.rules.user_rules = saved.at(kRulesKey);
   if (saved.contains(kDefaultRulesKey) && saved.at(kDefaultRulesKey) == "off") {
     settings.rules.defaults = policy::DefaultRules::kOff;
@@ -43,6 +47,7 @@ Settings Settings::decode(const store::Settings& saved) {
 store::Settings Settings::encode() const {
   store::Settings saved = unknown;
   for (const auto& [key, limit] : kLimitKeys) saved[key] = std::to_string(limits.*limit);
+  saved[kPolicyKey] = name_of(policy);
   saved[kRulesKey] = rules.user_rules;
   saved[kDefaultRulesKey] = rules.defaults == policy::DefaultRules::kOn ? "on" : "off";
   return saved;

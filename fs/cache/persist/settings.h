@@ -11,6 +11,7 @@ namespace lrufs::cache {
 struct Settings {
   policy::Limits limits;
   RuleChoice rules;
+  policy::Policy policy = policy::Policy::kLru;
   store::Settings unknown;  // a later release's, which must find them again
 
   static Settings decode(const store::Settings& saved);

@@ -4,11 +4,12 @@
 
 #include "fs/cache/api/stats.h"
 #include "fs/cache/entry/accounts.h"
+#include "policy/comparison.h"
 #include "policy/size_curve.h"
 
 namespace lrufs::cache {
 
-// Counts what happens, for `stats`: overall, for each account, and for the size curve.
+// Counts what happens, for `stats`: overall, for each account, and for the estimates.
 class EventCounters {
  public:
   explicit EventCounters(Accounts& accounts) : accounts_(accounts) {}
@@ -16,13 +17,19 @@ class EventCounters {
   void hit(Node& node) {
     count(node, &Counters::hits);
     node.unread = false;
-    if (node.links != nullptr) curve_.hit(hash_of(*node.links), node.bytes());
+    if (node.links == nullptr) return;
+    const policy::PathHash path = hash_of(*node.links);
+    curve_.hit(path, node.bytes());
+    comparison_.hit(path, node.bytes());
   }
 
   void put(Node& node) {
     count(node, &Counters::puts);
     node.unread = true;
-    if (node.links != nullptr) curve_.put(hash_of(*node.links), node.bytes());
+    if (node.links == nullptr) return;
+    const policy::PathHash path = hash_of(*node.links);
+    curve_.put(path, node.bytes());
+    comparison_.put(path, node.bytes());
   }
 
   // A file now has the name `to`, and no longer the one with the hash `from`.
@@ -31,14 +38,15 @@ class EventCounters {
     if (!has_value(node)) return;
     if (node.unread) {
       curve_.moved(from, hash_of(to), node.bytes());
+      comparison_.moved(from, hash_of(to), node.bytes());
     } else {
-      curve_.removed(from);
+      removed(from);
     }
   }
 
   // A user is removing or overwriting the value at this name.
   void dropped(const Link& link) {
-    if (has_value(*link.node)) curve_.removed(hash_of(link));
+    if (has_value(*link.node)) removed(hash_of(link));
   }
 
   void rejected(const Node& node) { count(node, &Counters::rejections); }
@@ -52,14 +60,17 @@ class EventCounters {
 
   void set_limits(const policy::Limits& limits) {
     curve_.set_limits(limits.max_size, limits.max_entries);
+    comparison_.set_limits(limits.max_size, limits.max_entries);
   }
 
   // Of what is in no folder.
   [[nodiscard]] const Counters& in_root() const { return in_root_; }
 
+  // `stats` must have its policy.
   void report(Stats& stats) const {
     report_counts(stats);
     stats.size_curve = curve_.estimate();
+    stats.other_policy_hit_rate = comparison_.hit_rate_of_other(stats.policy);
   }
 
   void report_counts(Stats& stats) const {
@@ -81,6 +92,11 @@ class EventCounters {
     return node.is_file() && node.is(FileState::kComplete);
   }
 
+  void removed(policy::PathHash path) {
+    curve_.removed(path);
+    comparison_.removed(path);
+  }
+
   void count(const Item& item, std::uint64_t Counters::* counter) {
     ++(all_.*counter);
     bool in_folder = false;
@@ -97,6 +113,7 @@ class EventCounters {
   Counters all_;
   Counters in_root_;
   policy::SizeCurve curve_;
+  policy::Comparison comparison_;
   std::optional<Cause> binding_limit_;
   std::optional<std::int64_t> last_victim_idle_;
 };

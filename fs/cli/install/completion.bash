@@ -18,6 +18,8 @@ _lrufs() {
     words=$(sed -n 's/^  \(-., \)\{0,1\}\(--[a-z-]*\) .*/\2/p' <<<"$help")
   elif [[ $previous == --log-level ]]; then
     words='debug info warning error off'
+  elif [[ $previous == --policy ]]; then
+    words='lru lirs'
   elif [[ $previous == --max-* ]]; then
     words=unlimited
   elif [[ $previous == -o || $previous == --options ]]; then

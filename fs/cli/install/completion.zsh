@@ -22,6 +22,7 @@ for line in ${(f)"$(_call_program flags ${(q)program} ${(q)words[2]} --help)"}; 
     case $match[3] in
       FILE) action=_files ;;
       PATH) action='_files -/' ;;
+      POLICY) action='(lru lirs)' ;;
       LEVEL) action='(debug info warning error off)' ;;
       *) action=' ' ;;
     esac

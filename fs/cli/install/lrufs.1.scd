@@ -107,6 +107,13 @@ A _SIZE_ is bytes, or has a unit in any letter case: K, M, G, T and KiB, MiB,
 GiB, TiB are binary, and KB, MB, GB, TB decimal. A _TIME_ has one of the units
 ms, s, m, h, d and w. Both may have a fraction, as in 1.5G.
 
+# POLICY
+
+*--policy* _POLICY_
+	*lru*, the default, or *lirs*, which goes on hitting through loops and scans
+	that are larger than the cache. *mount* takes it, and the store remembers
+	it.
+
 # RULES
 
 *mount* takes these, and the store remembers them. Any rule flag replaces all

@@ -35,6 +35,15 @@ Result<> parse_numbers(const Arguments& arguments, cache::Config& config) {
   return {};
 }
 
+Result<> parse_policy(const Arguments& arguments, cache::Config& config) {
+  const std::optional<std::string> name = arguments.value("policy");
+  if (!name) return {};
+  config.policy = policy::policy_named(*name);
+  if (!config.policy)
+    return wrong_usage(fmt::format("there is no policy '{}'; give lru or lirs", *name));
+  return {};
+}
+
 Result<> parse_remote(const Arguments& arguments, cache::Config& config) {
   const std::optional<std::string> url = arguments.value("remote");
   const bool read_only = arguments.has("remote-read-only");
@@ -188,7 +197,8 @@ std::string word_of(const GivenFlag& flag) {
 std::vector<Flag> mount_flags() {
   std::vector<Flag> flags = limit_flags();
   flags.insert(flags.end(),
-               {{"store", "PATH", "the store's folder (default: in ~/.local/state/lrufs)"},
+               {{"policy", "POLICY", "lru (at first), or lirs for loops and scans"},
+                {"store", "PATH", "the store's folder (default: in ~/.local/state/lrufs)"},
                 {"memory", "", "keep the store in RAM, and forget it at unmount"},
                 {"compress", "", "store new values with LZ4"},
                 {"xattr", "", "support user.* extended attributes; slows writes"},
@@ -231,6 +241,7 @@ Result<MountSettings> parse_mount_settings(const Arguments& typed) {
   return parse_numbers(arguments, settings.config)
       .and_then([&] { return parse_existing_files(arguments, settings); })
       .and_then([&] { return parse_rule_flags(arguments, settings.config); })
+      .and_then([&] { return parse_policy(arguments, settings.config); })
       .and_then([&] { return parse_remote(arguments, settings.config); })
       .and_then([&] { return parse_log(arguments, settings); })
       .and_then([&] { return parse_store(arguments, settings); })

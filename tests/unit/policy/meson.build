@@ -2,6 +2,7 @@ policy_tests = executable(
   'policy_tests',
   files(
     'budget_test.cpp',
+    'comparison_test.cpp',
     'default_rules_test.cpp',
     'glob_test.cpp',
     'order_test.cpp',

@@ -7,7 +7,8 @@
 namespace lrufs::cache {
 namespace {
 
-// Random operations under every kind of rule at once, with and without whole folders. The mount
+// Random operations under every kind of rule at once, with and without whole folders, and
+// under both policies. The mount
 // tests' model checks which entry is evicted; this checks the sums, that nothing kept is lost, and
 // that loading finds the entries that the operations left.
 class RandomOperations : public CacheTest, public testing::WithParamInterface<unsigned> {
@@ -63,12 +64,39 @@ class RandomOperations : public CacheTest, public testing::WithParamInterface<un
     }
   }
 
+  void expect_tiers_to_be_indexed(const Node& folder) const {
+    policy::Usage on_probation;
+    std::optional<std::uint64_t> oldest_main;
+    for (Sweep sweep(folder); !sweep.is_done();) {
+      const Item* entry = sweep.step(parts().tree);
+      if (entry == nullptr || is_beneath_pin(*entry)) continue;
+      if (entry->tier == policy::Tier::kProbation) on_probation += share_of(*entry).total;
+      if (entry->tier == policy::Tier::kMain && !oldest_main)
+        oldest_main = std::uint64_t{entry->use};
+    }
+    const ProbationIndex& index = parts().entries.probation();
+    EXPECT_EQ(index.usage_in(folder.directory()), on_probation);
+    const Item* oldest = index.oldest_main_in(folder.directory());
+    EXPECT_EQ(oldest != nullptr ? std::optional(std::uint64_t{oldest->use}) : std::nullopt,
+              oldest_main);
+  }
+
+  // A change of tier saves all files of a stem, and any of them may stand for it afterwards.
+  [[nodiscard]] Paths comparable_order() const {
+    Paths paths = order();
+    for (std::string& path : paths) {
+      if (config.policy == policy::Policy::kLirs && entry_of(node(path))->is_stem) path.pop_back();
+    }
+    return paths;
+  }
+
   std::mt19937 random{GetParam()};
   std::vector<Opened> files;
 };
 
 TEST_P(RandomOperations, LeaveTheSumsTrueAndTheOrderAsARemountFindsIt) {
   caller.thread = ::getpid();
+  config.policy = GetParam() > 6 ? policy::Policy::kLirs : policy::Policy::kLru;
   open({.max_size = 90, .max_entries = 24, .max_inodes = 60, .max_entry_size = 30},
        "group **/g/*\nstem /d/*.a /d/*.b\nkeep /kept/g\nkeep /*.conf\ntether b\nquota q/=25B",
        GetParam() % 2 == 0 ? policy::DefaultRules::kOn : policy::DefaultRules::kOff);
@@ -78,14 +106,15 @@ TEST_P(RandomOperations, LeaveTheSumsTrueAndTheOrderAsARemountFindsIt) {
     for (const Opened& file : std::exchange(files, {})) std::ignore = close(file);
     finish_work();
     expect_sums_to_be_true();
+    expect_tiers_to_be_indexed(parts().tree.root());
     if (round % 200 != 0) continue;
-    const Paths before = order();
+    const Paths before = comparable_order();
     reopen();
-    EXPECT_EQ(order(), before);
+    EXPECT_EQ(comparable_order(), before);
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomOperations, testing::Range(1U, 7U));
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomOperations, testing::Range(1U, 11U));
 
 }  // namespace
 }  // namespace lrufs::cache

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "fs/cache/entry/accounts.h"
+#include "fs/cache/entry/recent_writes.h"
+#include "fs/cache/tree/dirty_nodes.h"
+#include "policy/replacement.h"
+#include "policy/rules.h"
+
+namespace lrufs::cache {
+
+// Moves entries between probation and the main tier as the policy says, for the cache and for each
+// quota, and picks victims. Under LRU nothing is on probation, and each call returns at once.
+class Tiers {
+ public:
+  struct Deps {
+    const policy::Rules& rules;
+    Directory& root;
+    Entries& entries;
+    Accounts& accounts;
+    DirtyNodes& dirty;
+  };
+
+  // Whether a job may still add to the entry, by what is known above this layer.
+  using IsUnfinished = absl::FunctionRef<bool(const Item&)>;
+
+  Tiers(const Deps& deps, policy::Policy policy);
+
+  [[nodiscard]] bool has_probation() const { return has_probation_; }
+
+  // A thread opens or follows the node. Call before the use, with the counter's last value.
+  void referenced(Node& node, pid_t thread, std::uint64_t last_use);
+  // Call around every use.
+  void before_use(Item& item);
+  void after_use(Item& item);
+  // The name is new, and its node has its place.
+  void named(const Link& link);
+  // `node` is about to be renamed over `former`, and is a new value of the same entry.
+  void replacing(const Node& former, Node& node);
+  // That thread of the process has made the node, or has given it a name.
+  void written(Node& node, pid_t process, pid_t thread);
+
+  // `folder` is the root or has a quota. Call `rebalance` until it gives false, then `victim_in`,
+  // and then `evicting` unless that victim is open. It is null if all entries are kept.
+  bool rebalance(Directory& folder, const Item* growing = nullptr);
+  [[nodiscard]] Item* victim_in(const Directory& folder, IsUnfinished is_unfinished) const;
+  void evicting(Directory& folder, Item& victim);
+  // The least recently used entry of either tier, or null.
+  [[nodiscard]] Item* oldest_in(const Directory& folder) const;
+
+ private:
+  struct Reader {
+    pid_t thread = 0;
+    InodeNumber entry{};  // that it last referred to
+  };
+
+  [[nodiscard]] policy::Occupancy occupancy_of(Directory& folder) const;
+  // The innermost folder with limits above the item, or null if that is the root.
+  [[nodiscard]] Directory* limiting(const Item& item) const;
+  [[nodiscard]] bool has_room_for(const Item& entry) const;
+  [[nodiscard]] bool needs_lru(const Item& item) const;
+  [[nodiscard]] Item* first_finished_on_probation(const Directory& folder,
+                                                  IsUnfinished is_unfinished) const;
+  [[nodiscard]] std::uint64_t oldest_rival_use(const Item& entry) const;
+  void set_tier(Item& entry, policy::Tier tier);
+  void save(Item& entry);
+
+  Deps deps_;
+  std::unique_ptr<policy::Replacement> replacement_;
+  bool has_probation_;
+  RecentWrites writes_;
+  std::vector<Reader> readers_;  // a thread's slot follows from its id
+};
+
+}  // namespace lrufs::cache

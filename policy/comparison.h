@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "policy/simulation.h"
+
+namespace lrufs::policy {
+
+// Estimates the hit rate that the same work would have had under the other policy. Its memory is
+// bounded.
+//
+// Both policies are simulated on a sample of the paths, and their difference is added to the real
+// hit rate. So what the simulation leaves out, such as quotas and earlier mounts, cancels out.
+class Comparison {
+ public:
+  // Either may be kUnlimited. What was counted under other limits is dropped.
+  void set_limits(std::uint64_t max_size, std::uint64_t max_entries);
+
+  // As those of a SizeCurve.
+  void hit(PathHash path, std::uint64_t size);
+  void put(PathHash path, std::uint64_t size);
+  void moved(PathHash from, PathHash to, std::uint64_t size);
+  void removed(PathHash path);
+
+  // None with too little data.
+  [[nodiscard]] std::optional<double> hit_rate_of_other(Policy in_force) const;
+
+ private:
+  [[nodiscard]] bool covers(PathHash path) const;
+  void simulate(PathHash path, std::uint64_t size);
+  void scale_limits();
+
+  std::uint64_t max_size_ = kUnlimited;
+  std::uint64_t max_entries_ = kUnlimited;
+  std::uint64_t hits_ = 0;
+  std::uint64_t puts_ = 0;
+
+  unsigned halvings_ = 0;  // of the sample
+  std::uint64_t sampled_requests_ = 0;
+  std::int64_t gain_of_lirs_ = 0;  // in hits, scaled up to all paths
+  Simulation lru_{Policy::kLru};
+  Simulation lirs_{Policy::kLirs};
+};
+
+}  // namespace lrufs::policy
