@@ -76,7 +76,7 @@ class Gradle(JavaCase):
                 from zipTree(configurations.libraries.singleFile)
                 into 'out'
             }}""".encode()})
-        output = self.call("gradle", self.daemon, "-Dorg.gradle.daemon.idletimeout=300000",
+        output = self.call("gradle", self.daemon, "-Dorg.gradle.daemon.idletimeout=3600000",
                            "--gradle-user-home", cache, "unpack", cwd=project)
         self.built_by(int(re.findall(r"^pid (\d+)$", output, re.MULTILINE)[0]))
         self.assert_holds(project / "out", files)
