@@ -50,7 +50,7 @@ class Order {
   using Items = boost::intrusive::multiset<Item, boost::intrusive::key_of_value<RankOf>,
                                            boost::intrusive::constant_time_size<false>>;
 
-  Item* at(typename Items::iterator place) const {
+  Item* at(const typename Items::iterator& place) const {
     return place == items_.end() ? nullptr : &*place;
   }
 

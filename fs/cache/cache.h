@@ -94,7 +94,8 @@ class Cache {
   // Attributes. `handle` is the descriptor that the call came through, if any.
   Result<NodeInfo> attributes(InodeNumber number, std::optional<HandleId> handle);
   void set_attributes(InodeNumber number, std::optional<HandleId> handle,
-                      const AttributeChanges& changes, const Caller& caller, Reply<NodeInfo> reply);
+                      const AttributeChanges& changes, const Caller& caller,
+                      const Reply<NodeInfo>& reply);
   // Without a name it gives all names, each with a NUL after it. It replies on any thread.
   void get_xattr(InodeNumber number, std::optional<std::string> name, Reply<std::string> reply);
   // No value removes it. `flags` are those of setxattr(2).

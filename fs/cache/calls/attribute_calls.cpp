@@ -52,7 +52,7 @@ Result<NodeInfo> Cache::attributes(InodeNumber number, std::optional<HandleId> h
 
 void Cache::set_attributes(InodeNumber number, std::optional<HandleId> handle,
                            const AttributeChanges& changes, const Caller& caller,
-                           Reply<NodeInfo> reply) {
+                           const Reply<NodeInfo>& reply) {
   if (is_lost(*parts_, number, handle)) return reply(fail(EIO));
   auto work = [=, this](const Result<>& admitted) {
     const Result<NodeRef> node = node_at(*parts_, number);
@@ -95,15 +95,19 @@ void Cache::set_xattr(InodeNumber number, std::string name, std::optional<std::s
   if (!Xattrs::is_supported(name)) return reply(fail(EOPNOTSUPP));
   const Result<NodeRef> node = node_at(*parts_, number);
   if (!node) return reply(fail(node.error()));
-  read_xattrs(*parts_, **node, [=, this](Result<Xattrs> all) {
-    const Result<> set = all.and_then([&](Xattrs& read) { return read.set(name, value, flags); });
-    if (!set) return reply(set);
-    loop_.post([=, this, attachment = all->attachment()] {
-      parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
-        reply(admitted.and_then([&] { return save_xattrs(*parts_, number, attachment); }));
+  read_xattrs(
+      *parts_, **node,
+      [=, this, name = std::move(name), value = std::move(value),
+       reply = std::move(reply)](Result<Xattrs> all) {
+        const Result<> set =
+            all.and_then([&](Xattrs& read) { return read.set(name, value, flags); });
+        if (!set) return reply(set);
+        loop_.post([=, this, attachment = all->attachment()] {
+          parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
+            reply(admitted.and_then([&] { return save_xattrs(*parts_, number, attachment); }));
+          });
+        });
       });
-    });
-  });
 }
 
 Space Cache::space(InodeNumber number) {

@@ -101,11 +101,12 @@ void Cache::write(HandleId handle, const Caller& caller, std::uint64_t offset,
 
 void Cache::allocate(HandleId handle, int mode, std::uint64_t offset, std::uint64_t length,
                      Reply<> reply) {
-  parts_->admit(store::Change::kContents, [=, this](const Result<>& admitted) {
-    reply(change_bytes(*parts_, handle, admitted, [&](Handle& found) {
-      return parts_->io.allocate(found, mode, offset, length);
-    }));
-  });
+  parts_->admit(store::Change::kContents,
+                [=, this, reply = std::move(reply)](const Result<>& admitted) {
+                  reply(change_bytes(*parts_, handle, admitted, [&](Handle& found) {
+                    return parts_->io.allocate(found, mode, offset, length);
+                  }));
+                });
 }
 
 // When close() returns, the file's victims are gone for every process.

@@ -40,7 +40,8 @@ void Cache::forget(InodeNumber number, std::uint64_t count) {
 }
 
 void Cache::make(Name name, NewNode what, const Caller& caller, Reply<NodeInfo> reply) {
-  parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
+  parts_->admit(store::Change::kMetadata, [=, this, name = std::move(name), what = std::move(what),
+                                           reply = std::move(reply)](const Result<>& admitted) {
     reply(admitted.and_then([&] { return place_at(*parts_, name); })
               .and_then([&](Place place) { return parts_->names.make(place, what, caller); })
               .map([&](const NodeRef& node) {
@@ -51,7 +52,8 @@ void Cache::make(Name name, NewNode what, const Caller& caller, Reply<NodeInfo> 
 }
 
 void Cache::link(InodeNumber number, Name name, const Caller& caller, Reply<NodeInfo> reply) {
-  parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
+  parts_->admit(store::Change::kMetadata, [=, this, name = std::move(name),
+                                           reply = std::move(reply)](const Result<>& admitted) {
     const Result<NodeRef> node = admitted.and_then([&] { return node_at(*parts_, number); });
     if (!node) return reply(fail(node.error()));
     if ((*node)->is(FileState::kRemote)) {
@@ -69,7 +71,8 @@ void Cache::link(InodeNumber number, Name name, const Caller& caller, Reply<Node
 }
 
 void Cache::remove(Name name, Reply<> reply) {
-  parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
+  parts_->admit(store::Change::kMetadata, [=, this, name = std::move(name),
+                                           reply = std::move(reply)](const Result<>& admitted) {
     const Result<Place> place = admitted.and_then([&] { return place_at(*parts_, name); });
     if (!place) return reply(fail(place.error()));
     if (remote_ && remote_->remove(*place)) return reply({});
@@ -81,7 +84,8 @@ void Cache::remove(Name name, Reply<> reply) {
 }
 
 void Cache::rename(Name from, Name to, Rename how, const Caller& caller, Reply<> reply) {
-  parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
+  parts_->admit(store::Change::kMetadata, [=, this, from = std::move(from), to = std::move(to),
+                                           reply = std::move(reply)](const Result<>& admitted) {
     if (!admitted) return reply(admitted);
     const Result<Place> source = place_at(*parts_, from);
     const Result<Place> target = place_at(*parts_, to);
