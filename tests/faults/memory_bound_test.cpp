@@ -53,7 +53,7 @@ TEST_F(StoreMemory, StaysBoundedUnderSymlinksWithLongTargets) {
     ASSERT_EQ(::symlink(target.c_str(), (cache / std::to_string(i)).c_str()), 0);
   }
   EXPECT_EQ(std::filesystem::read_symlink(cache / "0"), target);
-  expect_peak_within((128 * kMiB) + (305 * kSymlinks));
+  expect_peak_within((128 * kMiB) + (305ULL * kSymlinks));
 }
 
 TEST_F(StoreMemory, StaysBoundedUnderEvictionsDeepInATree) {

@@ -99,7 +99,7 @@ Result<Name> CacheTest::name_of(const std::string& path) {
 Result<> CacheTest::make(const std::string& path, const NewNode& what) {
   return name_of(path)
       .and_then([&](const Name& name) {
-        return await<NodeInfo>([&](auto reply) { cache->make(name, what, caller, reply); });
+        return await<NodeInfo>([&](const auto& reply) { cache->make(name, what, caller, reply); });
       })
       .map([&](const NodeInfo& made) { cache->forget(made.number, 1); });
 }
@@ -112,7 +112,8 @@ Result<Opened> CacheTest::open_file(const std::string& path, int flags) {
   if (has(path)) return node(path).is_file() ? open_node(node(path).number, flags) : fail(EISDIR);
   if ((flags & O_CREAT) == 0) return fail(ENOENT);
   Result<Opened> created = name_of(path).and_then([&](const Name& name) {
-    return await<Opened>([&](auto reply) { cache->create(name, 0644, flags, caller, reply); });
+    return await<Opened>(
+        [&](const auto& reply) { cache->create(name, 0644, flags, caller, reply); });
   });
   if (created) cache->forget(created->node.number, 1);
   return created;
@@ -120,17 +121,19 @@ Result<Opened> CacheTest::open_file(const std::string& path, int flags) {
 
 Result<Opened> CacheTest::open_node(InodeNumber number, int flags) {
   return await<Opened>(
-      [&](auto reply) { cache->open(number, flags, caller, reply, [](Ticket) {}); });
+      [&](const auto& reply) { cache->open(number, flags, caller, reply, [](Ticket) {}); });
 }
 
 Result<> CacheTest::append(const Opened& file, std::size_t bytes) {
   const std::uint64_t end = parts().files.find(file.handle)->node->bytes();
-  return await<void>(
-      [&](auto reply) { cache->write(file.handle, caller, end, std::string(bytes, 'x'), reply); });
+  return await<void>([&](const auto& reply) {
+    cache->write(file.handle, caller, end, std::string(bytes, 'x'), reply);
+  });
 }
 
 Result<> CacheTest::close(const Opened& file) {
-  Result<> flushed = await<void>([&](auto reply) { cache->flush(file.handle, caller, reply); });
+  Result<> flushed =
+      await<void>([&](const auto& reply) { cache->flush(file.handle, caller, reply); });
   cache->release(file.handle);
   return flushed;
 }
@@ -157,20 +160,21 @@ Result<> CacheTest::rename(const std::string& from, const std::string& to, Renam
     return fail(EISDIR);
   }
   return await<void>(
-      [&](auto reply) { cache->rename(*name_of(from), *target, how, caller, reply); });
+      [&](const auto& reply) { cache->rename(*name_of(from), *target, how, caller, reply); });
 }
 
 Result<> CacheTest::link(const std::string& from, const std::string& to) {
   const auto name = name_of(to);
   if (!name) return fail(name.error());
   if (!has(from) || node(from).is_directory()) return fail(EPERM);
-  return await<NodeInfo>([&](auto reply) { cache->link(node(from).number, *name, caller, reply); })
+  return await<NodeInfo>(
+             [&](const auto& reply) { cache->link(node(from).number, *name, caller, reply); })
       .map([&](const NodeInfo& linked) { cache->forget(linked.number, 1); });
 }
 
 Result<> CacheTest::remove(const std::string& path) {
   if (!has(path)) return fail(ENOENT);
-  return await<void>([&](auto reply) { cache->remove(*name_of(path), reply); });
+  return await<void>([&](const auto& reply) { cache->remove(*name_of(path), reply); });
 }
 
 void CacheTest::run_until(const std::function<bool()>& done) {

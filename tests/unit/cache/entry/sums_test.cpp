@@ -51,7 +51,7 @@ class RandomOperations : public CacheTest, public testing::WithParamInterface<un
         break;
       case 6:
         if (has(path) && node(path).is_file()) {
-          std::ignore = await<NodeInfo>([&](auto reply) {
+          std::ignore = await<NodeInfo>([&](const auto& reply) {
             cache->set_attributes(node(path).number, {}, {.size = random() % 9}, caller, reply);
           });
         }

@@ -155,7 +155,7 @@ TEST_F(Eviction, ProcessThatWentOnToOtherGroupsMayMakeAnOldOneAgain) {
 TEST_F(Eviction, NewNameIsStillThereForTheAnswerEvenIfItMustGo) {
   open({.max_entries = 1}, "tether link");
   ASSERT_TRUE(put("target", 1));
-  const auto made = await<NodeInfo>([&](auto reply) {
+  const auto made = await<NodeInfo>([&](const auto& reply) {
     cache->make({store::kRootInode, "link"}, {.mode = S_IFLNK, .target = "target"}, caller, reply);
   });
   EXPECT_EQ(made.value().links, 1U);
