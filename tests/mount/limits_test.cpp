@@ -82,6 +82,13 @@ TEST(Limits, EmptyDirectoriesGoBeforeTheInodeLimitRefusesAName) {
   EXPECT_TRUE(cache.has("a/b"));
 }
 
+TEST(Limits, EmptyDirectoriesLeaveHalfOfTheInodesToFiles) {
+  const Mount cache({"--max-inodes", "20"});
+  for (int i = 0; i < 30; ++i) make_folder(cache / ("empty" + std::to_string(i)));
+  put_fillers(cache, 30);
+  EXPECT_EQ(cache.stat("entries"), 10U);
+}
+
 TEST(Limits, InodeLimitRefusesNamesWhenNothingCanLeave) {
   const Mount cache({"--max-inodes", "3", "--keep", "/a"});
   make_folder(cache / "a/b/c");

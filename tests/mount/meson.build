@@ -15,6 +15,7 @@ mount_tests = executable(
   'growing_files_test.cpp',
   'limits_test.cpp',
   'lirs_test.cpp',
+  'links_test.cpp',
   'model.cpp',
   'model_test.cpp',
   'names_test.cpp',

@@ -59,13 +59,26 @@ std::vector<NodeRef> pin_holders(Node& node, Pin pin) {
   return holders;
 }
 
+// A file with several names is kept under the one that was given, and with what is around that.
+Node& node_to_pin(Parts& parts, Node& node, const std::filesystem::path& path, Pin pin) {
+  if (node.link_count < 2) return node;
+  Node& parent = *parts.tree.find(path.parent_path().native());
+  Link* link = parts.tree.find(Place{parent, path.filename().native()});
+  if (link == nullptr || link == node.links) return node;
+  if (Item* around = entry_of(parent)) {
+    return pin == Pin::kOn || as_node(*around)->pinned ? *as_node(*around) : node;
+  }
+  if (pin == Pin::kOn) parts.grouper.pin_name(*link);
+  return node;
+}
+
 Result<std::string> set_pin(Parts& parts, const std::string& path, Pin pin) {
   Node* node = parts.tree.find(path);
   if (node == nullptr || is_evicted(*node)) return fail(ENOENT);
   if (entry_of(*node) == nullptr && !node->is_directory()) {
     return fail(EINVAL, path + " is a special file, which is never evicted");
   }
-  const std::vector<NodeRef> holders = pin_holders(*node, pin);
+  const std::vector<NodeRef> holders = pin_holders(node_to_pin(parts, *node, path, pin), pin);
   const auto has_pin = [](const NodeRef& holder) -> bool { return holder->pinned; };
   if (pin == Pin::kOff && std::ranges::none_of(holders, has_pin)) return fail(EALREADY);
   std::string pinned = holders.front() == node ? path : path_of(*holders.front());

@@ -8,6 +8,8 @@ namespace {
 // Far more than a tool has in flight, or takes, between writing a value and writing its pointer.
 constexpr std::size_t kRecentPointees = 256;
 constexpr std::uint64_t kRecentPointeeMs = 10'000;
+// The paths of some 100,000 of uv's wheels. Further symlinks are not tethered.
+constexpr std::size_t kMostTetherBytes = 8U << 20U;
 
 }  // namespace
 
@@ -19,7 +21,8 @@ void Dependencies::assign(Node& node, Roles roles) {
   }
   Dependency dependency{roles};
   if (roles.tether && node.target() != nullptr) {
-    if (auto path = path_pointed_at(node)) {
+    if (auto path = path_pointed_at(node); path && tether_bytes_ < kMostTetherBytes) {
+      tether_bytes_ += path->size();
       dependency.tether = tethers_.emplace(std::move(*path), &node);
       dependency.entry = rule_entry_of(node)->number;
       lists_[dependency.entry].tethers.emplace(node.number, *dependency.tether);
@@ -34,6 +37,7 @@ Roles Dependencies::unassign(Node& node) {
   node.has_dependency = false;
   const Dependency dependency = dependencies_.extract(node.number).mapped();
   if (dependency.tether) {
+    tether_bytes_ -= (*dependency.tether)->first.size();
     tethers_.erase(*dependency.tether);
     const auto list = lists_.find(dependency.entry);
     list->second.tethers.erase(node.number);

@@ -78,6 +78,7 @@ class Dependencies {
   std::filesystem::path mount_point_;
   absl::btree_map<InodeNumber, Dependency> dependencies_;
   Tethers tethers_;
+  std::size_t tether_bytes_ = 0;
   absl::btree_map<InodeNumber, DependencyList> lists_;
   absl::flat_hash_map<policy::RuleId, std::deque<Sighting>> recent_pointees_;
 };

@@ -130,7 +130,8 @@ void FolderInference::renamed(const Link& link, const Node& former_parent, pid_t
   Node& node = *link.node;
   if (node.is_directory()) {
     Directory& folder = node.directory();
-    if (folder.kind == FolderKind::kFilledAtOnce && folder.sums.total.entries > 0) {
+    const bool is_filled = folder.sums.total.entries > 0 || folder.added_at != 0;
+    if (folder.kind == FolderKind::kFilledAtOnce && is_filled) {
       set_kind(folder, FolderKind::kRenamedIntoPlace);
     }
     if (folder.kind == FolderKind::kSplitByRule) split(*folder.parent(), folder.kind);
@@ -173,20 +174,24 @@ bool FolderInference::split_for_new_name(Directory& folder) {
 }
 
 void FolderInference::evicting(Item& entry, Cause cause) {
+  Directory& folder = *as_directory(*above(entry));
+  if (as_directory(entry) == nullptr) return losing_file(folder, cause);
+  split(folder, FolderKind::kLostFiles);
+}
+
+void FolderInference::losing_file(Directory& folder, Cause cause) {
   Directory* outermost = nullptr;
-  Directory* start = as_directory(*above(entry));
-  for (Directory* at = start; at != nullptr; at = folder_above(*at)) {
+  for (Directory* at = &folder; at != nullptr; at = folder_above(*at)) {
     if (may_be_whole(*at) && !at->is_split) outermost = at;
   }
-  const bool lost_own_file = as_directory(entry) == nullptr && start->writers > 0;
-  if (outermost != nullptr && lost_own_file && cause <= Cause::kDisk) {
+  if (outermost != nullptr && folder.writers > 0 && cause <= Cause::kDisk) {
     warning_ = fmt::format(
         "a job that was still filling {} lost its own files, so they are now evicted one by one. "
         "If that folder is one value, remove it and raise the limit; if not, --split it",
         path_of(outermost->node()));
     spdlog::warn("{}", *warning_);
   }
-  split(*start, FolderKind::kLostFiles);
+  split(folder, FolderKind::kLostFiles);
 }
 
 void FolderInference::restore_writer(Directory& folder, pid_t process) {

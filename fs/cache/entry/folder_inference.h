@@ -55,6 +55,8 @@ class FolderInference {
   bool split_for_new_name(Directory& folder);
   // The entry is about to be evicted, without what is around it.
   void evicting(Item& entry, Cause cause);
+  // The same for one name of a file in this folder.
+  void losing_file(Directory& folder, Cause cause);
   // For a folder that is being loaded: that process is still filling it.
   void restore_writer(Directory& folder, pid_t process);
 

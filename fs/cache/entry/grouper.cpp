@@ -4,6 +4,16 @@
 
 namespace lrufs::cache {
 
+namespace {
+
+void note_kept_name(Directory& folder) {
+  for (Directory* at = &folder; at != nullptr && !at->had_kept_name; at = at->parent()) {
+    at->had_kept_name = true;
+  }
+}
+
+}  // namespace
+
 Grouper::Grouper(const Deps& deps) : deps_(deps) {
   deps_.tree.root().directory().scope = deps_.rules.root();
 }
@@ -34,7 +44,7 @@ void Grouper::remove_names(Node& node, absl::FunctionRef<Link*()> next) {
   });
   if (node.links == nullptr) return place_unlinked(node);
   const bool has_moved = node.links->cookie != home;
-  if (has_moved) elect_home(node, claim);
+  if (has_moved) elect_home(node, node.pinned ? kKept : claim);
   if (has_moved || node.link_count == 1) place_file(*node.links);
 }
 
@@ -53,6 +63,11 @@ void Grouper::place_unlinked(Node& node) {
   if (!node.is_directory()) return;
   deps_.accounts.close(node.directory());
   deps_.inference.forget(node.directory());
+}
+
+void Grouper::pin_name(Link& link) {
+  deps_.tree.put_first(link);
+  set_pin(*link.node, true);
 }
 
 void Grouper::set_pin(Node& node, bool pinned) {
@@ -80,7 +95,7 @@ bool Grouper::starts_entry(Place place, mode_t mode) {
   return (S_ISREG(mode) || S_ISLNK(mode)) && entry_at(place) == nullptr;
 }
 
-// A pinned file keeps a group only if it has no name outside.
+// The name that was pinned is the file's home, and no other can take that from it.
 Grouper::Placement Grouper::placement_of(const Link& link) const {
   const Node& node = *link.node;
   const Directory& directory = link.parent->directory();
@@ -94,6 +109,7 @@ Grouper::Placement Grouper::placement_of(const Link& link) const {
   const bool kept = placement.verdict.keep || (node.pinned && !directory.in_group);
   placement.claim = (placement.stem ? kInStem : 0) | (directory.in_group ? kInGroup : 0) |
                     (directory.in_quota ? kInQuota : 0) | (kept ? kKept : 0);
+  if (node.pinned && &link == node.links) placement.claim = kPinned;
   return placement;
 }
 
@@ -110,19 +126,24 @@ std::optional<policy::StemKey> Grouper::stem_of(Place place,
   return std::nullopt;
 }
 
-// What any name of a file has asked for holds until it has only one again.
+// What any name of a file has asked for holds until it has only one again. But no other name can
+// make a protected file one that a killed writer loses.
 void Grouper::place_file(Link& link) {
   Node& node = *link.node;
   const Placement placement = placement_of(link);
   const policy::FileVerdict& verdict = placement.verdict;
   const bool has_others = node.link_count > 1;
-  node.atomic = verdict.atomic || (has_others && node.atomic);
-  node.shared = verdict.share || (has_others && node.shared);
+  const bool spreads = has_others && (node.links->claim & kKept) == 0 && !is_beneath_pin(node);
+  if (spreads || &link == node.links) {
+    node.atomic = verdict.atomic || (spreads && node.atomic);
+    node.shared = verdict.share || (spreads && node.shared);
+  }
   node.sidecar = verdict.sidecar || (has_others && node.sidecar);
   split_for(link.parent->directory(), verdict);
 
   const auto former = static_cast<unsigned>(link.claim);
   link.claim = placement.claim & 0xfU;
+  if ((link.claim & kKept) != 0 && !is_tag(link, verdict)) note_kept_name(link.parent->directory());
   if (&link != node.links && link.claim > node.links->claim) deps_.tree.put_first(link);
   if (&link == node.links) {
     const bool has_lost = has_others && link.claim < former && elect_home(node, former);
@@ -155,6 +176,7 @@ void Grouper::place_directory(Link& link) {
     node.kept = verdict.keep && !deps_.inference.overrides_keep(parent, verdict.keep);
   });
   move(node, &parent);
+  if (directory.had_kept_name) note_kept_name(parent);
   deps_.accounts.review(directory, verdict.quota ? verdict.quota_size : policy::kUnlimited);
 
   const bool in_users_group = parent.in_group ? parent.kind == FolderKind::kSplitByRule
@@ -177,15 +199,18 @@ bool Grouper::elect_home(Node& node, unsigned strongest) {
 }
 
 // A cache directory tag is of no use without its folder, and would leave that standing as a shell.
+bool Grouper::is_tag(const Link& link, const policy::FileVerdict& verdict) const {
+  return deps_.rules.is_default(verdict.keep) && link.name() == "CACHEDIR.TAG";
+}
+
 void Grouper::move_home(Node& node, const Placement& placement) {
   const Link& home = *node.links;
   const bool kept = placement.verdict.keep.has_value();
-  const bool is_tag =
-      deps_.rules.is_default(placement.verdict.keep) && home.name() == "CACHEDIR.TAG";
-  if (node.kept != kept || node.is_tag != is_tag) {
+  const bool tag = is_tag(home, placement.verdict);
+  if (node.kept != kept || node.is_tag != tag) {
     deps_.entries.update(node, [&] {
       node.kept = kept;
-      node.is_tag = is_tag;
+      node.is_tag = tag;
     });
   }
   Container* container = &home.parent->directory();

@@ -35,6 +35,7 @@ class Grouper {
   static constexpr unsigned kInGroup = 2;
   static constexpr unsigned kInQuota = 4;
   static constexpr unsigned kKept = 8;
+  static constexpr unsigned kPinned = 15;
 
   explicit Grouper(const Deps& deps);
 
@@ -49,6 +50,8 @@ class Grouper {
   // Call when a node without a name is opened or closed.
   void place_unlinked(Node& node);
   void set_pin(Node& node, bool pinned);
+  // Pins a file by this one of its names.
+  void pin_name(Link& link);
 
   // The group or stem that a file of this name would be in, if that exists yet.
   [[nodiscard]] Item* entry_at(Place place) const;
@@ -69,6 +72,7 @@ class Grouper {
   void place_file(Link& link);
   void place_directory(Link& link);
   bool elect_home(Node& node, unsigned strongest);
+  [[nodiscard]] bool is_tag(const Link& link, const policy::FileVerdict& verdict) const;
   void move_home(Node& node, const Placement& placement);
   void move(Node& node, Container* container);
   void split_for(Directory& folder, const policy::FileVerdict& verdict);

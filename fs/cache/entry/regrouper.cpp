@@ -22,6 +22,15 @@ void Regrouper::renamed(Link& link, policy::PathHash former_hash) {
 
   // Behind another walk, an unchanged scope says nothing of those further down.
   Walk walk{&node, is_busy() || before != rules_of()};
+  // It covers those under way in the same directory, so they do not pile up.
+  std::erase_if(walks_, [&](const Walk& earlier) {
+    if (earlier.top != &node) return false;
+    if (earlier.former.group_use > former.group_use) {
+      former = {former_hash, earlier.former.group_use, earlier.former.group_used_at};
+    }
+    return true;
+  });
+  walk.former = former;
   walk.names.enter(node, former);
   walks_.push_front(std::move(walk));
   task_.run();

@@ -45,6 +45,7 @@ class Regrouper {
   struct Walk {
     NodeRef top;
     bool changes_rules = false;
+    Former former;
     TreeWalk<Former> names;
   };
 

@@ -85,6 +85,12 @@ Item* rule_entry_of(Item& item) {
   return outermost(item, is_rule_entry);
 }
 
+Item* value_around(Directory& folder) {
+  return outermost(folder.item, [](const Item& item) {
+    return as_directory(item)->is_group || is_whole(*as_directory(item));
+  });
+}
+
 bool is_kept(const Item& item) {
   if (item.is_stem) return as_container(item)->sums.kept > 0;
   const Node& node = *as_node(item);

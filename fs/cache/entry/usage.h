@@ -19,6 +19,10 @@ Item* entry_of(Item& item);
 // The same without whole folders: what --max-entry-size bounds.
 Item* rule_entry_of(Item& item);
 
+// The outermost group or whole folder around this one. It is no entry if all of its files are at
+// home elsewhere.
+Item* value_around(Directory& folder);
+
 // Whether nothing in the item may be evicted, by a rule or a pin of its own or in it.
 bool is_kept(const Item& item);
 // Whether a directory above the item has a pin.

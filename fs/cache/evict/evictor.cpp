@@ -88,8 +88,16 @@ void Evictor::lose(Node& node, Cause cause) {
     if (entry == nullptr && node.is_directory()) entry = &node;
     if (entry != nullptr && as_container(*entry) != nullptr) deps_.marks.add(*entry, cause);
     if (entry == &node && cause == Cause::kDamaged) deps_.inference.evicting(node, cause);
+    if (file == nullptr || !file->is_new) mark_around_other_names(node, cause);
   }
   if (!node.is_directory()) deps_.remover.remove_file(node, cause);
+}
+
+void Evictor::mark_around_other_names(const Node& file, Cause cause) {
+  for (const Link* link = file.links; link != nullptr && link->next != nullptr; link = link->next) {
+    if (link->next->parent == link->parent) continue;
+    if (Item* value = value_around(link->next->parent->directory())) deps_.marks.add(*value, cause);
+  }
 }
 
 bool Evictor::may_be_due() {
@@ -200,11 +208,16 @@ bool Evictor::evict_oversized() {
   return true;
 }
 
-// Empty directories are the last resort, because tools expect them.
+// Empty directories are the last resort, because tools expect them, unless they have taken half of
+// the inodes.
 bool Evictor::evict_for_limits(const Excess& tolerated) {
   const auto overrun = find_overrun(tolerated);
   if (!overrun) return false;
   const bool is_root = overrun->folder->node().is_root();
+  if (overrun->limit == policy::Limit::kInodes && is_crowded_by_directories() &&
+      (remove_empty_directory(kEmptiedByEviction) || remove_empty_directory(kEmpty))) {
+    return true;
+  }
   if (evict_first(*overrun->folder, is_root ? cause_of(overrun->limit) : Cause::kQuota))
     return true;
   if (!is_root) {  // until something changes there
@@ -215,6 +228,12 @@ bool Evictor::evict_for_limits(const Excess& tolerated) {
   const policy::Budget budget = deps_.entries.budget();
   if (budget.excess().inodes == 0 || budget.evictable().inodes == 0) return false;
   return remove_empty_directory(kEmptiedByEviction) || remove_empty_directory(kEmpty);
+}
+
+bool Evictor::is_crowded_by_directories() {
+  EmptyDirectories& empty = deps_.tree.empty_directories();
+  const std::uint64_t count = empty.list(kEmpty).size() + empty.list(kEmptiedByEviction).size();
+  return count > deps_.entries.limits().max_inodes / 2;
 }
 
 bool Evictor::evict_for_disk() {

@@ -64,7 +64,8 @@ bool Remover::step() {
 void Remover::evict_directory(Node& directory, const Reason& reason) {
   const NodeRef alive(&directory);
   Directory& folder = directory.directory();
-  Job job{.reason = reason, .spares_kept = !folder.is_group && folder.sums.kept > 0};
+  Job job{.reason = reason,
+          .spares_kept = !folder.is_group && (folder.sums.kept > 0 || folder.had_kept_name)};
   job.is_urgent = job.spares_kept || folder.sums.linked > 0;
   job.names.enter(directory);
 
@@ -84,7 +85,11 @@ void Remover::evict_file(Node& node, const Reason& reason) {
   const NodeRef alive(&node);
   const std::uint64_t home = node.links->cookie;
   remove_names(node, reason, [&](const Link& link) {
-    return link.cookie == home || may_remove_other_name(link);
+    if (link.cookie == home) return true;
+    if (!may_remove_other_name(link)) return false;
+    if (!is_evicted(*link.parent))
+      deps_.inference.losing_file(link.parent->directory(), reason.cause);
+    return true;
   });
   if (node.links == nullptr) return;
   ++survivors_;

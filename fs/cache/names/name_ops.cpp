@@ -159,7 +159,7 @@ Result<NodeRef> NameOps::rename(Place from, Place to, Rename how, const Caller& 
     renamed(*source, to.parent, hash_of(*target), caller);
   } else {
     // Tools replace a file by renaming, and the user pinned the name.
-    if (target->node->pinned) deps_.grouper.set_pin(*node, true);
+    if (target->node->pinned) deps_.grouper.pin_name(*source);
     deps_.counters.dropped(*target);
     deps_.order.tiers().replacing(*target->node, *node);
     deps_.inference.removing(*target);

@@ -39,8 +39,9 @@ struct Directory
 
   // What the rules say, kept by the Grouper.
   bool is_group : 1 = false;
-  bool in_group : 1 = false;  // itself, or by a directory above
-  bool is_split : 1 = false;  // so that not even a marker makes it whole
+  bool in_group : 1 = false;       // itself, or by a directory above
+  bool is_split : 1 = false;       // so that not even a marker makes it whole
+  bool had_kept_name : 1 = false;  // beneath it; the sums miss those of files at home elsewhere
 
   // Kept by Accounts.
   bool has_account : 1 = false;

@@ -229,5 +229,16 @@ TEST_F(Eviction, CloseWithVeryManyVictimsWaitsForThemWhileHitsAreServed) {
   EXPECT_EQ(order(), (Paths{"large", "hot"}));
 }
 
+TEST_F(Eviction, RenamesOfALargeFolderLeaveOneWalkBehind) {
+  constexpr int kFiles = 3000;
+  open({}, "group /even/");
+  for (int i = 0; i < kFiles; ++i) ASSERT_TRUE(make("odd/" + std::to_string(i), {.mode = S_IFIFO}));
+  for (int i = 0; i < 10; ++i) ASSERT_TRUE(rename("odd", "even") && rename("even", "odd"));
+  int steps = 0;
+  while (parts().regrouper.step()) ++steps;
+  EXPECT_LE(steps, kFiles + 1);
+  expect_sums_to_be_true();
+}
+
 }  // namespace
 }  // namespace lrufs::cache
