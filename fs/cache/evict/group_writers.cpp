@@ -8,6 +8,12 @@
 namespace lrufs::cache {
 namespace {
 
+// It bounds a ban's memory. At worst the same process is also refused a path that ends alike.
+std::string end_of(const std::string& path) {
+  constexpr std::size_t kLongest = 200;
+  return path.substr(path.size() - std::min(path.size(), kLongest));
+}
+
 bool is_over_a_minute_ago(Timestamp when) {
   return is_older(when, 60'000);
 }
@@ -43,7 +49,7 @@ void GroupWriters::evicted(const Node& group) {
 }
 
 void GroupWriters::ban(const std::string& path, pid_t process, Timestamp when) {
-  bans_[path].push_back({process, when});
+  bans_[end_of(path)].push_back({process, when});
 }
 
 void GroupWriters::each_writer(absl::FunctionRef<void(InodeNumber, pid_t)> visit) const {
@@ -70,7 +76,7 @@ bool GroupWriters::is_being_filled(const Item& group) const {
 
 bool GroupWriters::is_banned(pid_t process, const Node& parent, std::string_view name) {
   expire();
-  const auto found = bans_.find(path_of(parent, name));
+  const auto found = bans_.find(end_of(path_of(parent, name)));
   return found != bans_.end() && std::ranges::any_of(found->second, [&](const Writer& writer) {
            return writer.process == process && !is_over_a_minute_ago(writer.when);
          });
