@@ -1,6 +1,8 @@
 // Each release must open these stores, which make-store made, and find the same in them.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
 
 #include <filesystem>
 
@@ -9,22 +11,27 @@
 namespace lrufs::test {
 namespace {
 
-class FormatOne : public testing::Test {
+class EachFormat : public testing::TestWithParam<const char*> {
  protected:
-  FormatOne() {
-    std::filesystem::copy(Path(LRUFS_FORMATS) / "1", cache.store(),
+  EachFormat() {
+    std::filesystem::copy(Path(LRUFS_FORMATS) / GetParam(), cache.store(),
                           std::filesystem::copy_options::recursive);
   }
 
   Mount cache = Mount::prepare();
 };
 
-TEST_F(FormatOne, PassesTheCheck) {
+class FromFormatTwo : public EachFormat {};
+
+INSTANTIATE_TEST_SUITE_P(Frozen, EachFormat, testing::Values("1", "2"));
+INSTANTIATE_TEST_SUITE_P(Frozen, FromFormatTwo, testing::Values("2"));
+
+TEST_P(EachFormat, PassesTheCheck) {
   const Outcome checked = run_lrufs({"check", cache.store()});
   EXPECT_TRUE(checked.ok()) << checked;
 }
 
-TEST_F(FormatOne, KeepsItsContents) {
+TEST_P(EachFormat, KeepsItsContents) {
   cache.mount();
   std::string numbers;
   for (int i = 1; i <= 15000; ++i) numbers += std::to_string(i) + "\n";
@@ -39,7 +46,7 @@ TEST_F(FormatOne, KeepsItsContents) {
   EXPECT_FALSE(cache.has("unfinished"));
 }
 
-TEST_F(FormatOne, KeepsItsLinksModesAndTimes) {
+TEST_P(EachFormat, KeepsItsLinksModesAndTimes) {
   cache.mount();
   const struct stat first = status_of(cache / "first");
   EXPECT_EQ(first.st_mode, S_IFREG | 0755U);
@@ -51,14 +58,14 @@ TEST_F(FormatOne, KeepsItsLinksModesAndTimes) {
   EXPECT_TRUE(S_ISDIR(status_of(cache / "folder/empty").st_mode));
 }
 
-TEST_F(FormatOne, KeepsItsLimitsRulesPinsAndOrder) {
+TEST_P(EachFormat, KeepsItsLimitsRulesPinsAndOrder) {
   cache.mount();
   EXPECT_EQ(cache.stat("max_size"), 20 * kMiB);
   EXPECT_EQ(cache.stat("max_entries"), 100U);
 
   // With one entry fewer allowed each time, they are evicted in their order.
   std::uint64_t entries = cache.stat("entries");
-  ASSERT_EQ(entries, 9U);
+  ASSERT_EQ(entries, GetParam() == std::string("1") ? 9U : 13U);
   for (const char* victim : {"sparse", "groups/one", "odd \xff\nname", "linked", "symlink", "first",
                              "compressed", "folder/two-blocks"}) {
     EXPECT_TRUE(cache.has(victim)) << victim;
@@ -66,6 +73,21 @@ TEST_F(FormatOne, KeepsItsLimitsRulesPinsAndOrder) {
     ASSERT_TRUE(eventually([&] { return !cache.has(victim); })) << victim;
   }
   EXPECT_EQ(cache.get("pinned"), "pinned\n");
+}
+
+TEST_P(FromFormatTwo, KeepsItsWholeFoldersQuotasAndAttachments) {
+  cache.mount({"--xattr"});
+  EXPECT_THAT(cache.order(), testing::IsSupersetOf({"whole", "renamed"}));
+  struct statvfs space{};
+  ASSERT_EQ(::statvfs((cache / "quota").c_str(), &space), 0);
+  EXPECT_EQ(space.f_blocks * space.f_frsize, kMiB);
+
+  std::string target;
+  while (target.size() < 4000) target += "long";
+  EXPECT_EQ(std::filesystem::read_symlink(cache / "long-symlink"), target);
+  std::string etag(3, '\0');
+  EXPECT_EQ(::getxattr((cache / "whole/a").c_str(), "user.etag", etag.data(), etag.size()), 3);
+  EXPECT_EQ(etag, "abc");
 }
 
 }  // namespace
