@@ -48,13 +48,6 @@ class Reports(unittest.TestCase):
                          ["31.3 µs", "606 ms", "1,234 s"])
         self.assertEqual(Unit.BYTES.show(GIB), "1 GiB")
 
-    def test_only_slower_work_is_listed_as_slower(self) -> None:
-        rows = list(ROWS.values())
-        self.assertIn("3 times as long",
-                      report.slower_than_plain(rows, results_of("ls", lrufs=[3], ext4=[1])))
-        self.assertNotIn("ls -l",
-                         report.slower_than_plain(rows, results_of("ls", lrufs=[1], ext4=[3])))
-
     def test_filling_a_page_again_replaces_only_the_marked_part(self) -> None:
         page = "before <!-- bench:x --><!-- /bench:x --> after"
         self.assertEqual(report.fill_page(report.fill_page(page, {"x": "old"}), {"x": "new"}),

@@ -83,8 +83,7 @@ def _write_reports(rows: Sequence[Row], results: Results, chosen: Namespace) -> 
         page.write_text(report.fill_page(page.read_text("utf-8"), {
             "chart": "![A bar chart of the table below](performance.svg)",
             "table": report.table(rows, results),
-            "hardware": report.hardware(results),
-            "slower": report.slower_than_plain(rows, results)}), "utf-8")
+            "hardware": report.hardware(results)}), "utf-8")
         page.with_suffix(".svg").write_text(chart.draw(rows, results), "utf-8")
 
 

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 
 from .process import Failure
 from .results import Results
-from .row import LRUFS, PLAIN, Row, Target
-from .units import Unit, number
-
-NOISE = 1.05  # a ratio below this is no difference
+from .row import Row, Target
+from .units import Unit
 
 
 @dataclass(frozen=True)
@@ -73,19 +71,6 @@ def table(rows: Sequence[Row], results: Results) -> str:
                  [f"{verdict.value} {verdict.word}".strip() for verdict in verdicts]]
         lines.append("| " + " | ".join("<br>".join(cell) for cell in cells) + " |")
     return "\n".join(lines)
-
-
-def slower_than_plain(rows: Sequence[Row], results: Results) -> str:
-    lines = []
-    for row in rows:
-        figures = results.figures(row)
-        if row.unit is not Unit.SECONDS or PLAIN not in figures:
-            continue
-        ours, plain = figures[LRUFS], figures[PLAIN]
-        if ours > NOISE * plain:
-            lines.append(f"- {row.title}: {number(ours / plain)} times as long, "
-                         f"{row.unit.show(ours)} against {row.unit.show(plain)}.")
-    return "\n".join(lines) or "In none of the rows measured."
 
 
 def fill_page(page: str, parts: Mapping[str, str]) -> str:
