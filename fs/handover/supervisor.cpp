@@ -1,6 +1,7 @@
 #include "fs/handover/supervisor.h"
 
 #include <fcntl.h>
+#include <linux/fuse.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -12,6 +13,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
+#include <tuple>
+#include <vector>
 
 #include "fs/handover/message.h"
 
@@ -74,6 +77,23 @@ Descriptor restart(Watch& watch, const std::string& label) {
   return Descriptor(ends[0]);
 }
 
+// A killed daemon's notifier may be waiting for a caller's lock, and then keeps the connection
+// open. Failing the requests frees it, so that the mount is dead and not hung.
+void fail_requests(int device) {
+  constexpr std::int32_t kNotifyResend = 7;
+  std::vector<char> request(2U << 20U);
+  fuse_out_header answer{.len = sizeof answer, .error = kNotifyResend};
+  std::ignore = ::write(device, &answer, sizeof answer);
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
+  for (pollfd waiting{device, POLLIN, 0};
+       Clock::now() < deadline && ::poll(&waiting, 1, 100) > 0;) {
+    if (::read(device, request.data(), request.size()) <= 0) continue;
+    answer.error = -ENOTCONN;
+    answer.unique = reinterpret_cast<const fuse_in_header*>(request.data())->unique;
+    std::ignore = ::write(device, &answer, sizeof answer);
+  }
+}
+
 }  // namespace
 
 int supervise(Descriptor socket, const std::string& label) {
@@ -98,6 +118,7 @@ int supervise(Descriptor socket, const std::string& label) {
     }
     if (strikes < kMostStrikes) socket = restart(watch, label);
   }
+  fail_requests(watch.serving.files[Role::kDevice].get());
   std::fputs("lrufs: the daemon keeps dying, so it is not started again; see its log\n", stderr);
   return EXIT_FAILURE;
 }

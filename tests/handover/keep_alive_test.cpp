@@ -3,6 +3,8 @@
 // Changes of the last moments may or may not outlast a kill. A test of those holds either way.
 
 #include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include <array>
 
@@ -195,6 +197,26 @@ TEST(KeepAliveInTheForeground, TheProcessOutlastsItsDaemonsAndPassesSigtermOn) {
   foreground.kill(SIGTERM);
   EXPECT_TRUE(foreground.wait().ok());
   EXPECT_FALSE(cache.mounted());
+}
+
+TEST(KeepAliveInTheForeground, SystemdHearsFromTheProcessThatItStarted) {
+  const Scratch scratch;
+  const std::string path = scratch / "notify";
+  const Descriptor manager(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  ASSERT_EQ(::bind(manager.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
+  Mount cache = Mount::prepare();
+  Process service = Process::spawn(
+      {lrufs_binary(), "mount", cache.root(), "--store", cache.store(), "-f", "--keep-alive"},
+      {.env = {{"NOTIFY_SOCKET", path}}});
+  std::array<char, 100> state{};
+  ASSERT_TRUE(
+      eventually([&] { return ::recv(manager.get(), state.data(), 99, MSG_DONTWAIT) > 0; }));
+  EXPECT_EQ(state.data(), "READY=1\nMAINPID=" + std::to_string(service.pid()));
+  cache.adopt();
+  cache.unmount();
+  EXPECT_TRUE(service.wait().ok());
 }
 
 TEST(KeepAliveByReload, ItCanBeSwitchedOnWhileMounted) {
