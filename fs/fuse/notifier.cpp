@@ -35,7 +35,7 @@ void Notifier::start(const Session& session, cache::EventLoop* loop) {
 void Notifier::keep_only_device(const Session& session) const {
   constexpr unsigned kUnshare = 2;  // older headers lack CLOSE_RANGE_UNSHARE
   if (::syscall(SYS_close_range, ~0U, ~0U, kUnshare) != 0) return;
-  ::dup3(session.connection().device.get(), fuse_session_fd(session_), O_CLOEXEC);
+  ::syscall(SYS_dup3, session.connection().device.get(), fuse_session_fd(session_), O_CLOEXEC);
   const auto [low, high] = std::minmax({fuse_session_fd(session_), loop_->wake_fd()});
   ::syscall(SYS_close_range, STDERR_FILENO + 1, low - 1, 0);
   ::syscall(SYS_close_range, low + 1, high - 1, 0);

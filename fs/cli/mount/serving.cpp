@@ -70,6 +70,9 @@ class Reloads {
     std::promise<Result<>> outcome;
   };
 
+  // The terms are taken now, since an unmount may end the connection under a reload.
+  explicit Reloads(const Daemon& daemon) : terms_(encoded_terms(daemon)) {}
+
   Result<std::string> run(Daemon& daemon, const control::Channel& client) {
     const std::unique_lock one(running_, std::try_to_lock);
     if (!one) return fail(EBUSY, "another reload is under way; wait for it");
@@ -97,7 +100,7 @@ class Reloads {
   }
 
  private:
-  static Result<Job> prepare(Daemon& daemon, const control::Channel& client) {
+  Result<Job> prepare(Daemon& daemon, const control::Channel& client) const {
     std::string bytes;
     const Result<std::string> received = client.follow({.output = [&](std::string_view piece) {
       bytes += piece;
@@ -113,7 +116,7 @@ class Reloads {
     if (stats->fault) return fail(EIO, *stats->fault);
     return open_program(*changes)
         .and_then([&](const Descriptor& program) {
-          return handover::Successor::start(program, encoded_terms(daemon) + bytes,
+          return handover::Successor::start(program, terms_ + bytes,
                                             daemon.settings.config.mount_point);
         })
         .map([&](std::unique_ptr<handover::Successor> successor) {
@@ -121,6 +124,7 @@ class Reloads {
         });
   }
 
+  const std::string terms_;
   std::mutex running_;
   std::mutex mutex_;  // keeps a job from being left for a thread that no longer looks
   std::optional<Job> job_;
@@ -186,7 +190,7 @@ Result<> unmount_and_close(Daemon& daemon, control::Server& server) {
 }
 
 Stretch serve_stretch(Daemon& daemon, const std::shared_future<Result<>>& announced) {
-  Reloads reloads;
+  Reloads reloads(daemon);
   const auto answer = [&](const control::Request& request,
                           const control::Channel& client) -> Result<std::string> {
     if (request.verb != control::Verb::kReload) {
