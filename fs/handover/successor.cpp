@@ -30,7 +30,7 @@ Successor::~Successor() {
 }
 
 Result<> Successor::ask(const Message& message) const {
-  const Result<> sent = send(channel_.descriptor(), message);
+  Result<> sent = send(channel_.descriptor(), message);
   if (!sent && sent.error().code != EPIPE && sent.error().code != ECONNRESET) return sent;
   const Result<std::string> done = channel_.follow({});
   if (done) return {};

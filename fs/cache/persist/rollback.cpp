@@ -91,11 +91,12 @@ void Rollback::repeat(const saved::Moved& move) {
   const Link* link = link_at(move.from.parent, move.from.name);
   if (link == nullptr || link->node->number != move.node) return;
   const Place from{*link->parent, move.from.name};
-  if (move.to.name.empty()) {
-    std::ignore = live_.names.remove(from);
-  } else if (Node* parent = live_.tree.find(move.to.parent); parent && !lost_.contains(move.node)) {
+  const Node& node = *link->node;
+  const bool is_rename = !move.to.name.empty();
+  Node* parent = is_rename ? live_.tree.find(move.to.parent) : nullptr;
+  if (parent != nullptr && !lost_.contains(move.node)) {
     std::ignore = live_.names.rename(from, {*parent, move.to.name}, Rename::kReplace, {});
-  } else if (!link->node->is_directory() && !link->node->kept && !link->node->pinned) {
+  } else if (!is_rename || !(node.is_directory() || node.kept || node.pinned)) {
     std::ignore = live_.names.remove(from);
   }
 }

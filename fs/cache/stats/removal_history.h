@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <ranges>
 #include <string_view>
 
 #include "fs/cache/api/stats.h"
@@ -19,7 +20,7 @@ class RemovalHistory {
   // The latest removal of `path`, or of a directory above it.
   [[nodiscard]] std::optional<Removal> find(std::string_view path, const Access& access) const;
   void each_oldest_first(const auto& visit) const {
-    for (auto at = records_.rbegin(); at != records_.rend(); ++at) visit(at->removal);
+    for (const Record& record : std::views::reverse(records_)) visit(record.removal);
   }
 
   Watchers& watchers() { return watchers_; }

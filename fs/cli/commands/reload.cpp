@@ -23,7 +23,7 @@ Result<> run_reload(const Arguments& arguments) {
   std::string input;
   records::append(input, *changes);
 
-  const Result<> done = cache->relay({.verb = control::Verb::kReload, .input = input});
+  Result<> done = cache->relay({.verb = control::Verb::kReload, .input = input});
   if (!done && done.error().message.starts_with("the cache is served by another release")) {
     return fail(EPROTO,
                 "the daemon is of release 0.1.0, which cannot hand over; unmount and mount again");

@@ -69,7 +69,7 @@ Result<> mount_and_serve(Daemon& daemon, const OnMounted& on_mounted,
   const MountSettings& settings = daemon.settings;
   Log log(settings.log_level);
   // umount(8) returns before the store is closed, so one that is in use but not mounted gets time.
-  const Result<> started =
+  Result<> started =
       daemon.open([&] { return fuse::Filesystem::mount(settings.config, settings.mount); },
                   [&] { return !is_stop_requested() && !is_mounted(settings.mount.source); });
   if (!started) return started;

@@ -113,7 +113,7 @@ handover::Terms terms_of(const MountSettings& settings, const fuse::Connection& 
 
 Result<MountSettings> settings_from(const handover::Terms& terms,
                                     const handover::Changes& changes) {
-  const Result<MountSettings> old = parse_words(terms.flags, terms.mount_point);
+  Result<MountSettings> old = parse_words(terms.flags, terms.mount_point);
   if (!old) return old;
   std::vector<std::string> words = terms.flags;
   words.insert(words.end(), changes.flags.begin(), changes.flags.end());

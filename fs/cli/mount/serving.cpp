@@ -261,7 +261,7 @@ Result<> Daemon::open(const Opener& opener, const std::function<bool()>& may_wai
   });
 }
 
-Result<> Daemon::serve(std::function<Result<>()> announce) {
+Result<> Daemon::serve(const std::function<Result<>()>& announce) {
   // Beside serving, so that the mount works while the announcement waits for the shared tier.
   const std::shared_future announced =
       std::async(std::launch::async, [&] {
@@ -275,7 +275,7 @@ Result<> Daemon::serve(std::function<Result<>()> announce) {
     stretch = serve_stretch(*this, announced);
     if (stretch.snapshot) stretch.outcome = go_on_from(*this, *stretch.snapshot);
   } while (stretch.snapshot && stretch.outcome);
-  const Result<> outcome = announced.get().and_then([&] { return stretch.outcome; });
+  Result<> outcome = announced.get().and_then([&] { return stretch.outcome; });
   send_stops_to(nullptr);
   filesystem.reset();
   if (stretch.successor != 0 && is_stop_requested()) ::kill(stretch.successor, SIGTERM);

@@ -27,7 +27,7 @@ struct Daemon {
   // Makes the filesystem, and starts it. While `may_wait`, a store that is in use gets some time.
   Result<> open(const Opener& opener, const std::function<bool()>& may_wait = [] { return true; });
   // Serves the mount and its commands. `announce` runs beside that, and if it fails, all stops.
-  Result<> serve(std::function<Result<>()> announce = {});
+  Result<> serve(const std::function<Result<>()>& announce = {});
 
   MountSettings settings;
   Descriptor supervisor;  // the socket to it, if there is one
