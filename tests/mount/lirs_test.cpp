@@ -61,6 +61,12 @@ TEST(Lirs, HitsInALoopAcrossRemountsUntilItIsSwitchedOff) {
   EXPECT_EQ(hits_in_fourth_epoch(cache, shards), 0);
 }
 
+TEST(Lirs, KeepsTheOrderOfUseWhileThereIsAmpleRoom) {
+  const Mount cache(under_lirs(half_a_loop()));
+  put_each(cache, {"a", "b", "c"});
+  EXPECT_EQ(cache.order(), (Order{"a", "b", "c"}));
+}
+
 TEST(Lirs, HitsInALoopOverTwiceAQuota) {
   const Mount cache(under_lirs({"--quota", "data/=50B"}));
   EXPECT_EQ(hits_in_fourth_epoch(cache, numbered("data/", kLoop)), 49);

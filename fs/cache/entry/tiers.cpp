@@ -102,8 +102,8 @@ void Tiers::written(Node& node, pid_t process, pid_t thread) {
   readers_[static_cast<std::size_t>(thread) % kReaderSlots] = {thread, entry->number};
 }
 
-// What is still growing cannot be judged by its size. A pointer that moved up alone would outlast
-// what it points at.
+// What may still grow moves up only while its limits are about half unused. A pointer that moved up
+// alone would outlast what it points at.
 bool Tiers::rebalance(Directory& folder, const Item* growing) {
   if (!has_probation_) return false;
   if (replacement_->is_overfull(occupancy_of(folder))) {
@@ -112,9 +112,15 @@ bool Tiers::rebalance(Directory& folder, const Item* growing) {
     return oldest != nullptr;
   }
   Item* first = LruOrder::first_in(folder);
-  if (first == nullptr || first->tier != policy::Tier::kProbation || first == growing ||
-      is_in_use(*first) || node_for(*first).has_dependency || !has_room_for(*first)) {
+  if (first == nullptr || first->tier != policy::Tier::kProbation ||
+      node_for(*first).has_dependency || !has_room_for(*first)) {
     return false;
+  }
+  const bool may_grow = first == growing || is_in_use(*first);
+  for (Directory* at = may_grow ? limiting(*first) : nullptr; at != nullptr;
+       at = limiting(at->item)) {
+    const policy::Occupancy now = occupancy_of(*at);
+    if (!replacement_->has_room(now, at->sums.total)) return false;
   }
   set_tier(*first, policy::Tier::kMain);
   return true;
@@ -171,10 +177,12 @@ bool Tiers::has_room_for(const Item& entry) const {
 bool Tiers::needs_lru(const Item& item) const {
   const Node* node = as_node(item);
   if (node == nullptr || node->links == nullptr) return false;
-  return node->has_dependency ||
-         (node->shared &&
-          deps_.rules.is_default(
-              deps_.rules.file(node->parent()->directory().scope, node->links->name()).share));
+  if (node->has_dependency) return true;
+  const Directory& folder = node->parent()->directory();
+  if (!node->shared && (folder.kind != FolderKind::kSplitByRule || above(item)->is_stem))
+    return false;
+  const policy::FileVerdict verdict = deps_.rules.file(folder.scope, node->links->name());
+  return deps_.rules.is_default(verdict.share) || deps_.rules.is_default(verdict.split);
 }
 
 // A search of the collections that leaves out whatever ranks behind the best so far.
