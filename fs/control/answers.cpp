@@ -206,6 +206,7 @@ class Exchange {
 
   Result<> mark_collections() {
     std::vector<std::string> paths;
+    paths.reserve(request_.names.size());
     for (const std::string& name : request_.names) paths.push_back(request_.path + '/' + name);
     return admin_.mark_collections(paths);
   }

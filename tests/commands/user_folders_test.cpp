@@ -157,5 +157,15 @@ TEST_F(UserFolders, WatchersCrowdOutNeitherCommandsNorOtherUsers) {
   EXPECT_TRUE(watch_as(kBob, "bob").running());
 }
 
+TEST_F(UserFolders, OneWithoutAQuotaOutlastsItsFilesToo) {
+  cache_.remount({"--memory", "-o", "allow_other"});
+  give("alice", kAlice, 0700);
+  ASSERT_TRUE(
+      run(as(kAlice, {"sh", "-c", "mkdir alice/pkg && echo >alice/pkg/x"}), {cache_.root()}).ok());
+  EXPECT_EQ(cache_.order(), Args{"alice/pkg"});
+  ASSERT_TRUE(cache_.command("clear").ok());
+  EXPECT_EQ(list(cache_.root()), Names{"alice"});
+}
+
 }  // namespace
 }  // namespace lrufs::test

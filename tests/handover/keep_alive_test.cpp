@@ -229,5 +229,28 @@ TEST(KeepAliveByReload, ItCanBeSwitchedOnWhileMounted) {
   EXPECT_FALSE(cache.mounted());
 }
 
+TEST_F(KeepAlive, FolderThatWasFilledAcrossACrashIsCompleteOrAbsent) {
+  for (const bool is_synced : {false, true}) {
+    const std::string folder = is_synced ? "synced" : "fresh";
+    Gate begun;
+    Gate killed;
+    Process job = Process::fork([&] {
+      cache_.put(folder + "/a", "1");
+      if (is_synced) sync();
+      cache_.put(folder + "/b", "1");
+      begun.open();
+      killed.wait();
+      // As tar does, it makes the folder again if that is gone.
+      return eventually([&] { return cache_.try_put(folder + "/c", "1") == 0; }) ? 0 : 1;
+    });
+    ASSERT_TRUE(begun.wait());
+    kill_daemon(cache_);
+    killed.open();
+    ASSERT_TRUE(job.wait().ok());
+    const auto is_right = "test ! -d " + folder + " || test $(ls " + folder + " | wc -l) = 3";
+    EXPECT_TRUE(eventually([&] { return cache_.shell(is_right).ok(); })) << folder;
+  }
+}
+
 }  // namespace
 }  // namespace lrufs::test

@@ -241,5 +241,13 @@ TEST(HandedOverState, ANewerVersionIsRefused) {
   EXPECT_THAT(handover::read_terms(terms).error().message, testing::HasSubstr("newer release"));
 }
 
+TEST(Reloading, NamesTheRulesThatItDrops) {
+  Mount cache({"--keep", "a", "--quota", "b=1M"});
+  const Outcome reloaded = cache.command("reload", {"--keep", "a"});
+  cache.adopt();
+  EXPECT_TRUE(reloaded.ok());
+  EXPECT_THAT(reloaded.err, testing::HasSubstr("dropped 'quota b="));
+}
+
 }  // namespace
 }  // namespace lrufs::test

@@ -23,7 +23,7 @@ Args under_lirs(Args flags) {
 Args numbered(const std::string& prefix, int count, const std::string& suffix = "") {
   Args names;
   for (int number = 0; number < count; ++number)
-    names.push_back(prefix + std::to_string(number) + suffix);
+    names.push_back((prefix + std::to_string(number)).append(suffix));
   return names;
 }
 

@@ -118,5 +118,13 @@ TEST(Quota, ShowsInStatsWithItsFillHitsAndEvictions) {
               testing::HasSubstr("lrufs_quota_evictions_total{path=\"full\"} 1\n"));
 }
 
+TEST(Quota, CutsNeitherAFolderWithAMarkerNorAGroup) {
+  const Mount cache({"--group", "/group/", "--quota", "/clone/=3B"});
+  put_each(cache, {"clone/.git/HEAD", "clone/a", "clone/b", "group/sub/a"});
+  EXPECT_EQ(cache.try_put("clone/c", "1"), ENOSPC);
+  EXPECT_EQ(run_lrufs({"resize", cache / "group/sub", "--max-size", "1M"}).status, 1);
+  EXPECT_EQ(cache.order(), (Order{"group", "clone"}));
+}
+
 }  // namespace
 }  // namespace lrufs::test

@@ -106,6 +106,9 @@ Result<> set_own_quota(Parts& parts, const std::string& path, const policy::Limi
     return fail(ENOTDIR,
                 path + " is no folder; name one for its quota, or the root for the whole cache");
   }
+  if (node->directory().in_group) {
+    return fail(EINVAL, path + " is in a group, which is evicted whole; name a folder above that");
+  }
   if (!changes.max_size || changes.max_entries || changes.max_inodes || changes.max_entry_size ||
       changes.max_age_ms) {
     return fail(EINVAL, "a folder takes only --max-size; for other limits name the mount's root");

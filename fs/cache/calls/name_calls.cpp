@@ -45,6 +45,7 @@ void Cache::make(Name name, NewNode what, const Caller& caller, Reply<NodeInfo> 
     reply(admitted.and_then([&] { return place_at(*parts_, name); })
               .and_then([&](Place place) { return parts_->names.make(place, what, caller); })
               .map([&](const NodeRef& node) {
+                if (node->is_directory()) parts_->marks.made(node->directory());
                 parts_->end_operation_sparing(*node);
                 return hand_out(*parts_, *node);
               }));

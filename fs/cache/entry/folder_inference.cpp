@@ -38,6 +38,14 @@ const Directory* common_folder(const Node& first, const Node& second) {
   return left != nullptr ? &left->directory() : nullptr;
 }
 
+// Whether it is a new folder that someone else has made for this user, who could not make it again.
+bool is_set_up_for(Node* folder, uid_t user) {
+  const Node* outer = folder != nullptr ? folder->parent() : nullptr;
+  if (outer == nullptr || user == 0 || outer->attributes.uid == user) return false;
+  return (outer->attributes.mode & (S_IWGRP | S_IWOTH)) == 0 && folder->directory().added_at == 0 &&
+         entry_of(*folder) == nullptr;
+}
+
 bool has_bytes(const Node& node) {
   return (node.is_directory() ? node.directory().sums.total.bytes : node.bytes()) > 0;
 }
@@ -91,6 +99,9 @@ bool FolderInference::overrides_keep(const Directory& folder,
 
 void FolderInference::made(Node& node, pid_t process) {
   if (!is_on()) return;
+  if (is_set_up_for(node.parent(), node.attributes.uid)) {
+    split(node.parent()->directory(), FolderKind::kSplitByRule);
+  }
   if (node.is_directory()) {
     if (node.directory().kind == FolderKind::kUnknown) {
       set_kind(node.directory(), FolderKind::kFilledAtOnce);

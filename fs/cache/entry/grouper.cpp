@@ -181,8 +181,9 @@ void Grouper::place_directory(Link& link) {
 
   const bool in_users_group = parent.in_group ? parent.kind == FolderKind::kSplitByRule
                                               : deps_.rules.is_users(verdict.group);
-  if (directory.has_quota || deps_.rules.is_users(verdict.split)) split_despite_markers(directory);
-  if (verdict.split || in_users_group) deps_.inference.split(directory, FolderKind::kSplitByRule);
+  if (deps_.rules.is_users(verdict.split)) split_despite_markers(directory);
+  if (verdict.split || in_users_group || directory.has_quota)
+    deps_.inference.split(directory, FolderKind::kSplitByRule);
 }
 
 // Gives whether the home has changed. No claim is stronger than `strongest`, so as a rule the

@@ -26,12 +26,14 @@ Cause cause_of(policy::Limit limit) {
 Evictor::Evictor(const Deps& deps)
     : deps_(deps),
       backlog_timer_(deps.loop, [this] { run_backlog(); }),
-      age_timer_(deps.loop, [this] {
-        if (deps_.entries.limits().max_age_ms == policy::kUnlimited) return;
-        checks_age_ = true;
-        age_timer_.set(500ms);
-        if (!has_backlog_) run_backlog();
-      }) {}
+      age_timer_(deps.loop,
+                 [this] {
+                   if (deps_.entries.limits().max_age_ms == policy::kUnlimited) return;
+                   checks_age_ = true;
+                   age_timer_.set(500ms);
+                   if (!has_backlog_) run_backlog();
+                 }),
+      marks_timer_(deps.loop, [this] { enforce_limits_soon(); }) {}
 
 bool Evictor::enforce_limits(Node* writer) {
   own_unmet_.reset();
@@ -186,6 +188,10 @@ bool Evictor::step() {
 
 bool Evictor::evict_marked() {
   if (deps_.marks.empty()) return false;
+  if (deps_.marks.waits_for_writers()) {
+    marks_timer_.set(100ms);
+    if (catch_up()) return true;
+  }
   if (deps_.regrouper.step()) return true;
   const auto due = deps_.marks.take_due();
   if (due && due->entry != nullptr) deps_.remover.evict(*due->entry, {due->cause});

@@ -123,6 +123,7 @@ class Evictor {
   bool checks_age_ = false;
   EventLoop::Timer backlog_timer_;
   EventLoop::Timer age_timer_;
+  EventLoop::Timer marks_timer_;
 };
 
 }  // namespace lrufs::cache

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <optional>
 
@@ -27,6 +29,14 @@ class Marks {
 
   // Does nothing to an entry that is protected.
   void add(Item& entry, Cause cause);
+  // For a folder whose writers have not been told that it lost a file. It goes when they are done,
+  // unless it proves to be a collection.
+  void add_once_filled(Directory& folder);
+  // The same for a folder that was lost itself, should it be made again soon.
+  void add_if_made_again(policy::PathHash path);
+  void made(Directory& folder);
+  [[nodiscard]] bool waits_for_writers() const { return !unfinished_.empty(); }
+
   // Takes off a mark that waits for nothing. Its entry is null if that is gone, or is kept by now.
   std::optional<Due> take_due();
 
@@ -35,6 +45,8 @@ class Marks {
   const Stems& stems_;
   DirtyNodes& dirty_;
   absl::btree_map<InodeNumber, Cause> causes_;
+  absl::flat_hash_set<InodeNumber> unfinished_;
+  absl::flat_hash_map<policy::PathHash, Timestamp> lost_folders_;
 };
 
 }  // namespace lrufs::cache

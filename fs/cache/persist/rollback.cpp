@@ -42,7 +42,8 @@ void Rollback::compare_names(std::string_view journal, const NodeSet& open_for_w
     stale_names_.push_back({place.first, std::string(place.second)});
     if (number == InodeNumber{} || live_.tree.find(number) != nullptr) continue;
     missing.insert(number);
-    if (link == nullptr) holes_.push_back({place.first, open_for_writing.contains(number)});
+    if (link == nullptr)
+      holes_.push_back({place.first, open_for_writing.contains(number), std::string(place.second)});
   }
   records::each<saved::GroupWriter>(journal, [&](const saved::GroupWriter& writer) {
     if (missing.contains(writer.group)) banned_.push_back(writer);
@@ -107,8 +108,17 @@ void Rollback::give_up_on_entry(const Hole& hole) {
   if (folder == nullptr || !folder->has_name()) return;
   if (Item* entry = hole.is_noticed ? rule_entry_of(*folder) : entry_of(*folder)) {
     live_.marks.add(*entry, Cause::kLost);
+    if (const Directory* whole = as_directory(*entry))
+      live_.marks.add_if_made_again(whole->path_hash);
   } else if (!hole.is_noticed) {
-    live_.inference.split(folder->directory(), FolderKind::kLostFiles);
+    Directory* outermost = nullptr;
+    for (Directory* at = &folder->directory(); at != nullptr; at = at->parent()) {
+      if (FolderInference::kind_of(*at) == FolderKind::kBeingFilled ||
+          FolderInference::kind_of(*at) == FolderKind::kFilledAtOnce)
+        outermost = at;
+    }
+    if (outermost != nullptr) return live_.marks.add_once_filled(*outermost);
+    live_.marks.add_if_made_again(hash_of(folder->directory().path_hash, hole.name));
   }
 }
 

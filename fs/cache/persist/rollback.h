@@ -27,6 +27,7 @@ class Rollback {
   struct Hole {
     InodeNumber parent{};
     bool is_noticed = false;  // its writer has it open, and so gets EIO
+    std::string name;
   };
 
   [[nodiscard]] bool is_behind(InodeNumber number, Timestamp change) const;

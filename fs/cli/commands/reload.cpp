@@ -3,12 +3,28 @@
 #include <cerrno>
 
 #include "fs/cli/commands/commands.h"
+#include "fs/cli/mount/dropped_rules.h"
 #include "fs/cli/mount/health.h"
 #include "fs/cli/mount/reload_settings.h"
 #include "fs/cli/running_cache.h"
+#include "fs/cli/terminal.h"
 
 namespace lrufs::cli {
 namespace {
+
+std::string warning_of(RunningCache& cache, const handover::Changes& changes) {
+  using enum policy::DefaultRules;
+  if (!changes.has_rules) return {};
+  const auto compare = [&](const control::ImportTerms& now) {
+    return dropped_rules_warning(
+        {now.rules.user_rules, now.rules.default_rules.empty() ? kOff : kOn},
+        {changes.rules, changes.has_default_rules ? kOn : kOff});
+  };
+  return cache.gather({control::Verb::kImport})
+      .and_then(control::decode_import_terms)
+      .map(compare)
+      .value_or("");
+}
 
 Result<> run_reload(const Arguments& arguments) {
   Result<RunningCache> cache = RunningCache::holding(arguments.operands.at(0) + '/');
@@ -23,11 +39,13 @@ Result<> run_reload(const Arguments& arguments) {
   std::string input;
   records::append(input, *changes);
 
+  const std::string warning = warning_of(*cache, *changes);
   Result<> done = cache->relay({.verb = control::Verb::kReload, .input = input});
   if (!done && done.error().message.starts_with("the cache is served by another release")) {
     return fail(EPROTO,
                 "the daemon is of release 0.1.0, which cannot hand over; unmount and mount again");
   }
+  if (done && !warning.empty()) complain_of_usage(warning);
   // A daemon whose successor has failed opens the store again, and then answers.
   const bool answers = probe(*location.mount) == Health::kAnswers;
   if (!done || answers) return done;
@@ -43,6 +61,7 @@ Command reload_command() {
           .details =
               "The daemon hands over to this program. Calls wait meanwhile, and none fails.\n"
               "Flags that are given replace the old ones as at a mount, and the others stay.\n"
+              "Any rule flag replaces all rules, quotas among them.\n"
               "If the new daemon cannot start, the old one goes on.\n",
           .flags = mount_flags(),
           .examples =

@@ -104,8 +104,8 @@ class Planner {
       if (rules_.is_users(verdict.group)) ruled_.split.insert(path.parent_path());
     }
     place.can_be_whole = !place.group && !verdict.split && !kept;
-    if (verdict.quota || rules_.is_users(verdict.split)) ruled_.split_despite_markers.insert(path);
-    if (verdict.split) ruled_.split.insert(path);
+    if (rules_.is_users(verdict.split)) ruled_.split_despite_markers.insert(path);
+    if (verdict.split || verdict.quota) ruled_.split.insert(path);
     return place;
   }
 

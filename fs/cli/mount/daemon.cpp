@@ -97,7 +97,7 @@ fuse::Connection connection_in(Message& message, const handover::Terms& terms) {
 }
 
 // `serving` is the dead daemon's last word to the supervisor.
-Result<> recover_and_serve(Daemon& daemon, Message serving, const handover::Terms& terms) {
+Result<> recover_and_serve(Daemon& daemon, Message& serving, const handover::Terms& terms) {
   const MountSettings& settings = daemon.settings;
   Log log(settings.log_level);
   open_log(log, settings);
@@ -151,7 +151,7 @@ Result<> resume_serving(Descriptor socket) {
   if (first->step == Step::kServing) {
     if (!settings) return fail(settings.error());
     daemon.supervisor = std::move(socket);
-    return end_with(recover_and_serve(daemon, std::move(*first), *terms), daemon);
+    return end_with(recover_and_serve(daemon, *first, *terms), daemon);
   }
   const control::Channel old(std::move(socket));
   if (!handover::answer_step(old, [&] { return settings.and_then(require_writable_log); }))

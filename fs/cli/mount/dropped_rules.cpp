@@ -51,6 +51,15 @@ std::vector<std::string> dropped_rules(const cache::RuleChoice& remembered,
   return dropped;
 }
 
+std::string dropped_rules_warning(const cache::RuleChoice& remembered,
+                                  const cache::RuleChoice& given) {
+  constexpr std::size_t kMostNamed = 50;
+  const std::vector<std::string> dropped = dropped_rules(remembered, given);
+  if (dropped.empty()) return {};
+  return "warning: rule flags replace the remembered rules, so this mount dropped " +
+         list_text(dropped, kMostNamed) + "; to keep a rule, give it again";
+}
+
 std::string dropped_rules_warning(const MountSettings& settings) {
   const cache::Config& config = settings.config;
   std::error_code error;
@@ -58,11 +67,7 @@ std::string dropped_rules_warning(const MountSettings& settings) {
     return {};
   }
   const auto describe = [&](const cache::RuleChoice& remembered) {
-    constexpr std::size_t kMostNamed = 50;
-    const std::vector<std::string> dropped = dropped_rules(remembered, *config.rules);
-    if (dropped.empty()) return std::string();
-    return "warning: rule flags replace the remembered rules, so this mount dropped " +
-           list_text(dropped, kMostNamed) + "; to keep a rule, give it again";
+    return dropped_rules_warning(remembered, *config.rules);
   };
   return run_in_child(
              [&](const control::Channel&) { return read_remembered_rules(settings).map(describe); },

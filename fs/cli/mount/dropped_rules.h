@@ -12,6 +12,10 @@ namespace lrufs::cli {
 std::vector<std::string> dropped_rules(const cache::RuleChoice& remembered,
                                        const cache::RuleChoice& given);
 
+// A warning that names those, or "".
+std::string dropped_rules_warning(const cache::RuleChoice& remembered,
+                                  const cache::RuleChoice& given);
+
 // A warning that names the rules that this mount will drop, or "". It reads the store in a child
 // and changes nothing. A store that does not open is left for the mount to complain of.
 std::string dropped_rules_warning(const MountSettings& settings);

@@ -54,7 +54,7 @@ std::optional<std::string> fixed_by_mount(const MountSettings& old, const MountS
     }
   }
   if (wanted.config.xattr && !old.config.xattr) return "--xattr";
-  if (wanted.config.remote && !old.config.remote) return "the lack of a --remote";
+  if (wanted.config.remote && !old.config.remote) return "whether there is a --remote";
   if (wanted.config.keep_alive && !old.config.keep_alive && !connection.can_resend()) {
     return "before Linux 6.9, --keep-alive";
   }
