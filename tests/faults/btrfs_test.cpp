@@ -34,8 +34,7 @@ class OnBtrfs : public testing::Test {
 
   void leave_free(std::uint64_t bytes) const {
     ASSERT_TRUE(
-        on_host("fallocate -l " + std::to_string(free_after_sync() - bytes) + " $(mktemp -p disk)")
-            .ok());
+        on_host("fallocate -l " + std::to_string(free_after_sync() - bytes) + " disk/other").ok());
   }
 
   void set_quota(const std::string& size) const {
@@ -64,11 +63,9 @@ TEST_F(OnBtrfs, ASmallShortageEvictsLittle) {
   cache.mount({"--max-size", "256M"});
   put_many(0, 150);
   cache.remount({"--min-free", "100M"});
-  // What the remount has freed may show only afterwards, and end the shortage.
-  ASSERT_TRUE(eventually([&] {
-    if (free_after_sync() >= 100 * kMiB && cache.stat("evictions") == 0) leave_free(95 * kMiB);
-    return !cache.has("0");
-  }));
+  leave_free(95 * kMiB);
+  // That may hide what the mount has just freed, which the store then expects for up to 45 s.
+  ASSERT_TRUE(eventually([&] { return !cache.has("0"); }, kPatience));
   // Writers are stopped for as long as the store means to evict more.
   put_many(150, 151);
   EXPECT_GE(cache.stat("size"), 120 * kMiB);

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cerrno>
+
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/mount/health.h"
 #include "fs/cli/running_cache.h"
@@ -12,7 +15,12 @@ Result<> run_watch(const Arguments& arguments) {
   if (!cache) return fail(cache.error());
   for (;;) {
     Result<> ended = cache->relay({arguments.has("json") ? kRemovalsJson : kRemovals});
-    if (!ended && ended.error().code != EPIPE) return ended;
+    const int code = ended ? 0 : ended.error().code;
+    if (code != 0 && code != EPIPE && code != ESHUTDOWN) return ended;
+    // An unmount ends the watch well, whichever side notices it first.
+    const dev_t device = cache->location().mount->device;
+    if (std::ranges::count(control::mounted_caches(), device, &control::Mount::device) == 0)
+      return {};
     const pid_t last = cache->client().pid();
     // A reload or a crash ends the watch, but not the mount. The probe waits for the next daemon.
     const bool is_served =
