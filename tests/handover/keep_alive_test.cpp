@@ -247,7 +247,7 @@ TEST_F(KeepAlive, FolderThatWasFilledAcrossACrashIsCompleteOrAbsent) {
     kill_daemon(cache_);
     killed.open();
     ASSERT_TRUE(job.wait().ok());
-    const auto is_right = "test ! -d " + folder + " || test $(ls " + folder + " | wc -l) = 3";
+    const auto is_right = "d=" + folder + "; test ! -d $d || test $(ls $d | wc -l) = 3";
     EXPECT_TRUE(eventually([&] { return cache_.shell(is_right).ok(); })) << folder;
   }
 }
