@@ -16,10 +16,10 @@ def payload(seed: object, size: int = 50_000) -> bytes:
     return random.Random(str(seed)).randbytes(size)
 
 
-def assets(seed: object) -> Files:
+def assets(seed: object, size: int = 10_000) -> Files:
     """The files of a package that does not notice when one of them is missing."""
     names = ("NOTICE", "data/a", "data/b", "data/more/c", "data/more/d")
-    return {name: payload((seed, name), 10_000) for name in names}
+    return {name: payload((seed, name), size) for name in names}
 
 
 def under(folder: str, files: Files) -> Files:

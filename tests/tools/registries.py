@@ -16,7 +16,8 @@ def publish_json(server: Server, path: str, page: object) -> str:
 def publish_npm_package(server: Server, name: str) -> Files:
     """Its command prints the hash of data/a, and its module exports its folder."""
     manifest = {"name": name, "version": "1.0.0", "bin": {name: "run.sh"}}
-    files = assets(name) | {
+    # Large beside Deno's database, which grows by up to 24 KiB with each run, also one that hits.
+    files = assets(name, 200_000) | {
         "package.json": json.dumps(manifest).encode(),
         "index.js": b"module.exports = __dirname;\n",
         "run.sh": b'#!/bin/sh\nsha256sum "$(dirname "$(readlink -f "$0")")/data/a"\n'}

@@ -79,7 +79,8 @@ class SmallCache(ToolCase):
             self.work(mount.root, unit)
             self.assertLessEqual(mount.stats()["size"], limit)
         self.assertGreater(mount.stats()["evictions"], 0)
-        self.assertTrue(self.work(mount.root, 0))
+        before = lrufs("ls", mount.root)
+        self.assertTrue(self.work(mount.root, 0), f"missed with a limit of {limit}, and:\n{before}")
 
 
 class OrderedCuts(SmallCache):
