@@ -13,14 +13,15 @@ inline Result<NodeRef> node_at(Parts& parts, InodeNumber number) {
 }
 
 // It refers to `name`.
-inline Result<Place> place_at(const Parts& parts, InodeNumber parent, std::string_view name) {
+inline Result<Place> place_at(Parts& parts, InodeNumber parent, std::string_view name) {
   Node* node = parts.tree.find(parent);
   if (node == nullptr) return fail(ESTALE);
   if (!node->is_directory()) return fail(ENOTDIR);
+  parts.remover.settle_name({*node, name});
   return Place{*node, name};
 }
 
-inline Result<Place> place_at(const Parts& parts, const Name& name) {
+inline Result<Place> place_at(Parts& parts, const Name& name) {
   return place_at(parts, name.parent, name.name);
 }
 

@@ -26,26 +26,29 @@ Link& Grouper::add(Place place, Node& node) {
 }
 
 void Grouper::remove(Link& link) {
-  Link* only = &link;
-  remove_names(*link.node, [&] { return std::exchange(only, nullptr); });
+  const NodeRef node(link.node);
+  Node& parent = *link.parent;
+  const bool is_home = &link == node->links;
+  const auto claim = static_cast<unsigned>(link.claim);
+  const std::string marker(deps_.rules.is_marker_name(link.name()) ? link.name() : "");
+  deps_.entries.update(*node, [&] {
+    deps_.tree.remove(link);
+    if (!marker.empty()) deps_.inference.review_marker({parent, marker});
+  });
+  if (node->links == nullptr || node->evicted) return place_unlinked(*node);
+  if (is_home) elect_home(*node, node->pinned ? kKept : claim);
+  if (is_home || node->link_count == 1) place_file(*node->links);
 }
 
-void Grouper::remove_names(Node& node, absl::FunctionRef<Link*()> next) {
-  const NodeRef alive(&node);
-  const std::uint64_t home = node.links->cookie;
+void Grouper::give_up_names_before(Link& link) {
+  Node& node = *link.node;
   const auto claim = static_cast<unsigned>(node.links->claim);
-  deps_.entries.update(node, [&] {
-    while (Link* link = next()) {
-      Node& parent = *link->parent;
-      const std::string marker(deps_.rules.is_marker_name(link->name()) ? link->name() : "");
-      deps_.tree.remove(*link);
-      if (!marker.empty()) deps_.inference.review_marker({parent, marker});
-    }
-  });
-  if (node.links == nullptr) return place_unlinked(node);
-  const bool has_moved = node.links->cookie != home;
-  if (has_moved) elect_home(node, node.pinned ? kKept : claim);
-  if (has_moved || node.link_count == 1) place_file(*node.links);
+  while (node.links != &link) {
+    node.links->claim = 0;
+    deps_.tree.put_last(*node.links);
+  }
+  elect_home(node, node.pinned ? kKept : claim);
+  place_file(*node.links);
 }
 
 void Grouper::place(Link& link) {
@@ -58,7 +61,8 @@ void Grouper::place(Link& link) {
 }
 
 void Grouper::place_unlinked(Node& node) {
-  move(node, node.open_file() != nullptr ? &deps_.tree.root().directory() : nullptr);
+  const bool lasts = node.open_file() != nullptr || node.links != nullptr;
+  move(node, lasts ? &deps_.tree.root().directory() : nullptr);
   deps_.dependencies.assign(node, {});
   if (!node.is_directory()) return;
   deps_.accounts.close(node.directory());
@@ -130,6 +134,7 @@ std::optional<policy::StemKey> Grouper::stem_of(Place place,
 // make a protected file one that a killed writer loses.
 void Grouper::place_file(Link& link) {
   Node& node = *link.node;
+  if (node.evicted) return;
   const Placement placement = placement_of(link);
   const policy::FileVerdict& verdict = placement.verdict;
   const bool has_others = node.link_count > 1;

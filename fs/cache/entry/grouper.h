@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/functional/function_ref.h>
-
 #include <optional>
 #include <string_view>
 
@@ -41,13 +39,13 @@ class Grouper {
 
   Link& add(Place place, Node& node);
   void remove(Link& link);
-  // Removes each name of the node that `next` gives, until it gives null.
-  void remove_names(Node& node, absl::FunctionRef<Link*()> next);
+  // The file's names before this one are about to be removed, so its home moves away from them.
+  void give_up_names_before(Link& link);
 
   // Call when a name is new, or what is above it has changed. It does not reach beneath a
   // directory: see Regrouper.
   void place(Link& link);
-  // Call when a node without a name is opened or closed.
+  // Call when a node without a name is opened or closed. An evicted file counts as one.
   void place_unlinked(Node& node);
   void set_pin(Node& node, bool pinned);
   // Pins a file by this one of its names.

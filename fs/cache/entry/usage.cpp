@@ -8,7 +8,7 @@ namespace lrufs::cache {
 namespace {
 
 bool is_file_entry(const Node& node) {
-  return node.links != nullptr && (node.is_file() || node.is_symlink());
+  return node.links != nullptr && !node.evicted && (node.is_file() || node.is_symlink());
 }
 
 bool is_rule_entry(const Item& item) {
@@ -28,6 +28,7 @@ Item* outermost(Item& item, bool (*matches)(const Item&)) {
 // An open file without a name has bytes that count, but is no entry.
 Sums share_of_file(const Node& node) {
   Sums share;
+  if (node.evicted && node.open_file() == nullptr) return share;
   share.total = {node.bytes(), is_file_entry(node) ? 1U : 0U,
                  std::max<std::uint32_t>(node.link_count, 1)};
   share.open = node.in_use > 0 ? 1 : 0;

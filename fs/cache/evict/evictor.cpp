@@ -40,8 +40,10 @@ bool Evictor::enforce_limits(Node* writer) {
   if (!may_be_due()) return true;
   const NodeRef of_backlog = std::exchange(writer_, NodeRef(writer));
   has_polled_ = false;
-  const bool is_left = has_backlog_ ? run_slice([this] { return evict_for_limits(excess_); })
-                                    : run_slice([this] { return step(); });
+  const std::uint64_t jobs = deps_.remover.urgent_jobs();
+  const bool is_left =
+      run_slice([this] { return has_backlog_ ? evict_for_limits(excess_) : step(); }) ||
+      (deps_.remover.is_urgent() && deps_.remover.urgent_jobs() != jobs);
   if (is_left) own_unmet_ = excess_;
   if (!is_left || has_backlog_) writer_ = of_backlog;
   if (is_left || has_backlog_) note_backlog();
@@ -85,21 +87,16 @@ void Evictor::lose(Node& node, Cause cause) {
   const OpenFile* file = node.open_file();
   deps_.inference.poll();
   run_slice([this] { return deps_.inference.step(); });
+  Remover::Around around = Remover::Around::kStays;
   if (node.has_name() && !is_evicted(node)) {
-    Item* entry = file != nullptr && file->is_new ? rule_entry_of(node) : entry_of(node);
+    const bool is_new = file != nullptr && file->is_new;
+    Item* entry = is_new ? rule_entry_of(node) : entry_of(node);
     if (entry == nullptr && node.is_directory()) entry = &node;
     if (entry != nullptr && as_container(*entry) != nullptr) deps_.marks.add(*entry, cause);
     if (entry == &node && cause == Cause::kDamaged) deps_.inference.evicting(node, cause);
-    if (file == nullptr || !file->is_new) mark_around_other_names(node, cause);
+    if (!is_new) around = Remover::Around::kMarked;
   }
-  if (!node.is_directory()) deps_.remover.remove_file(node, cause);
-}
-
-void Evictor::mark_around_other_names(const Node& file, Cause cause) {
-  for (const Link* link = file.links; link != nullptr && link->next != nullptr; link = link->next) {
-    if (link->next->parent == link->parent) continue;
-    if (Item* value = value_around(link->next->parent->directory())) deps_.marks.add(*value, cause);
-  }
+  if (!node.is_directory()) deps_.remover.remove_file(node, cause, around);
 }
 
 bool Evictor::may_be_due() {

@@ -91,7 +91,6 @@ class Evictor {
   };
 
   std::optional<Overrun> find_overrun(const Excess& tolerated);
-  void mark_around_other_names(const Node& file, Cause cause);
   bool is_crowded_by_directories();
   void note_backlog();
   void run_backlog();

@@ -17,6 +17,8 @@ inline bool may_remove(const Item& entry, Cause cause) {
 // Whether this name of a file may go along with another one, which was evicted: not if it is kept,
 // or is part of another entry.
 bool may_remove_other_name(const Link& link);
+// The first of the file's other names that may not, or null.
+Link* first_needed_name(const Node& file);
 
 // Whether this name in a whole folder may go with the rest of it.
 bool may_remove_from_folder(const Link& link);

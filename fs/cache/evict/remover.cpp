@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "fs/cache/evict/protection.h"
 #include "fs/util/clock.h"
 
@@ -27,13 +29,11 @@ bool Remover::evict(Item& entry, const Reason& reason) {
   return true;
 }
 
-void Remover::remove_file(Node& node, Cause cause) {
+void Remover::remove_file(Node& node, Cause cause, Around around) {
   const NodeRef alive(&node);
   if (node.has_name() && !is_evicted(node) && !is_rejection(cause)) tell_watchers(node, {cause});
+  if (node.links != nullptr && !node.evicted) remove_names(node, nullptr, {cause}, around);
   node.evicted = true;
-  if (node.links != nullptr) {
-    remove_names(node, {cause}, [](const Link& /*link*/) { return true; });
-  }
   deps_.tree.collect(node);
   if (node.open_file() != nullptr) deps_.kernel.invalidate_attributes(node.number);
 }
@@ -46,9 +46,16 @@ bool Remover::remove_empty(Node& directory) {
 }
 
 void Remover::settle_fate(Node& node) {
-  while (is_urgent() && node.link_count > 1 && is_evicted(node)) {
+  while (is_urgent() && node.link_count > 1 && !node.evicted && is_evicted(node)) {
     evict_file(node, jobs_.front().reason);
   }
+}
+
+void Remover::settle_name(Place place) {
+  Link* link = is_urgent() ? deps_.tree.find(place) : nullptr;
+  if (link == nullptr || !link->node->evicted) return;
+  const auto job = std::ranges::find(jobs_, link->node, [](Job& each) { return each.file.get(); });
+  if (job != jobs_.end()) remove_other_name(*job, *link);
 }
 
 bool Remover::step() {
@@ -82,37 +89,63 @@ void Remover::evict_directory(Node& directory, const Reason& reason) {
 
 // A file that is kept under another name, or that another entry needs, moves there.
 void Remover::evict_file(Node& node, const Reason& reason) {
-  const NodeRef alive(&node);
-  const std::uint64_t home = node.links->cookie;
-  remove_names(node, reason, [&](const Link& link) {
-    if (link.cookie == home) return true;
-    if (!may_remove_other_name(link)) return false;
-    if (!is_evicted(*link.parent))
-      deps_.inference.losing_file(link.parent->directory(), reason.cause);
-    return true;
-  });
-  if (node.links == nullptr) return;
-  ++survivors_;
-  if (node.known) deps_.kernel.invalidate_attributes(node.number);
+  Link* needed = first_needed_name(node);
+  if (needed != nullptr) ++survivors_;
+  remove_names(node, needed, reason, Around::kSplit);
 }
 
-void Remover::remove_names(Node& node, const Reason& reason,
-                           absl::FunctionRef<bool(const Link&)> may_go) {
-  constexpr int kMostRecorded = 64;
-  int count = 0;
-  NodeRef parent;
-  deps_.grouper.remove_names(node, [&]() -> Link* {
-    if (parent) note_if_emptied(*parent);
-    Link* link = node.links;
-    if (link == nullptr || !may_go(*link)) return nullptr;
-    if (node.link_count == 1) node.evicted = true;
-    parent = link->parent;
-    if (!is_evicted(*parent)) {
-      if (++count <= kMostRecorded) record(*link, reason, node.bytes());
-      invalidate(*link);
+// Once `evicted` is set the file is out of the sums, and the store hears that a crash must remove it.
+void Remover::remove_names(Node& node, Link* new_home, const Reason& reason, Around around) {
+  const NodeRef alive(&node);
+  Link& home = *node.links;
+  std::vector<NameId> others;
+  for (const Link* link = home.next; link != new_home; link = link->next) {
+    others.push_back({link->parent->number, link->cookie});
+  }
+  if (!is_evicted(*home.parent)) record(home, reason, node.bytes());
+  if (new_home != nullptr) {
+    deps_.grouper.give_up_names_before(*new_home);
+  } else {
+    deps_.entries.update(node, [&] { node.evicted = true; });
+  }
+  unlink(home);
+  if (node.links == nullptr) return;
+  start({.reason = reason, .file = &node, .other_names = std::move(others), .around = around});
+}
+
+bool Remover::remove_next_name(Job& job) {
+  Node& file = *job.file;
+  if (job.names_passed == job.other_names.size()) {
+    const bool can_be_seen = !file.evicted || file.open_file() != nullptr;
+    if (file.known && can_be_seen) deps_.kernel.invalidate_attributes(file.number);
+    return false;
+  }
+  const NameId name = job.other_names[job.names_passed++];
+  const Node* parent = deps_.tree.find(name.parent);
+  Link* link = parent != nullptr ? parent->directory().child_after(name.cookie - 1) : nullptr;
+  if (link != nullptr && link->cookie == name.cookie && link->node == &file) {
+    remove_other_name(job, *link);
+  }
+  return true;
+}
+
+// The name may have become needed since the job began. That is too late for an evicted file.
+void Remover::remove_other_name(const Job& job, Link& link) {
+  constexpr std::size_t kMostRecorded = 64;
+  Node& file = *link.node;
+  const bool is_needed = !may_remove_other_name(link);
+  if (!file.evicted && (is_needed || &link == file.links)) return deps_.grouper.place(link);
+  if (!is_evicted(*link.parent)) {
+    Directory& folder = link.parent->directory();
+    const bool splits = job.around == Around::kSplit;
+    if (splits && !is_needed) {
+      deps_.inference.losing_file(folder, job.reason.cause);
+    } else if (Item* value = job.around != Around::kStays ? value_around(folder) : nullptr) {
+      deps_.marks.add(*value, splits ? Cause::kLost : job.reason.cause);
     }
-    return link;
-  });
+    if (job.names_passed < kMostRecorded) record(link, job.reason, file.bytes());
+  }
+  unlink(link);
 }
 
 // Most entries are small, and are gone when `evict` returns.
@@ -122,11 +155,13 @@ void Remover::start(Job job) {
     if (!advance(job)) return;
   }
   if (job.stem) deps_.dirty.note_change(node_for(*deps_.stems.find(*job.stem)));
+  if (job.is_urgent) ++urgent_jobs_;
   jobs_.insert(job.is_urgent ? jobs_.begin() : jobs_.end(), std::move(job));
   task_.run_soon();
 }
 
 bool Remover::advance(Job& job) {
+  if (job.file) return remove_next_name(job);
   if (job.tethered_to) {
     Node* symlink = deps_.dependencies.take_tether_to(*job.tethered_to);
     Item* entry = symlink != nullptr && !is_evicted(*symlink) ? entry_of(*symlink) : nullptr;
@@ -151,6 +186,7 @@ bool Remover::advance(Job& job) {
 
 void Remover::visit(Job& job, Link& link) {
   Node& node = *link.node;
+  if (node.evicted && !node.is_directory()) return unlink(link);
   if (job.spares_kept && !may_remove_from_folder(link)) return;
   if (node.is_directory()) {
     if (!job.spares_kept) {  // cut off from above, so that no step costs more for lying deep

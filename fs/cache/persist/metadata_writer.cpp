@@ -109,8 +109,9 @@ void MetadataWriter::describe(const Node& node) {
   record_.use = last_use_of(item);
   record_.used_at = record_.use != 0 ? item.used_at : 0;
   record_.on_probation = item.on_probation;
-  record_.unfinished =
-      node.is(FileState::kWriting) || item.marked || (container != nullptr && container->evicting);
+  const bool is_losing_names = node.evicted && node.links != nullptr && !node.is_directory();
+  record_.unfinished = node.is(FileState::kWriting) || item.marked || is_losing_names ||
+                       (container != nullptr && container->evicting);
   record_.damaged = deps_.marks.cause_of(item) == Cause::kDamaged;
   if (node.is_directory()) describe(node.directory());
 }

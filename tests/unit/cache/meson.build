@@ -5,6 +5,7 @@ cache_tests = executable(
   'cache_fixture.cpp',
   'entry/sums_test.cpp',
   'evict/evictor_test.cpp',
+  'evict/remover_test.cpp',
   'persist/settings_test.cpp',
   dependencies: [cache_dep, support_dep],
   override_options: ['unity_size=16'],
