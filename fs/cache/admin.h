@@ -63,8 +63,9 @@ class Admin {
   // The entries at or beneath `path`, next victim first and kept ones last.
   Listing list(const std::string& path);
   Result<Explanation> explain(const std::string& path);
-  // Of all at, beneath or around `path`, from now on.
-  Result<Watch> watch(const std::string& path);
+  // Of all at, beneath or around `path`, from now on. If `client` watched it under the last
+  // daemon, from when that stopped.
+  Result<Watch> watch(const std::string& path, pid_t client = 0);
 
   // Gives what left to meet the new limits.
   Result<Cleared> resize(const policy::LimitChanges& changes);
@@ -76,9 +77,10 @@ class Admin {
       const ClearRequest& request,
       const std::function<bool(const Cleared&, const std::vector<EntryInfo>&)>& progress);
   // Downloads the shared files beneath `path`, newest first, as far as they fit without evicting.
-  // It calls `progress` several times a second, which returns whether to go on.
+  // It calls `progress` several times a second, which returns whether to go on. If a reload has
+  // cut off the same fetch of `client`, it goes on with that one.
   Result<Fetched> fetch(const std::string& path,
-                        const std::function<bool(const Fetched&)>& progress);
+                        const std::function<bool(const Fetched&)>& progress, pid_t client = 0);
   // Pins the entry of `path`, or all beneath a plain directory. Gives the path that has the pin.
   // Unpinning what has no pin of its own fails with EALREADY.
   Result<std::string> pin(const std::string& path, Pin pin);

@@ -39,11 +39,11 @@ Result<std::unique_ptr<Cache>> Cache::open(const Config& config, KernelCache& ke
       cache->load(inheritance)
           .and_then([&] { return check_unit(config.limits, parts.entries.budget().total.bytes); })
           .and_then([&] {
+            if (tier) cache->remote_ = std::make_unique<RemoteCache>(parts, std::move(tier));
+            if (cache->remote_) cache->remote_->restore(inheritance.state);
             return config.keep_alive ? cache->start_journal(inheritance.state) : Result<>();
           });
   if (!loaded) return fail(loaded.error());
-  if (tier) cache->remote_ = std::make_unique<RemoteCache>(parts, std::move(tier));
-  if (cache->remote_) cache->remote_->restore(inheritance.state);
   return cache;
 }
 
@@ -66,7 +66,9 @@ Result<> Cache::start_journal(std::string_view inherited) {
   parts_->group_writers.listener = [this](const Node& group, pid_t process) {
     parts_->journal.add(saved::GroupWriter{group.number, path_of(group), process});
   };
-  return parts_->journal.start(inherited, [this] { return checkpoint_of(parts_->live_state()); });
+  return parts_->journal.start(inherited, [this] {
+    return checkpoint_of(parts_->live_state()) + (remote_ ? remote_->checkpoint() : "");
+  });
 }
 
 // The store's threads answer through the parts, so they stop first.
@@ -100,6 +102,7 @@ void Cache::start() {
   parts_->set_limits(parts_->settings.limits.with(config().limits));
   parts_->evictor.finish([this] { end_iteration(); });
   parts_->writer.commit();
+  parts_->history.watchers().start_waiting();
 }
 
 Result<> Cache::close(Ending ending) {

@@ -65,6 +65,7 @@ class Exchange {
       case Verb::kFetch:
         return fetch();
       case Verb::kImport:
+      case Verb::kRules:
         return import_terms();
       case Verb::kMarkCollections:
         return mark_collections();
@@ -126,7 +127,7 @@ class Exchange {
   // a heartbeat, keeps a client waiting for any length of time.
   Result<> removals() {
     constexpr std::chrono::milliseconds kBeat{50};
-    const Result<cache::Watch> watch = admin_.watch(request_.path);
+    const Result<cache::Watch> watch = admin_.watch(request_.path, client_.peer().pid);
     if (!watch) return fail(watch.error());
     const auto render =
         request_.verb == Verb::kRemovalsJson ? report::removals_json : report::removals_text;
@@ -191,9 +192,10 @@ class Exchange {
     const auto show = [&](const cache::Fetched& so_far) {
       return client_.send(Kind::kProgress, report::fetching_text(so_far)).has_value();
     };
-    return admin_.fetch(request_.path, show).and_then([&](const cache::Fetched& fetched) {
-      return print(report::fetched_text(request_.path, fetched));
-    });
+    return admin_.fetch(request_.path, show, client_.peer().pid)
+        .and_then([&](const cache::Fetched& fetched) {
+          return print(report::fetched_text(request_.path, fetched));
+        });
   }
 
   Result<> import_terms() {

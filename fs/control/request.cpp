@@ -37,6 +37,7 @@ constexpr auto kVerbNames = std::to_array<std::pair<Verb, std::string_view>>({
     {Verb::kImport, "import"},
     {Verb::kMarkCollections, "mark-collections"},
     {Verb::kReload, "reload"},
+    {Verb::kRules, "rules"},
     {Verb::kReadLink, "read-link"},
 });
 

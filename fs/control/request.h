@@ -32,6 +32,7 @@ enum class Verb {
   kImport,           // outputs encoded ImportTerms; the command itself copies
   kMarkCollections,  // its last step: `names` are the folders that were filled over time
   kReload,           // its input is what the new daemon is to change
+  kRules,            // as kImport, for a command that changes no file
   kReadLink,         // as a ReadInnerLink does, which is no use of the symlink
 };
 

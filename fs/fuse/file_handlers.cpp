@@ -12,7 +12,7 @@ fuse_file_info file_info_of(const cache::Opened& opened) {
   file.fh = static_cast<std::uint64_t>(opened.handle);
   file.keep_cache = 1;
 #if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 11)
-  file.noflush = !opened.writing;
+  file.noflush = !opened.may_fail_at_close;
 #endif
   return file;
 }

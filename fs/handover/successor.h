@@ -12,7 +12,7 @@
 // The steps of a reload:
 //
 //   old daemon                             new daemon
-//   kOffer: the terms                -->   checks them, while the old one still serves
+//   kOffer: the terms                -->   checks them and gets ready, while the old one serves
 //   closes the store; kTakeOver      -->   loads the store and the snapshot
 //   kGo                              -->   serves
 //

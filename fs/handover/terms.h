@@ -46,6 +46,13 @@ struct Changes {
   }
 };
 
+// From the last daemon too, so that the new one can get ready while that still serves.
+struct Size {
+  static constexpr int kTag = 50;
+  std::uint64_t inodes = 0;
+  auto fields() { return std::tie(inodes); }
+};
+
 // Refuses a newer version.
 Result<Terms> read_terms(std::string_view bytes);
 

@@ -43,12 +43,13 @@ class KeepAlive : public testing::Test {
 TEST_F(KeepAlive, DescriptorsOfAnUnfinishedFileGetEio) {
   Descriptor writer = create(cache_ / "half");
   ASSERT_EQ(write_all(writer, "half"), 0);
-  const Descriptor reader = open_file(cache_ / "half", O_RDONLY);
+  Descriptor reader = open_file(cache_ / "half", O_RDONLY);
   kill_daemon(cache_);
   EXPECT_EQ(write_all(writer, "more"), EIO);
   EXPECT_EQ(error_of(::fsync(writer.get())), EIO);
   EXPECT_EQ(read_error(reader), EIO);
   EXPECT_EQ(close_file(writer), EIO);
+  EXPECT_EQ(close_file(reader), EIO);
   EXPECT_FALSE(cache_.get("half"));
   cache_.put("half", "whole");
   EXPECT_EQ(cache_.get("half"), "whole");

@@ -6,6 +6,7 @@
 
 #include "fs/handover/terms.h"
 #include "tests/commands/outcomes.h"
+#include "tests/commands/watching.h"
 #include "tests/handover/daemons.h"
 
 namespace lrufs::test {
@@ -170,6 +171,18 @@ TEST(Reload, AWatchGoesOn) {
   EXPECT_TRUE(watch.wait().ok());
 }
 
+TEST(Reload, AWatchShowsWhatTheReloadEvicts) {
+  Mount cache;
+  put_each(cache, {"beside", "folder/a", "folder/b", "last"});
+  Process watch = start_watcher(cache, {lrufs_binary(), "watch", cache / "folder", "--json"});
+  reload(cache, {"--max-entries", "1"});
+  Args paths;
+  for (const nlohmann::json& event : events_until(watch, "folder/b"))
+    paths.push_back(event["path"]);
+  EXPECT_THAT(paths, testing::ElementsAre("folder/a", "folder/b"));
+  EXPECT_EQ(cache.stat("watchers"), 1);
+}
+
 TEST(Reload, TheOldDaemonGoesOnIfTheNewOneFails) {
   Mount cache;
   const std::string value = value_of("v", 2 * kMiB);
@@ -242,11 +255,13 @@ TEST(HandedOverState, ANewerVersionIsRefused) {
 }
 
 TEST(Reloading, NamesTheRulesThatItDrops) {
-  Mount cache({"--keep", "a", "--quota", "b=1M"});
-  const Outcome reloaded = cache.command("reload", {"--keep", "a"});
-  cache.adopt();
-  EXPECT_TRUE(reloaded.ok());
-  EXPECT_THAT(reloaded.err, testing::HasSubstr("dropped 'quota b="));
+  for (const char* option : {"rw", "ro"}) {
+    Mount cache({"--keep", "a", "--quota", "b=1M", "-o", option});
+    const Outcome reloaded = cache.command("reload", {"--keep", "a"});
+    cache.adopt();
+    EXPECT_TRUE(reloaded.ok());
+    EXPECT_THAT(reloaded.err, testing::HasSubstr("dropped 'quota b=")) << option;
+  }
 }
 
 }  // namespace

@@ -103,6 +103,18 @@ TEST_F(FetchCommand, AnInterruptKeepsWhatHasArrivedAndNothingOfTheRest) {
   EXPECT_THAT(fetch(mount->root()), HasSubstr("Fetched 1 file (3 MiB)"));
 }
 
+TEST_F(FetchCommand, CountsWhatItFetchedBeforeAReload) {
+  publish("small.obj", "small");
+  Mount* mount = nullptr;
+  Process fetching = start_stalled_fetch(mount);
+  ASSERT_TRUE(eventually([&] { return mount->files() == Names{"small.obj"}; }));
+  ASSERT_TRUE(mount->command("reload").ok());
+  mount->adopt();
+  front().release();
+  EXPECT_EQ(fetching.wait().out, "Fetched 2 files (3 MiB).\n");
+  EXPECT_THAT(fetch(mount->root()), HasSubstr("Skipped 2 that the cache has already"));
+}
+
 TEST_F(FetchCommand, AnUnmountDoesNotWaitForItAndItSaysSo) {
   Mount* mount = nullptr;
   Process fetching = start_stalled_fetch(mount);

@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include <future>
 #include <map>
 
@@ -138,6 +140,20 @@ TEST_F(Fetching, AValueReplacedAfterTheLookupIsServedWhole) {
   ASSERT_TRUE(mount.has("a.obj"));
   publish("a.obj", "newer and longer");
   EXPECT_EQ(mount.get("a.obj"), "newer and longer");
+}
+
+TEST_F(Fetching, ARemovedNameStaysAwayThroughCrashesAndReloads) {
+  for (const char* path : {"read.obj", "unread.obj", "other.obj"}) publish(path, "value");
+  Mount& mount = machine({"--keep-alive"});
+  ASSERT_TRUE(mount.shell("cat read.obj && rm read.obj unread.obj").ok());
+  for (int round = 0; round < 2; ++round) {
+    mount.crash();
+    mount.adopt();
+  }
+  ASSERT_TRUE(mount.command("reload").ok());
+  mount.adopt();
+  EXPECT_THAT(mount.command("fetch").out, testing::HasSubstr("Skipped 2 that a user removed"));
+  EXPECT_EQ(mount.files(), Names{"other.obj"});
 }
 
 TEST_F(Fetching, ARemovedNameStaysAwayUntilTheNextMount) {

@@ -40,18 +40,20 @@ class Fetching {
         folder_(folder),
         progress_(progress) {}
 
-  Result<Fetched> run() {
-    if (const Result<> turn = await_turn(); !turn) return fail(turn.error());
+  Result<Fetched> run(pid_t client) {
+    if (const Result<> turn = await_turn(client); !turn) return fail(turn.error());
     const Result<> fetched = fetch_batches();
     const Result<> ended = end_turn();
     return (fetched ? ended : fetched).map([&] { return totals_; });
   }
 
  private:
-  Result<> await_turn() {
+  Result<> await_turn(pid_t client) {
     for (;; std::this_thread::sleep_for(kTurnCheck)) {
       const Result<bool> begun = on_loop<bool>(parts_, [&] {
-        return check_folder(parts_, folder_).and_then([&] { return prefetcher_.begin(); });
+        return check_folder(parts_, folder_).and_then([&] {
+          return prefetcher_.begin(client, folder_);
+        });
       });
       if (!begun) return fail(begun.error());
       if (*begun) return {};
@@ -149,11 +151,11 @@ class Fetching {
 }  // namespace
 
 Result<Fetched> Admin::fetch(const std::string& path,
-                             const std::function<bool(const Fetched&)>& progress) {
+                             const std::function<bool(const Fetched&)>& progress, pid_t client) {
   if (cache_.remote() == nullptr) {
     return fail(EINVAL, "the cache has no shared tier; mount it with --remote s3://BUCKET/PREFIX");
   }
-  return Fetching(parts(), *cache_.remote(), path, progress).run();
+  return Fetching(parts(), *cache_.remote(), path, progress).run(client);
 }
 
 }  // namespace lrufs::cache

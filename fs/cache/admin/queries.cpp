@@ -61,11 +61,11 @@ Listing Admin::list(const std::string& path) {
 }
 
 // The path need not exist: it may have been evicted, and come back.
-Result<Watch> Admin::watch(const std::string& path) {
+Result<Watch> Admin::watch(const std::string& path, pid_t client) {
   return on_loop<Watch>(parts(), [&]() -> Result<Watch> {
     const Access access(parts().tree, user_, path);
     if (!access.may_manage()) return not_the_users();
-    return [queue = parts().history.watchers().add(access)] { return queue->take(); };
+    return [queue = parts().history.watchers().add(access, client)] { return queue->take(); };
   });
 }
 

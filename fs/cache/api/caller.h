@@ -20,6 +20,7 @@ struct Caller {
 struct User {
   uid_t uid = 0;
   std::optional<std::vector<gid_t>> groups;  // all of them, or none if they cannot be told
+  bool operator==(const User&) const = default;
 };
 
 }  // namespace lrufs::cache

@@ -55,7 +55,7 @@ struct AttributeChanges {
 
 struct Opened {
   HandleId handle{};
-  bool writing = false;
+  bool may_fail_at_close = false;  // or else `flush` need not be called
   NodeInfo node;
 };
 

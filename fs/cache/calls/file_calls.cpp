@@ -9,7 +9,8 @@ namespace {
 
 Opened opened_of(Parts& parts, const Handle& handle, const Caller& caller) {
   if (parts.journal.is_on()) parts.journal.add(record_of(handle, caller.request));
-  return {handle.id, handle.writing, node_info_of(*handle.node)};
+  return {handle.id, handle.writing || parts.journal.may_lose(*handle.node),
+          node_info_of(*handle.node)};
 }
 
 // Makes a change to the bytes of an open file, unless the store has refused it.

@@ -1,5 +1,8 @@
 #include "fs/cache/persist/journal.h"
 
+#include "fs/cache/tree/open_file.h"
+#include "fs/util/clock.h"
+
 namespace lrufs::cache {
 namespace {
 
@@ -20,6 +23,12 @@ Result<> Journal::start(std::string_view inherited, std::function<std::string()>
     deps_.dirty.listener = this;
     rewrite();
   });
+}
+
+bool Journal::may_lose(const Node& file) const {
+  constexpr Timestamp kUntilSaved = 2 * kSecond;
+  return log_ && (file.open_file()->writing_handles > 0 || file.change_pending ||
+                  now() - file.attributes.ctime < kUntilSaved);
 }
 
 void Journal::trim_if_due() {

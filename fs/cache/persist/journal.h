@@ -32,6 +32,9 @@ class Journal : private ChangeListener {
   [[nodiscard]] bool is_on() const { return log_.has_value(); }
   [[nodiscard]] const Descriptor& file() const { return log_->file(); }
 
+  // Whether the next daemon might find this open file lost, even if no more writers came.
+  [[nodiscard]] bool may_lose(const Node& file) const;
+
   // For a record that the next checkpoint makes needless.
   template <typename Record>
   void add(Record record) {

@@ -49,6 +49,7 @@ Loader::Spared Restorer::prepare() {
     totals_.last_cookie = std::max(totals_.last_cookie, name.cookie);
   });
   live_.tree.skip_cookies(totals_.last_cookie);
+  live_.tree.expect_names(totals_.inodes);
 
   Loader::Spared spared;
   for (const auto& [id, file] : files_) spared.unlinked.insert(file.node);
@@ -56,6 +57,7 @@ Loader::Spared Restorer::prepare() {
     spared.unlinked.insert(flux.node);
     spared.unfinished.insert(flux.node);
   });
+  spared_unlinked_ = spared.unlinked;
   return spared;
 }
 
@@ -65,11 +67,10 @@ void Restorer::restore(const NodeSet& lost) {
   restore_files(lost);
   restore_listings();
   restore_group_writers();
-  std::vector<NodeRef> unlinked;
-  for (const auto& [number, node] : live_.tree.nodes()) {
-    if (!node->has_name()) unlinked.push_back(node);
+  restore_watchers();
+  for (const InodeNumber number : spared_unlinked_) {
+    if (const NodeRef node = live_.tree.find(number)) live_.tree.collect(*node);
   }
-  for (const NodeRef& node : unlinked) live_.tree.collect(*node);
 }
 
 void Restorer::restore_statistics() {
@@ -162,6 +163,17 @@ void Restorer::restore_listings() {
     if (Link* link = live_.tree.find(Place{*parent, name.name})) {
       Tree::set_cookie(*link, name.cookie);
     }
+  });
+}
+
+void Restorer::restore_watchers() {
+  records::each<saved::Watcher>(state_, [&](const saved::Watcher& watcher) {
+    std::optional<User> user;
+    if (watcher.is_restricted) {
+      user = User{watcher.user, watcher.has_groups ? std::optional(watcher.groups) : std::nullopt};
+    }
+    live_.history.watchers().inherit({live_.tree, user, watcher.path}, watcher.client,
+                                     watcher.lost);
   });
 }
 

@@ -31,6 +31,7 @@ class Restorer {
   void restore_files(const NodeSet& lost);
   void restore_flux(Node& node, const saved::InFlux& flux);
   void restore_listings();
+  void restore_watchers();
   void restore_group_writers();
 
   LiveState live_;
@@ -39,6 +40,7 @@ class Restorer {
   saved::Totals totals_;
   absl::btree_map<HandleId, saved::File> files_;
   absl::btree_map<HandleId, saved::Listing> listings_;
+  NodeSet spared_unlinked_;
 };
 
 }  // namespace lrufs::cache

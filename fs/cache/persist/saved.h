@@ -11,6 +11,7 @@
 #include "fs/cache/api/stats.h"
 #include "fs/cache/tree/file_state.h"
 #include "fs/util/records.h"
+#include "policy/size_curve.h"
 
 // The records of a cache's state, with the tags 1 to 31. Later releases must go on reading them.
 namespace lrufs::cache::saved {
@@ -32,10 +33,11 @@ struct Totals {
   bool has_evicted = false;
   Cause binding_limit = Cause::kSize;
   std::int64_t last_victim_idle = 0;
+  std::uint64_t inodes = 0;  // only a hint
   auto fields() {
     return std::tuple_cat(std::tie(mounted_at, last_file, last_listing, last_cookie),
                           fields_of(all), fields_of(in_root),
-                          std::tie(has_evicted, binding_limit, last_victim_idle));
+                          std::tie(has_evicted, binding_limit, last_victim_idle, inodes));
   }
 };
 
@@ -107,6 +109,14 @@ struct Ban {
   auto fields() { return std::tie(path, process, when); }
 };
 
+// A part of the filter in RemovedNames.
+struct RemovedBits {
+  static constexpr int kTag = 14;
+  std::size_t offset = 0;
+  std::string_view bytes;
+  auto fields() { return std::tie(offset, bytes); }
+};
+
 // Only in snapshots.
 
 // The store holds every change.
@@ -154,11 +164,32 @@ struct Removed : Removal {
 struct Remote {
   static constexpr int kTag = 13;
   RemoteStats stats;
-  std::vector<std::string> uploads;         // the paths in the queue
-  std::vector<std::uint32_t> removed_bits;  // of RemovedNames
+  std::vector<std::string> uploads;  // the paths in the queue
   auto fields() {
-    return std::tie(stats.hits, stats.uploads, stats.errors, stats.dropped, uploads, removed_bits);
+    return std::tie(stats.hits, stats.uploads, stats.errors, stats.dropped, uploads);
   }
+};
+
+// These two are commands that were cut off, and will ask the next daemon again.
+
+struct Fetch {
+  static constexpr int kTag = 15;
+  pid_t client = 0;
+  std::string folder;
+  std::vector<InodeNumber> started;  // its downloads, the newest upload first
+  auto fields() { return std::tie(client, folder, started); }
+};
+
+struct Watcher {
+  static constexpr int kTag = 22;
+  pid_t client = 0;
+  std::string path;
+  std::uint64_t lost = 0;
+  bool is_restricted = false;  // to what this user may learn
+  uid_t user = 0;
+  bool has_groups = false;
+  std::vector<gid_t> groups;
+  auto fields() { return std::tie(client, path, lost, is_restricted, user, has_groups, groups); }
 };
 
 // Only in journals.
@@ -171,6 +202,13 @@ struct FileClosed {
 
 struct ListingClosed : FileClosed {
   static constexpr int kTag = 17;
+};
+
+// For RemovedNames.
+struct RemovedName {
+  static constexpr int kTag = 23;
+  policy::PathHash path{};
+  auto fields() { return std::tie(path); }
 };
 
 // The rest are changes that the store may not have. It has one if the node's ctime is not earlier.

@@ -12,7 +12,7 @@ void save_statistics(const LiveState& live, std::string& out) {
          saved::Totals{live.mounted_at, live.files.handles().last_id(), live.listings.last_id(),
                        live.tree.last_cookie(), stats.counters, live.counters.in_root(),
                        stats.binding_limit.has_value(), stats.binding_limit.value_or(Cause::kSize),
-                       stats.last_victim_idle.value_or(0)});
+                       stats.last_victim_idle.value_or(0), live.entries.budget().total.inodes});
   for (const auto& [folder, account] : live.accounts.all()) {
     append(out, saved::Account{folder, account.counters});
   }
@@ -38,6 +38,16 @@ void save_group_writers(const LiveState& live, std::string& out) {
   });
   live.group_writers.each_ban([&](std::string_view path, pid_t process, Timestamp when) {
     append(out, saved::Ban{path, process, when});
+  });
+}
+
+void save_watchers(const LiveState& live, std::string& out) {
+  live.history.watchers().each([&](const WatchQueue& queue, std::uint64_t lost) {
+    const Access& access = queue.access();
+    const User user = access.user().value_or(User{});
+    append(out,
+           saved::Watcher{queue.client(), access.path(), lost, access.is_restricted(), user.uid,
+                          user.groups.has_value(), user.groups.value_or(std::vector<gid_t>())});
   });
 }
 
@@ -103,6 +113,7 @@ std::string take_snapshot(const LiveState& live) {
     live.writer.put(*node);
   }
   live.history.each_oldest_first([&](const Removal& each) { append(out, saved::Removed{each}); });
+  save_watchers(live, out);
   return out;
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 
+#include "fs/cache/persist/saved.h"
 #include "fs/cache/tree/directory.h"
 
 namespace lrufs::cache {
@@ -10,6 +12,7 @@ namespace {
 
 // 8 MiB. After a million removals it errs for one name in 90,000.
 constexpr std::size_t kRemovedBits = std::size_t{1} << 26U;
+constexpr std::size_t kRemovedBytes = kRemovedBits / CHAR_BIT;
 
 constexpr std::chrono::seconds kFailuresLast{5};
 constexpr std::size_t kMostFailures = 4096;
@@ -22,29 +25,40 @@ std::array<std::size_t, 4> removed_bits_of(policy::PathHash path) {
   return bits;
 }
 
+int mask_of(std::size_t bit) {
+  return 1 << (bit % CHAR_BIT);
+}
+
 }  // namespace
 
 void RemovedNames::add(policy::PathHash path) {
-  bits_.resize(kRemovedBits);
-  for (const std::size_t bit : removed_bits_of(path)) bits_[bit] = true;
+  bytes_.resize(kRemovedBytes);
+  for (const std::size_t bit : removed_bits_of(path)) {
+    bytes_[bit / CHAR_BIT] = static_cast<char>(bytes_[bit / CHAR_BIT] | mask_of(bit));
+  }
 }
 
 bool RemovedNames::has(policy::PathHash path) const {
-  return !bits_.empty() &&
-         std::ranges::all_of(removed_bits_of(path), [&](std::size_t bit) { return bits_[bit]; });
+  const auto is_set = [&](std::size_t bit) { return (bytes_[bit / CHAR_BIT] & mask_of(bit)) != 0; };
+  return !bytes_.empty() && std::ranges::all_of(removed_bits_of(path), is_set);
 }
 
-std::vector<std::uint32_t> RemovedNames::bits() const {
-  std::vector<std::uint32_t> set;
-  for (std::uint32_t bit = 0; bit < bits_.size(); ++bit) {
-    if (bits_[bit]) set.push_back(bit);
+void RemovedNames::save(std::string& state) const {
+  static constexpr std::array<char, 256> kEmpty{};
+  for (std::size_t offset = 0; offset < bytes_.size(); offset += kEmpty.size()) {
+    const std::string_view part(&bytes_[offset], kEmpty.size());
+    if (part == std::string_view(kEmpty.data(), kEmpty.size())) continue;
+    records::append(state, saved::RemovedBits{offset, part});
   }
-  return set;
 }
 
-void RemovedNames::set_bit(std::uint32_t bit) {
-  bits_.resize(kRemovedBits);
-  bits_[bit % kRemovedBits] = true;
+void RemovedNames::restore(std::string_view state) {
+  records::each<saved::RemovedBits>(state, [&](const saved::RemovedBits& part) {
+    if (part.offset > kRemovedBytes || part.bytes.size() > kRemovedBytes - part.offset) return;
+    bytes_.resize(kRemovedBytes);
+    std::ranges::copy(part.bytes, bytes_.data() + part.offset);
+  });
+  records::each<saved::RemovedName>(state, [&](const saved::RemovedName& name) { add(name.path); });
 }
 
 void FailedDownloads::add(const std::string& path, std::size_t version, int code) {

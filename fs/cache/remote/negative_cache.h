@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "fs/util/event_loop.h"
@@ -17,12 +18,13 @@ class RemovedNames {
  public:
   void add(policy::PathHash path);
   [[nodiscard]] bool has(policy::PathHash path) const;
-  // Those that are set, for another daemon to set too.
-  [[nodiscard]] std::vector<std::uint32_t> bits() const;
-  void set_bit(std::uint32_t bit);
+  // For another daemon: records that take little more than the filter, and less while it is sparse.
+  void save(std::string& state) const;
+  // Also adds the names that a journal has noted since.
+  void restore(std::string_view state);
 
  private:
-  std::vector<bool> bits_;  // empty until the first name
+  std::vector<char> bytes_;  // empty until the first name
 };
 
 // The paths whose download has failed. Forgetting one costs another download.

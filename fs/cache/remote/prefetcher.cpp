@@ -40,11 +40,15 @@ Prefetcher::Prefetcher(Parts& parts, Downloads& downloads, const Placeholders& p
       wake_timer_(parts.loop, [this] { wake(); }),
       starter_(parts.loop, [this] { return start_next(); }) {}
 
-Result<bool> Prefetcher::begin() {
+Result<bool> Prefetcher::begin(pid_t client, const std::string& folder) {
   if (is_shut_down_) return being_unmounted();
   if (std::exchange(has_turn_, true)) return false;
   totals_ = {};
   failure_.reset();
+  const bool goes_on =
+      interrupted_ && interrupted_->client == client && interrupted_->folder == folder;
+  fetch_ = goes_on ? *std::exchange(interrupted_, std::nullopt) : saved::Fetch{client, folder};
+  inherited_.insert(fetch_.started.begin(), fetch_.started.end());
   return true;
 }
 
@@ -54,10 +58,14 @@ void Prefetcher::cancel() {
 }
 
 bool Prefetcher::step_to_end() {
-  has_turn_ = !started_.empty();
-  if (!has_turn_) return false;
-  Node* node = parts_.tree.find(started_.back());
-  started_.pop_back();
+  has_turn_ = ordered_ < fetch_.started.size();
+  if (!has_turn_) {
+    fetch_ = {};
+    ordered_ = 0;
+    inherited_ = NodeSet();
+    return false;
+  }
+  Node* node = parts_.tree.find(fetch_.started.at(fetch_.started.size() - ++ordered_));
   if (node != nullptr && node->has_name() && !is_evicted(*node)) parts_.order.use(*node);
   return true;
 }
@@ -69,11 +77,25 @@ void Prefetcher::shut_down() {
   wake();
 }
 
+void Prefetcher::save(std::string& state) const {
+  if (has_turn_ || interrupted_) records::append(state, has_turn_ ? fetch_ : *interrupted_);
+}
+
+void Prefetcher::restore(std::string_view state) {
+  interrupted_ = records::last<saved::Fetch>(state);
+}
+
 bool Prefetcher::is_wanted(const remote::ListedFile& file, bool counts) {
   const Verdict verdict = judge(file);
   if (!counts) return verdict == Verdict::kWanted;
   if (verdict != Verdict::kNotShared) ++totals_.shared;
-  return tally(verdict);
+  const Node* node = inherited_.empty() ? nullptr : parts_.tree.find(file.path);
+  if (verdict != Verdict::kPresent || node == nullptr || !inherited_.contains(node->number)) {
+    return tally(verdict);
+  }
+  ++totals_.files;
+  totals_.bytes += node->bytes();
+  return false;
 }
 
 void Prefetcher::queue(std::vector<remote::ListedFile> files) {
@@ -181,15 +203,15 @@ bool Prefetcher::start_next() {
   queue_.pop_back();
   if (!tally(judge(file)) || !has_room_on_disk(file.size)) return true;
 
-  started_.emplace_back();
-  download(transfers_.insert(transfers_.end(), {std::move(file), started_.size() - 1}));
+  fetch_.started.emplace_back();
+  download(transfers_.insert(transfers_.end(), {std::move(file), fetch_.started.size() - 1}));
   return true;
 }
 
 // Each try has a new node, since the store drops what a failed one wrote by the node's number.
 void Prefetcher::download(Transfers::iterator transfer) {
   const InodeNumber number = parts_.store.new_inode();
-  started_.at(transfer->rank) = number;
+  fetch_.started.at(transfer->rank) = number;
   transfer->node = Node::make(number, {.size = transfer->file.size, .mode = S_IFREG});
   ++transfer->tries;
   downloads_.add(*transfer->node, transfer->file.path, remote::Urgency::kBackground,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <list>
 #include <optional>
 #include <string>
@@ -25,7 +24,7 @@ class Prefetcher {
              const RemovedNames& removed);
 
   // False while another fetch has its turn.
-  Result<bool> begin();
+  Result<bool> begin(pid_t client, const std::string& folder);
   // Calls off what has not arrived.
   void cancel();
   // Puts what was fetched in the order of eviction, the oldest upload first, a step at a time.
@@ -33,6 +32,10 @@ class Prefetcher {
   bool step_to_end();
   // The cache is closing. Fails the fetch that has the turn, and all later ones.
   void shut_down();
+  // The fetch that has the turn begins again under the next daemon, with what has arrived as its
+  // own.
+  void save(std::string& state) const;
+  void restore(std::string_view state);
 
   // Whether a listed file is worth queueing. One for which `counts` is true goes into the totals.
   bool is_wanted(const remote::ListedFile& file, bool counts);
@@ -51,7 +54,7 @@ class Prefetcher {
 
   struct Transfer {
     remote::ListedFile file;
-    std::size_t rank = 0;  // its place in `started_`
+    std::size_t rank = 0;  // its place in `fetch_.started`
     NodeRef node;
     int tries = 0;
   };
@@ -88,7 +91,10 @@ class Prefetcher {
   std::uint64_t hits_ = 0;
   std::vector<remote::ListedFile> queue_;
   Transfers transfers_;
-  std::deque<InodeNumber> started_;  // the newest upload first
+  saved::Fetch fetch_;
+  std::size_t ordered_ = 0;  // of its downloads, by `step_to_end`
+  NodeSet inherited_;        // those that an earlier daemon started
+  std::optional<saved::Fetch> interrupted_;
   Done waiter_;
   EventLoop::Timer wake_timer_;
   SlicedTask starter_;

@@ -60,7 +60,7 @@ void RemoteCache::lookup(Place place, Found found) {
 
 bool RemoteCache::remove(Place place) {
   if (!placeholders_.withdraw(place)) return false;
-  removed_.add(hash_at(place));
+  keep_absent(place);
   return true;
 }
 
@@ -97,17 +97,25 @@ void RemoteCache::close() {
 }
 
 std::string RemoteCache::suspend() {
-  std::string state;
-  records::append(state, saved::Remote{stats(), tier_->queued_uploads(), removed_.bits()});
+  std::string state = checkpoint();
+  records::append(state, saved::Remote{stats(), tier_->queued_uploads()});
+  prefetcher_.save(state);
   parts_.loop.close();
   tier_->stop();
   return state;
 }
 
+std::string RemoteCache::checkpoint() const {
+  std::string state;
+  removed_.save(state);
+  return state;
+}
+
 void RemoteCache::restore(std::string_view state) {
+  removed_.restore(state);
+  prefetcher_.restore(state);
   records::each<saved::Remote>(state, [&](const saved::Remote& remote) {
     inherited_ = remote.stats;
-    for (const std::uint32_t bit : remote.removed_bits) removed_.set_bit(bit);
     for (const std::string& path : remote.uploads) {
       if (Node* node = parts_.tree.find(path)) parts_.events.written(*node);
     }
@@ -137,8 +145,13 @@ void RemoteCache::note_removal(const Link& link) {
   const Place place{*link.parent, link.name()};
   const auto sought = sought_at(place);
   if (sought == remote::Sought::kFileOrDirectory || (sought && link.node->is_directory())) {
-    removed_.add(hash_at(place));
+    keep_absent(place);
   }
+}
+
+void RemoteCache::keep_absent(Place place) {
+  removed_.add(hash_at(place));
+  parts_.journal.add(saved::RemovedName{hash_at(place)});
 }
 
 std::optional<remote::Sought> RemoteCache::sought_at(Place place) const {

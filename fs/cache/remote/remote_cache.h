@@ -53,6 +53,8 @@ class RemoteCache {
   void close();
   // Closes at once, and gives the state that `restore` goes on from: the queued uploads too.
   std::string suspend();
+  // The part of it that outlasts a crash too.
+  [[nodiscard]] std::string checkpoint() const;
   void restore(std::string_view state);
 
   [[nodiscard]] RemoteStats stats() const;
@@ -68,6 +70,7 @@ class RemoteCache {
   };
 
   void note_removal(const Link& link);
+  void keep_absent(Place place);
   // None if the bucket is not to be asked.
   [[nodiscard]] std::optional<remote::Sought> sought_at(Place place) const;
   void answer(const Lookup& lookup, const remote::Answer& answer);

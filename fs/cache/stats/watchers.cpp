@@ -34,15 +34,43 @@ Removals WatchQueue::take() {
   return taken;
 }
 
-std::shared_ptr<WatchQueue> Watchers::add(Access access) {
-  auto queue = std::make_shared<WatchQueue>(std::move(access));
+std::shared_ptr<WatchQueue> Watchers::add(Access access, pid_t client) {
+  const auto awaited = std::ranges::find_if(awaited_, [&](const auto& queue) {
+    return queue->client() == client && queue->access() == access;
+  });
+  if (awaited != awaited_.end()) {
+    std::shared_ptr<WatchQueue> queue = std::move(*awaited);
+    awaited_.erase(awaited);
+    return queue;
+  }
+  auto queue = std::make_shared<WatchQueue>(std::move(access), client, 0);
   queues_.emplace_back(queue);
   trim();
   return queue;
 }
 
 std::size_t Watchers::count() const {
-  return std::ranges::count(queues_, false, &std::weak_ptr<WatchQueue>::expired);
+  return std::ranges::count(queues_, false, &std::weak_ptr<WatchQueue>::expired) - awaited_.size();
+}
+
+void Watchers::inherit(Access access, pid_t client, std::uint64_t lost) {
+  queues_.emplace_back(
+      awaited_.emplace_back(std::make_shared<WatchQueue>(std::move(access), client, lost)));
+}
+
+void Watchers::start_waiting() {
+  awaited_until_ = Clock::now() + std::chrono::minutes(1);
+}
+
+void Watchers::each(const std::function<void(const WatchQueue&, std::uint64_t)>& visit) {
+  trim();
+  for (const auto& held : queues_) {
+    const std::shared_ptr<WatchQueue> queue = held.lock();
+    if (!queue) continue;
+    const bool is_awaited = std::ranges::count(awaited_, queue) > 0;
+    if (is_awaited) queue->trim(0);
+    visit(*queue, is_awaited ? queue->take().lost : 0);
+  }
 }
 
 void Watchers::tell(const Removal& removal, const Node* node) {
@@ -67,6 +95,7 @@ void Watchers::tell(const Removal& removal, const Node* node) {
 
 void Watchers::trim() {
   constexpr std::size_t kMostBytes = 4U << 20U;
+  if (!awaited_.empty() && Clock::now() > awaited_until_) awaited_.clear();
   std::erase_if(queues_, [](const auto& held) { return held.expired(); });
   for (const auto& held : queues_) {
     if (const auto queue = held.lock()) queue->trim(kMostBytes / queues_.size());

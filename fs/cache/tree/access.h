@@ -18,6 +18,10 @@ class Access {
  public:
   Access(const Tree& tree, std::optional<User> user, std::string_view top = {});
 
+  [[nodiscard]] const std::optional<User>& user() const { return user_; }
+  [[nodiscard]] const std::string& path() const { return top_; }
+  bool operator==(const Access&) const = default;
+
   [[nodiscard]] bool is_restricted() const { return user_.has_value(); }
   // Whether the user may look the path up.
   [[nodiscard]] bool may_reach() const { return may_learn(top_); }

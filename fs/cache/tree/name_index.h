@@ -22,6 +22,10 @@ class NameIndex {
 
   // False if the name is taken.
   bool insert(Link& link) { return tables_[table_of(key_of(&link))].insert(&link).second; }
+  // Growing a table reads each of its links again.
+  void reserve(std::size_t names) {
+    for (Table& table : tables_) table.reserve(names / tables_.size());
+  }
   void erase(Link& link) { tables_[table_of(key_of(&link))].erase(&link); }
 
  private:

@@ -36,6 +36,7 @@ class Tree {
   void set_target(Node& symlink, std::string_view target);
   // Gives the node a name as the store recorded it. False if the name is taken.
   bool restore(Place place, Node& node);
+  void expect_names(std::size_t count) { names_.reserve(count); }
   // Lets a node without a name be found by its number, until it is collected.
   void index(Node& node);
   // These two let a listing go on that another daemon began.

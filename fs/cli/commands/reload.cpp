@@ -20,7 +20,7 @@ std::string warning_of(RunningCache& cache, const handover::Changes& changes) {
         {now.rules.user_rules, now.rules.default_rules.empty() ? kOff : kOn},
         {changes.rules, changes.has_default_rules ? kOn : kOff});
   };
-  return cache.gather({control::Verb::kImport})
+  return cache.gather({control::Verb::kRules})
       .and_then(control::decode_import_terms)
       .map(compare)
       .value_or("");

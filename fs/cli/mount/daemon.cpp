@@ -130,6 +130,7 @@ Result<> take_over_and_serve(Daemon& daemon, const control::Channel& old,
   });
   state->files.clear();
   if (!started) return {};  // the old daemon reports it
+  let_heap_shrink();
   (void)handover::receive(old.descriptor());
   open_log(log, settings);
   spdlog::info("lrufs {} (pid {}) took over", LRUFS_VERSION, ::getpid());
@@ -154,8 +155,12 @@ Result<> resume_serving(Descriptor socket) {
     return end_with(recover_and_serve(daemon, *first, *terms), daemon);
   }
   const control::Channel old(std::move(socket));
-  if (!handover::answer_step(old, [&] { return settings.and_then(require_writable_log); }))
-    return {};
+  const auto get_ready = [&] {
+    return settings.and_then(require_writable_log).map([&] {
+      grow_heap_for(records::last<handover::Size>(bytes).value_or(handover::Size{}).inodes);
+    });
+  };
+  if (!handover::answer_step(old, get_ready)) return {};
   return end_with(take_over_and_serve(daemon, old, *terms), daemon);
 }
 

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <vector>
 
 namespace lrufs::cli {
 namespace {
@@ -50,9 +51,21 @@ void prepare_process() {
   // It also frees and takes buffers of megabytes all the time. Given back to the kernel, each would
   // have to be faulted in again.
   ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  let_heap_shrink();
   // With an arena for each thread, what one has freed would be of no use to the others.
   ::mallopt(M_ARENA_MAX, 1);
+}
+
+void grow_heap_for(std::uint64_t inodes) {
+  constexpr std::uint64_t kLeastForInode = 256;
+  constexpr std::size_t kPiece = 1U << 20U;
+  ::mallopt(M_TRIM_THRESHOLD, -1);
+  std::vector<std::vector<char>> pieces(inodes * kLeastForInode / kPiece);
+  for (std::vector<char>& piece : pieces) piece.resize(kPiece);
+}
+
+void let_heap_shrink() {
+  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
 void request_stop() {

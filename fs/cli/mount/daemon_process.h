@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "fs/cli/mount/log.h"
@@ -11,6 +12,11 @@ namespace lrufs::cli {
 
 // From then on SIGTERM, SIGINT and SIGHUP call `request_stop`.
 void prepare_process();
+
+// Has the kernel hand over the memory for so many inodes now, and not page by page while they are
+// loaded. The heap does not shrink until `let_heap_shrink`.
+void grow_heap_for(std::uint64_t inodes);
+void let_heap_shrink();
 
 // Safe from any thread, and from a signal handler.
 void request_stop();

@@ -114,6 +114,7 @@ class Reloads {
     const Result<cache::Stats> stats = daemon.filesystem->admin().stats();
     if (!stats) return fail(stats.error());
     if (stats->fault) return fail(EIO, *stats->fault);
+    records::append(bytes, handover::Size{stats->inodes});
     return open_program(*changes)
         .and_then([&](const Descriptor& program) {
           return handover::Successor::start(program, terms_ + bytes,

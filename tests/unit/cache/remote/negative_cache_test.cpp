@@ -21,6 +21,22 @@ TEST(RemovedNamesTest, ItHasEveryNameThatWasAddedAndHardlyAnyOther) {
   EXPECT_LE(mistaken, 1);
 }
 
+TEST(RemovedNamesTest, WhatItSavesIsBoundedAndHasEveryName) {
+  constexpr int kNames = 50'000;
+  const auto hash = [](int number) { return hash_of({}, std::to_string(number)); };
+  RemovedNames removed;
+  for (int i = 0; i < kNames; ++i) removed.add(hash(i));
+  std::string state;
+  removed.save(state);
+  EXPECT_LT(state.size(), 9U << 20U);
+  RemovedNames restored;
+  restored.restore(state);
+  int found = 0;
+  for (int i = 0; i < kNames; ++i) found += restored.has(hash(i)) ? 1 : 0;
+  EXPECT_EQ(found, kNames);
+  EXPECT_FALSE(restored.has(hash(kNames)));
+}
+
 TEST(FailedDownloadsTest, DamageHoldsForOneVersionAndOtherFailuresForThePath) {
   FailedDownloads failures;
   failures.add("damaged", 1, EBADMSG);
