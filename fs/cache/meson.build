@@ -28,6 +28,7 @@ cache_lib = static_library(
   'evict/limit_check.cpp',
   'evict/marks.cpp',
   'evict/protection.cpp',
+  'evict/quota_links.cpp',
   'evict/remover.cpp',
   'file/close_classifier.cpp',
   'file/file_io.cpp',

@@ -52,7 +52,7 @@ struct Parts {
   // entry
   Entries entries{tree.root().directory()};
   Accounts accounts{entries};
-  Tiers tiers{{rules, tree.root().directory(), entries, accounts, dirty}, settings.policy};
+  Tiers tiers{{tree.root().directory(), entries, accounts, dirty}, settings.policy};
   LruOrder order{entries, dirty, tiers};
   Stems stems{entries, dirty};
   Dependencies dependencies{kernel, tree, order, config.mount_point};

@@ -180,7 +180,8 @@ class StatsPage {
 
   [[nodiscard]] std::string size_curve() const {
     const policy::Limits& limits = stats_.limits;
-    if (limits.max_size == policy::kUnlimited && limits.max_entries == policy::kUnlimited) {
+    if (stats_.policy != policy::Policy::kLru ||
+        (limits.max_size == policy::kUnlimited && limits.max_entries == policy::kUnlimited)) {
       return {};
     }
     std::string text = '\n' + paint(kBold, "Estimated hit rate at other sizes") + '\n';
@@ -196,15 +197,18 @@ class StatsPage {
     return text;
   }
 
+  // Of a table whose rows begin with a narrow bar.
+  [[nodiscard]] std::string heading(std::string_view columns) const {
+    const std::string indent(style_ == Style::kPlain ? 2 : 3 + kNarrowBar, ' ');
+    return '\n' + indent + paint(kBold, columns) + '\n';
+  }
+
   // The name comes last, as only a terminal knows how wide it is.
   [[nodiscard]] std::string folders() const {
     if (stats_.folders.empty()) return {};
     constexpr std::string_view kColumns = "{:>10} {:>9} {:>8} {:>9} {:>7}  {}";
-    const std::string indent(style_ == Style::kPlain ? 2 : 3 + kNarrowBar, ' ');
-    std::string text = '\n' + indent +
-                       paint(kBold, fmt::format(kColumns, "SIZE", "ENTRIES", "HIT RATE", "EVICTED",
-                                                "OLDEST", "FOLDER")) +
-                       '\n';
+    std::string text = heading(
+        fmt::format(kColumns, "SIZE", "ENTRIES", "HIT RATE", "EVICTED", "OLDEST", "FOLDER"));
     const std::size_t shown = std::min(stats_.folders.size(), kFoldersShown);
     for (std::size_t index = 0; index < shown; ++index) {
       const cache::FolderStats& folder = stats_.folders[index];
@@ -226,11 +230,8 @@ class StatsPage {
   [[nodiscard]] std::string quotas() const {
     if (stats_.quota_count == 0) return {};
     constexpr std::string_view kColumns = "{:>4} {:>10} {:>10} {:>8} {:>9}  {}";
-    const std::string indent(style_ == Style::kPlain ? 2 : 3 + kNarrowBar, ' ');
-    std::string text = '\n' + indent +
-                       paint(kBold, fmt::format(kColumns, "FILL", "SIZE", "QUOTA", "HIT RATE",
-                                                "EVICTED", "FOLDER")) +
-                       '\n';
+    std::string text =
+        heading(fmt::format(kColumns, "FILL", "SIZE", "QUOTA", "HIT RATE", "EVICTED", "FOLDER"));
     const std::size_t shown = std::min(stats_.quotas.size(), kQuotasShown);
     for (const cache::QuotaStats& quota : std::span(stats_.quotas).first(shown)) {
       const double fill = share(quota.size, quota.max_size);

@@ -58,6 +58,14 @@ TEST_F(SeveralNames, AnAtomicOneDoesNotCostAPinnedFileItsLife) {
   EXPECT_EQ(cache_.files(), (Names{"db", "x.atomic"}));
 }
 
+TEST_F(SeveralNames, AnAtomicOneUnderAQuotaDoesNotCostAKeptFileItsLife) {
+  job("mkdir quota; echo >x.key; ln x.key quota/x.atomic");
+  Process editor = hanging_writer(cache_ / "x.key", O_RDWR, "x");
+  editor.kill();
+  editor.wait();
+  EXPECT_EQ(cache_.files(), (Names{"x.key", "quota/x.atomic"}));
+}
+
 TEST_F(SeveralNames, FileThatIsLostTakesEachOfItsFoldersAlong) {
   job("mkdir a b group; echo >a/w; ln a/w b; ln a/w group; for d in a b group; do echo >$d/x; "
       "done");

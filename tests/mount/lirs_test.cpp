@@ -126,6 +126,20 @@ TEST(Lirs, AFileThatItsWriterHasJustClosedOutlastsAnotherProcessesWrites) {
   EXPECT_EQ(job.out, "1") << job;
 }
 
+// A default rule names the first file of such a pair, as pip writes it, and not the second.
+TEST(Lirs, AllFilesOfAKnownToolsResultOutlastOlderEntries) {
+  const Mount cache(under_lirs(half_a_loop()));
+  put_fillers(cache, 50);
+  Args parts;
+  for (const char digit : {'1', '2', '3'}) {
+    parts.push_back("http-v2/a/b/c/d/e/" + std::string(56, digit));
+    parts.push_back(parts.back() + ".body");
+  }
+  put_each(cache, parts);
+  put_each(cache, numbered("later", 3));
+  EXPECT_THAT(cache.files(), testing::IsSupersetOf(parts));
+}
+
 TEST(Lirs, PassesOverOpenEntriesOfBothTiers) {
   const Mount cache(under_lirs({"--max-size", "4B"}));
   put_each(cache, {"a", "b", "c", "d"});
@@ -164,6 +178,13 @@ TEST(Lirs, StatsUnderLruSayWhenItWouldHitMuchMore) {
   EXPECT_THAT(cache.command("stats").out, testing::Not(testing::HasSubstr("--policy")));
   hits_in_fourth_epoch(cache, numbered("shard", kLoop));
   EXPECT_THAT(cache.command("stats").out, testing::HasSubstr("with --policy lirs"));
+}
+
+TEST(Lirs, StatsHaveNoEstimateForOtherSizes) {
+  const Mount cache(under_lirs(half_a_loop()));
+  hits_in_fourth_epoch(cache, numbered("hot", 40));
+  EXPECT_TRUE(cache.stats().at("size_curve").empty());
+  EXPECT_THAT(cache.command("stats").out, testing::Not(testing::HasSubstr("other sizes")));
 }
 
 TEST(Lirs, AnUnknownPolicyIsRefusedWithTheKnownOnes) {

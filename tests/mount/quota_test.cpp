@@ -75,6 +75,89 @@ TEST(Quota, HoldsThroughRenamesAndLinks) {
   EXPECT_TRUE(eventually([&] { return cache.files() == left; }));
 }
 
+TEST(Quota, CountsAnUnlinkedFileUntilItsLastClose) {
+  const Mount cache({"--quota", "/q/=4B"});
+  put_each(cache, {"q/sub/open"}, 3);
+  Descriptor open = open_file(cache / "q/sub/open", O_WRONLY | O_APPEND);
+  ASSERT_EQ(erase(cache / "q/sub/open"), 0);
+  ASSERT_TRUE(std::filesystem::remove(cache / "q/sub"));
+  EXPECT_EQ(cache.try_put("q/new", "12"), ENOSPC);
+  EXPECT_EQ(write_all(open, "12"), EFBIG);
+  open.reset();
+  EXPECT_TRUE(eventually([&] { return cache.try_put("q/new", "1234") == 0; }));
+}
+
+TEST(Quota, PassesAnUnlinkedFileToTheOuterOneWhenItsFolderIsRemoved) {
+  const Mount cache({"--quota", "q/=4B"});
+  put_each(cache, {"q/q/open"}, 3);
+  const Descriptor open = open_file(cache / "q/q/open", O_RDONLY);
+  ASSERT_EQ(erase(cache / "q/q/open"), 0);
+  ASSERT_TRUE(std::filesystem::remove(cache / "q/q"));
+  EXPECT_EQ(cache.try_put("q/new", "12"), ENOSPC);
+  ASSERT_TRUE(std::filesystem::remove(cache / "q"));
+  EXPECT_EQ(cache.try_put("q/new", "1234"), 0);
+  EXPECT_EQ(cache.stat("size"), 7);
+}
+
+TEST(Quota, BoundsFilesThatWereMadeWithoutAName) {
+  const Mount cache({"--max-size", "10B", "--quota", "/*/=4B"});
+  put_each(cache, {"b/others"}, 4);
+  make_folder(cache / "a");
+  std::vector<Descriptor> files;
+  for (int count = 0; count < 4; ++count) {
+    files.emplace_back(::open((cache / "a").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
+    if (!files.back() && errno == EOPNOTSUPP) GTEST_SKIP() << "FUSE has O_TMPFILE from Linux 6.1";
+  }
+  EXPECT_EQ(write_all(files[0], "12345"), EFBIG);
+  EXPECT_EQ(write_all(files[1], "1234"), 0);
+  EXPECT_EQ(write_all(files[2], "1234"), 0);  // what is not counted yet may be as much again
+  EXPECT_EQ(write_all(files[3], "1"), ENOSPC);
+  EXPECT_EQ(cache.files(), Names{"b/others"});
+}
+
+TEST(Quota, CountsAFileThatIsKeptElsewhereAndEvictsOnlyItsOwnNameOfIt) {
+  Mount cache({"--quota", "/q/=2B", "--keep", "/kept/"});
+  put_each(cache, {"q/out", "kept/in"});
+  ASSERT_EQ(hard_link(cache / "q/out", cache / "kept/out"), 0);
+  ASSERT_EQ(hard_link(cache / "kept/in", cache / "q/in"), 0);
+  cache.remount();
+  put_each(cache, {"q/1"});
+  EXPECT_EQ(cache.files(), (Names{"kept/in", "kept/out", "q/in", "q/1"}));
+  ASSERT_TRUE(cache.command("clear").ok());
+  EXPECT_EQ(cache.files(), (Names{"kept/in", "kept/out"}));
+}
+
+TEST(Quota, LetsNoRenameGiveAFileNamesUnderTwo) {
+  const Mount cache({"--quota", "/q*/=9B"});
+  put_each(cache, {"q1/file", "q1/both/a", "q2/other"});
+  for (const char* name : {"outside", "q1/links/deep/file", "q1/both/b"}) {
+    make_folder((cache / name).parent_path());
+  }
+  ASSERT_EQ(hard_link(cache / "q1/file", cache / "outside"), 0);
+  ASSERT_EQ(hard_link(cache / "q1/file", cache / "q1/links/deep/file"), 0);
+  ASSERT_EQ(hard_link(cache / "q1/both/a", cache / "q1/both/b"), 0);
+  EXPECT_EQ(move(cache / "q1/file", cache / "q2/file"), EXDEV);
+  EXPECT_EQ(move(cache / "q1/links", cache / "q2/links"), EXDEV);
+  EXPECT_EQ(move(cache / "q1/links", cache / "q3"), EXDEV);
+  EXPECT_EQ(move(cache / "q1/links", cache / "links"), 0);
+  EXPECT_EQ(move(cache / "links", cache / "q2/links"), EXDEV);
+  EXPECT_EQ(move(cache / "links", cache / "q1/links"), 0);
+  EXPECT_EQ(move(cache / "q1/both", cache / "q2/both"), 0);
+  EXPECT_EQ(move(cache / "q1", cache / "q3"), 0);
+}
+
+TEST(Quota, RefusesAFolderThatItCouldNotEvictDownToSize) {
+  const Mount cache({"--quota", "/q/=2B", "--keep", "/q/kept/"});
+  put_each(cache, {"files/1", "files/2", "files/3"});
+  make_folder(cache / "q");
+  make_folder(cache / "links");
+  for (const char* name : {"1", "2", "3"}) {
+    ASSERT_EQ(hard_link(cache / "files" / name, cache / "links" / name), 0);
+  }
+  EXPECT_EQ(move(cache / "files", cache / "q/kept"), EFBIG);
+  EXPECT_EQ(move(cache / "links", cache / "q/kept"), EFBIG);
+}
+
 TEST(Quota, AppliesToAFolderThatIsRenamedToMatch) {
   const Mount cache({"--quota", "/q/=2B"});
   put_each(cache, {"plain/1", "plain/2", "plain/3"});

@@ -28,6 +28,19 @@ void Accounts::close(Directory& folder) {
   folder.has_account = folder.has_quota = false;
 }
 
+void Accounts::note_place(Node& node, const Container* container) {
+  if (node.container != nullptr) unnamed_.erase({node.container->item.number, node.number});
+  if (container != nullptr && node.is_unnamed_file() && container->item.number != store::kRootInode) {
+    unnamed_[{container->item.number, node.number}] = &node;
+  }
+}
+
+Node* Accounts::unnamed_in(const Directory& folder) const {
+  const auto found = unnamed_.lower_bound({folder.item.number, InodeNumber{}});
+  return found != unnamed_.end() && found->first.first == folder.item.number ? found->second
+                                                                             : nullptr;
+}
+
 Directory* Accounts::quota_at(Directory* folder) {
   while (folder != nullptr && !folder->has_quota) folder = folder->parent();
   return folder;

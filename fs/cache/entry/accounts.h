@@ -3,6 +3,7 @@
 #include <absl/container/btree_map.h>
 
 #include <cstdint>
+#include <utility>
 
 #include "fs/cache/api/stats.h"
 #include "fs/cache/entry/entries.h"
@@ -34,8 +35,15 @@ class Accounts {
   [[nodiscard]] std::uint64_t own_quota(const Directory& folder) const;
   void close(Directory& folder);
 
+  // Call before a node moves into `container`, or has lost or got its only name there.
+  void note_place(Node& node, const Container* container);
+  // One of the open files without a name that count toward this folder's quota, or null.
+  [[nodiscard]] Node* unnamed_in(const Directory& folder) const;
+
   // The innermost folder with a quota that is `folder` or above it, or null.
   static Directory* quota_at(Directory* folder);
+  // The next one further out, or null.
+  static Directory* next_quota(const Directory& folder) { return quota_at(folder.parent()); }
   // Of the root, or of a folder with a quota.
   [[nodiscard]] policy::Limits limits_of(const Directory& folder) const;
   [[nodiscard]] policy::Budget budget_of(Directory& folder) const;
@@ -45,6 +53,7 @@ class Accounts {
 
   Entries& entries_;
   Table accounts_;
+  absl::btree_map<std::pair<InodeNumber, InodeNumber>, Node*> unnamed_;  // by folder and file
 };
 
 }  // namespace lrufs::cache

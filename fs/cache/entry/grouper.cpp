@@ -12,6 +12,12 @@ void note_kept_name(Directory& folder) {
   }
 }
 
+void note_linked_name(Directory& folder) {
+  for (Directory* at = &folder; at != nullptr && !at->had_linked_name; at = at->parent()) {
+    at->had_linked_name = true;
+  }
+}
+
 }  // namespace
 
 Grouper::Grouper(const Deps& deps) : deps_(deps) {
@@ -61,12 +67,21 @@ void Grouper::place(Link& link) {
 }
 
 void Grouper::place_unlinked(Node& node) {
-  const bool lasts = node.open_file() != nullptr || node.links != nullptr;
-  move(node, lasts ? &deps_.tree.root().directory() : nullptr);
   deps_.dependencies.assign(node, {});
-  if (!node.is_directory()) return;
+  const bool lasts = node.open_file() != nullptr || node.links != nullptr;
+  if (lasts) return place_unnamed(node, folder_of(node));
+  if (!node.is_directory()) return move(node, nullptr);
+  while (Node* file = deps_.accounts.unnamed_in(node.directory())) {
+    place_unnamed(*file, folder_of(node));
+  }
+  move(node, nullptr);
   deps_.accounts.close(node.directory());
   deps_.inference.forget(node.directory());
+}
+
+void Grouper::place_unnamed(Node& file, Directory* folder) {
+  Directory* quota = Accounts::quota_at(folder);
+  move(file, quota != nullptr ? quota : &deps_.tree.root().directory());
 }
 
 void Grouper::pin_name(Link& link) {
@@ -145,6 +160,10 @@ void Grouper::place_file(Link& link) {
   }
   node.sidecar = verdict.sidecar || (has_others && node.sidecar);
   split_for(link.parent->directory(), verdict);
+  if (has_others) {
+    note_linked_name(link.parent->directory());
+    note_linked_name(node.parent()->directory());
+  }
 
   const auto former = static_cast<unsigned>(link.claim);
   link.claim = placement.claim & 0xfU;
@@ -178,10 +197,12 @@ void Grouper::place_directory(Link& link) {
     directory.is_group = in_group && !parent.in_group;
     directory.in_group = in_group;
     directory.is_split = verdict.split.has_value();
+    directory.of_known_tool = false;
     node.kept = verdict.keep && !deps_.inference.overrides_keep(parent, verdict.keep);
   });
   move(node, &parent);
   if (directory.had_kept_name) note_kept_name(parent);
+  if (directory.had_linked_name) note_linked_name(parent);
   deps_.accounts.review(directory, verdict.quota ? verdict.quota_size : policy::kUnlimited);
 
   const bool in_users_group = parent.in_group ? parent.kind == FolderKind::kSplitByRule
@@ -227,6 +248,7 @@ void Grouper::move_home(Node& node, const Placement& placement) {
 
 // What leaves a group or a stem takes its place in the order along.
 void Grouper::move(Node& node, Container* container) {
+  deps_.accounts.note_place(node, container);
   Container* former = node.container;
   if (former == container) return;
   const Item* entry = former != nullptr && node.has_name() ? rule_entry_of(former->item) : nullptr;
@@ -238,6 +260,9 @@ void Grouper::move(Node& node, Container* container) {
 void Grouper::split_for(Directory& folder, const policy::FileVerdict& verdict) {
   const policy::Rules& rules = deps_.rules;
   if (rules.is_users(verdict.split)) split_despite_markers(folder);
+  if (rules.is_default(verdict.share) || (rules.is_default(verdict.split) && !verdict.stem)) {
+    folder.of_known_tool = true;
+  }
   if (rules.splits_folder(verdict)) deps_.inference.split(folder, FolderKind::kSplitByRule);
 }
 

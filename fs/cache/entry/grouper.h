@@ -28,11 +28,12 @@ class Grouper {
     FolderInference& inference;
   };
 
-  // The bits of a claim.
+  // The bits of a claim. A kept name can yield to a quota, since it outlasts the eviction of
+  // another.
   static constexpr unsigned kInStem = 1;
   static constexpr unsigned kInGroup = 2;
-  static constexpr unsigned kInQuota = 4;
-  static constexpr unsigned kKept = 8;
+  static constexpr unsigned kKept = 4;
+  static constexpr unsigned kInQuota = 8;
   static constexpr unsigned kPinned = 15;
 
   explicit Grouper(const Deps& deps);
@@ -47,6 +48,8 @@ class Grouper {
   void place(Link& link);
   // Call when a node without a name is opened or closed. An evicted file counts as one.
   void place_unlinked(Node& node);
+  // Makes an open file without a name count toward the quotas at and above `folder`, if any.
+  void place_unnamed(Node& file, Directory* folder);
   void set_pin(Node& node, bool pinned);
   // Pins a file by this one of its names.
   void pin_name(Link& link);

@@ -29,6 +29,18 @@ bool is_being_filled(const Item& item) {
          !folder->is_split;
 }
 
+// The main tier is in exact order of use, which `pointer` and `tether` rules rely on. So do the
+// known tools, which expect a result to last until the end of the build that wrote it. That
+// holds for all files in their folders, since a rule may name only one part of a result.
+bool needs_lru(const Item& item) {
+  const Node* node = as_node(item);
+  if (node == nullptr || node->links == nullptr) return false;
+  if (node->has_dependency) return true;
+  const Directory& folder = node->parent()->directory();
+  return folder.of_known_tool &&
+         (node->shared || (folder.kind == FolderKind::kSplitByRule && !above(item)->is_stem));
+}
+
 }  // namespace
 
 Tiers::Tiers(const Deps& deps, policy::Policy policy)
@@ -160,7 +172,7 @@ policy::Occupancy Tiers::occupancy_of(Directory& folder) const {
 
 Directory* Tiers::limiting(const Item& item) const {
   if (item.container == nullptr) return nullptr;
-  Directory* quota = Accounts::quota_at(as_directory(*above(item)));
+  Directory* quota = Accounts::quota_at(folder_of(item));
   return quota != nullptr ? quota : &deps_.root;
 }
 
@@ -170,19 +182,6 @@ bool Tiers::has_room_for(const Item& entry) const {
     if (!replacement_->has_room(occupancy_of(*folder), size)) return false;
   }
   return true;
-}
-
-// The main tier is in exact order of use, which `pointer` and `tether` rules rely on. So do the
-// known tools, which expect a result to last until the end of the build that wrote it.
-bool Tiers::needs_lru(const Item& item) const {
-  const Node* node = as_node(item);
-  if (node == nullptr || node->links == nullptr) return false;
-  if (node->has_dependency) return true;
-  const Directory& folder = node->parent()->directory();
-  if (!node->shared && (folder.kind != FolderKind::kSplitByRule || above(item)->is_stem))
-    return false;
-  const policy::FileVerdict verdict = deps_.rules.file(folder.scope, node->links->name());
-  return deps_.rules.is_default(verdict.share) || deps_.rules.is_default(verdict.split);
 }
 
 // A search of the collections that leaves out whatever ranks behind the best so far.

@@ -10,7 +10,6 @@
 #include "fs/cache/entry/recent_writes.h"
 #include "fs/cache/tree/dirty_nodes.h"
 #include "policy/replacement.h"
-#include "policy/rules.h"
 
 namespace lrufs::cache {
 
@@ -19,7 +18,6 @@ namespace lrufs::cache {
 class Tiers {
  public:
   struct Deps {
-    const policy::Rules& rules;
     Directory& root;
     Entries& entries;
     Accounts& accounts;
@@ -63,7 +61,6 @@ class Tiers {
   // The innermost folder with limits above the item, or null if that is the root.
   [[nodiscard]] Directory* limiting(const Item& item) const;
   [[nodiscard]] bool has_room_for(const Item& entry) const;
-  [[nodiscard]] bool needs_lru(const Item& item) const;
   [[nodiscard]] Item* first_finished_on_probation(const Directory& folder,
                                                   IsUnfinished is_unfinished) const;
   [[nodiscard]] std::uint64_t oldest_rival_use(const Item& entry) const;

@@ -8,7 +8,7 @@ namespace lrufs::cache {
 namespace {
 
 bool is_file_entry(const Node& node) {
-  return node.links != nullptr && !node.evicted && (node.is_file() || node.is_symlink());
+  return !node.is_unnamed_file() && (node.is_file() || node.is_symlink());
 }
 
 bool is_rule_entry(const Item& item) {
@@ -18,6 +18,7 @@ bool is_rule_entry(const Item& item) {
 }
 
 Item* outermost(Item& item, bool (*matches)(const Item&)) {
+  if (const Node* node = as_node(item); node != nullptr && node->is_unnamed_file()) return nullptr;
   Item* found = nullptr;
   for (Item* at = &item; at != nullptr; at = above(*at)) {
     if (matches(*at)) found = at;
@@ -76,6 +77,12 @@ bool is_entry(const Item& item) {
   if (is_rule_entry(item)) return true;
   const Directory* directory = as_directory(item);
   return directory != nullptr && directory->sums.total.entries > 0 && is_whole(*directory);
+}
+
+Directory* folder_of(const Item& item) {
+  const Item* outer = above(item);
+  if (outer != nullptr && outer->is_stem) outer = above(*outer);
+  return outer != nullptr ? as_directory(*outer) : nullptr;
 }
 
 Item* entry_of(Item& item) {

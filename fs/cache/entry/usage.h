@@ -14,7 +14,10 @@ bool is_whole(const Directory& directory);
 // Whether the item would be an entry if it were in no other.
 bool is_entry(const Item& item);
 
-// The entry that the item is or is in, or null.
+// The directory whose sums have the item, or null. An open file without a name has one too.
+Directory* folder_of(const Item& item);
+
+// The entry that the item is or is in, or null. A file without a name is in none.
 Item* entry_of(Item& item);
 // The same without whole folders: what --max-entry-size bounds.
 Item* rule_entry_of(Item& item);

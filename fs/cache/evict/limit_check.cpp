@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include "fs/cache/evict/quota_links.h"
 #include "fs/cache/tree/open_file.h"
 #include "fs/util/clock.h"
 
@@ -14,16 +15,18 @@ Refusal no_room(std::uint64_t size) {
   return {Cause::kNoRoom, size, "open and kept entries leave no room" + what};
 }
 
-Directory* next_quota(const Directory& folder) {
-  return Accounts::quota_at(folder.parent());
-}
-
 Directory* first_quota(Node* folder) {
   return folder != nullptr ? Accounts::quota_at(&folder->directory()) : nullptr;
 }
 
 std::uint64_t bytes_in(const Item* item) {
   return item != nullptr ? share_of(*item).total.bytes : 0;
+}
+
+// What could be evicted anyway makes no more room by being replaced, and what is open stays.
+std::uint64_t room_released(const Node* replaced, const Item* entry) {
+  if (replaced == nullptr || replaced->open_file() != nullptr) return 0;
+  return entry != nullptr ? bytes_in(replaced) : share_of(*replaced).held.bytes;
 }
 
 }  // namespace
@@ -37,7 +40,8 @@ int Refusal::code() const {
 template <typename Fits>
 bool LimitCheck::has_room(Node* folder, const policy::Usage& more, Fits fits) {
   const auto holds_for_all = [&](const auto& test) {
-    for (Directory* quota = first_quota(folder); quota != nullptr; quota = next_quota(*quota)) {
+    for (Directory* quota = first_quota(folder); quota != nullptr;
+         quota = Accounts::next_quota(*quota)) {
       if (!test(deps_.accounts.budget_of(*quota))) return false;
     }
     return test(deps_.entries.budget());
@@ -57,14 +61,16 @@ std::optional<Refusal> LimitCheck::growth(Node& file, std::uint64_t size) {
   if (size <= file.bytes()) return std::nullopt;
   const std::uint64_t more = size - file.bytes();
   const Item* entry = rule_entry_of(file);
-  if (auto refusal = entry_size(file.parent(), bytes_in(entry ? entry : &file), more)) {
+  const Directory* home = folder_of(file);
+  Node* folder = home != nullptr ? &home->node() : nullptr;
+  if (auto refusal = entry_size(folder, bytes_in(entry ? entry : &file), more)) {
     return refusal;
   }
   const std::uint64_t pending = share_of(file).uncounted.bytes;
   const auto fits = [&](const policy::Budget& budget) {
     return budget.allows_growth(pending, more);
   };
-  if (has_room(file.parent(), {.bytes = more}, fits)) return std::nullopt;
+  if (has_room(folder, {.bytes = more}, fits)) return std::nullopt;
   return no_room(size);
 }
 
@@ -98,7 +104,8 @@ std::optional<Refusal> LimitCheck::new_name(Place place, mode_t mode) {
   return no_room(0);
 }
 
-std::optional<Refusal> LimitCheck::arrival(Node& node, Place place, Node* replaced) {
+std::optional<Refusal> LimitCheck::arrival(Node& node, Place place, Node* replaced,
+                                           std::uint64_t linked) {
   const std::uint64_t bytes = bytes_in(&node);
   const std::uint64_t freed = bytes_in(replaced);
   const bool in_group = place.parent.directory().in_group;
@@ -114,15 +121,11 @@ std::optional<Refusal> LimitCheck::arrival(Node& node, Place place, Node* replac
     refusal = entry_size(&place.parent, bytes_in(entry) - (replaces_member ? freed : 0), bytes);
   }
 
-  // A whole folder comes as one entry, and the files of a collection may push each other out.
-  const Sums share = share_of(node);
-  const bool is_one = entry != nullptr || is_entry(node);
-  const std::uint64_t needed = is_one ? bytes : share.held.bytes;
-  // What could be evicted anyway makes no more room by being replaced.
-  const std::uint64_t released =
-      replaced != nullptr && entry == nullptr ? share_of(*replaced).held.bytes : freed;
+  if (!place.parent.directory().in_quota) return refusal;
+  const std::uint64_t needed = entry != nullptr ? bytes + linked : room_needed(node, place, linked);
+  const std::uint64_t released = room_released(replaced, entry);
   for (Directory* quota = first_quota(&place.parent); quota != nullptr && !refusal;
-       quota = next_quota(*quota)) {
+       quota = Accounts::next_quota(*quota)) {
     if (is_within(node, quota->node())) break;
     const policy::Budget budget = deps_.accounts.budget_of(*quota);
     if (needed > budget.limits.max_size) return entry_size(&quota->node(), 0, needed);
@@ -130,6 +133,27 @@ std::optional<Refusal> LimitCheck::arrival(Node& node, Place place, Node* replac
       refusal = no_room(needed);
   }
   return refusal;
+}
+
+std::optional<std::uint64_t> LimitCheck::linked_bytes(const Node& node, const Link* leaving,
+                                                      Place place) {
+  Directory& parent = place.parent.directory();
+  const Directory* quota = Accounts::quota_at(&parent);
+  if (!node.is_directory()) {
+    const bool stays = leaving != nullptr && leaving->parent == &place.parent;
+    if (quota != nullptr && !stays && would_span_quotas(node, leaving, *quota)) return std::nullopt;
+    return 0;
+  }
+  Directory& folder = node.directory();
+  if (!folder.had_linked_name) return 0;
+  std::uint64_t limit = deps_.accounts.own_quota(folder);
+  if (limit == 0) {
+    const policy::DirectoryVerdict verdict = deps_.rules.directory(parent.scope, place.name);
+    limit = verdict.quota ? verdict.quota_size : policy::kUnlimited;
+  }
+  if (limit != policy::kUnlimited) quota = &folder;
+  if (quota == nullptr || quota == Accounts::quota_at(&folder)) return 0;
+  return bytes_linked_into(folder, *quota);
 }
 
 std::optional<Refusal> LimitCheck::new_file(Place place, std::uint64_t size) {
@@ -164,13 +188,26 @@ std::optional<Refusal> LimitCheck::entry_size(Node* folder, std::uint64_t presen
     return too_large(Cause::kTooLarge, has_own_limit ? "--max-entry-size" : "--max-size",
                      budget.limits.entry_limit());
   }
-  for (Directory* quota = first_quota(folder); quota != nullptr; quota = next_quota(*quota)) {
+  for (Directory* quota = first_quota(folder); quota != nullptr;
+       quota = Accounts::next_quota(*quota)) {
     const std::uint64_t limit = deps_.accounts.of(*quota).quota();
     if (more > 0 && present + more > limit) {
       return too_large(Cause::kOverQuota, "the quota of " + path_of(quota->node()), limit);
     }
   }
   return std::nullopt;
+}
+
+// The files of a collection may push each other out, unless they will be kept or be one entry.
+std::uint64_t LimitCheck::room_needed(Node& node, Place place, std::uint64_t linked) {
+  const Sums share = share_of(node);
+  if (!node.is_directory()) return share.total.bytes;
+  Directory& parent = place.parent.directory();
+  const policy::DirectoryVerdict verdict = deps_.rules.directory(parent.scope, place.name);
+  const bool is_one = verdict.group || is_whole(node.directory()) || is_entry(node) ||
+                      value_around(parent) != nullptr;
+  const bool stays = verdict.keep || place.parent.pinned || is_beneath_pin(place.parent);
+  return is_one || stays ? share.total.bytes + linked : share.held.bytes;
 }
 
 // The bytes of the largest group that the directory would make, or hold, under that name. It looks

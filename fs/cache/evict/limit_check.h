@@ -39,8 +39,12 @@ class LimitCheck {
   std::optional<Refusal> counting(Node& file);
   // For a node of this type, or for another name of a file if `mode` is 0.
   std::optional<Refusal> new_name(Place place, mode_t mode);
-  // For a node that is to have this name, in place of `replaced` if that is not null.
-  std::optional<Refusal> arrival(Node& node, Place place, Node* replaced);
+  // For a node that is to have this name, in place of `replaced` if that is not null. `linked` is
+  // what `linked_bytes` gave.
+  std::optional<Refusal> arrival(Node& node, Place place, Node* replaced, std::uint64_t linked);
+  // What hard links beneath the node would add to its bytes under the quota of that name. None if a
+  // file would have names under two quotas. `leaving` is the name that a rename takes away.
+  std::optional<std::uint64_t> linked_bytes(const Node& node, const Link* leaving, Place place);
   // For a file that is fetched, and counted at once.
   std::optional<Refusal> new_file(Place place, std::uint64_t size);
 
@@ -54,6 +58,9 @@ class LimitCheck {
   bool has_room(Node* folder, const policy::Usage& more, Fits fits);
   [[nodiscard]] std::optional<Refusal> entry_size(Node* folder, std::uint64_t present,
                                                   std::uint64_t more) const;
+  // The bytes that a quota must have room for at once if the node gets this name, outside any group
+  // or stem.
+  std::uint64_t room_needed(Node& node, Place place, std::uint64_t linked);
   std::uint64_t largest_group(const Node& directory, Place place);
 
   Deps deps_;

@@ -32,7 +32,8 @@ Close CloseClassifier::classify(Handle& handle, const Caller& caller) {
   const pid_t process = processes_.of(caller.thread, handle.opener);
   const bool is_opener = process == handle.opener;
   const bool is_writer = is_opener || std::ranges::count(handle.writers, process) > 0;
-  if (is_writer && would_be_cut_short(handle) && processes_.is_dying_of_signal(caller.thread)) {
+  if (is_writer && would_be_cut_short(handle) && processes_.is_dying_of_signal(caller.thread) &&
+      !is_kept_elsewhere(node)) {
     return Close::kKilled;
   }
   if (!is_opener) return Close::kInPassing;
@@ -54,7 +55,7 @@ bool CloseClassifier::would_evict(const Node& node) const {
     return budget.exceeded().has_value();
   };
   for (Directory* quota = Accounts::quota_at(&node.parent()->directory()); quota != nullptr;
-       quota = Accounts::quota_at(quota->parent())) {
+       quota = Accounts::next_quota(*quota)) {
     if (is_over(accounts_.budget_of(*quota))) return true;
   }
   return is_over(entries_.budget());

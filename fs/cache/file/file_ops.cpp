@@ -26,7 +26,7 @@ Result<Handle*> FileOps::create_unnamed(Node& parent, mode_t mode, int flags,
   const NodeRef node = deps_.names.new_node(parent, {.mode = S_IFREG | (mode & 07777)}, caller);
   Handle& handle = add_new(*node, flags, caller);
   node->open_file()->may_get_name = true;
-  deps_.grouper.place_unlinked(*node);
+  deps_.grouper.place_unnamed(*node, &parent.directory());
   deps_.inference.made(*node, handle.opener);
   begin(handle, flags);
   return &handle;
@@ -109,9 +109,11 @@ Handle& FileOps::add_handle(Node& node, int flags, OpenQueue::Claim claim) {
   return handle;
 }
 
-Handle& FileOps::reopen(Node& node, HandleId id, OpenQueue::Claim claim) {
+Handle& FileOps::reopen(Node& node, HandleId id, OpenQueue::Claim claim, const Node* folder) {
   Handle& handle = add_handle_as(id, node, claim);
-  if (!node.has_name()) deps_.grouper.place_unlinked(node);
+  const bool has_folder = folder != nullptr && folder->is_directory() && folder->has_name();
+  if (!node.has_name())
+    deps_.grouper.place_unnamed(node, has_folder ? &folder->directory() : nullptr);
   return handle;
 }
 

@@ -46,8 +46,9 @@ class FileOps {
   Handle* find(HandleId id) { return handles_.find(id); }
   HandleTable<Handle>& handles() { return handles_; }
   absl::flat_hash_set<pid_t>& retrying() { return retrying_; }
-  // Adds a handle that another daemon gave out. That is no use of the file.
-  Handle& reopen(Node& node, HandleId id, OpenQueue::Claim claim);
+  // Adds a handle that another daemon gave out. That is no use of the file. One without a name
+  // counts toward the quota of `folder`, unless that is gone.
+  Handle& reopen(Node& node, HandleId id, OpenQueue::Claim claim, const Node* folder);
 
   // `flags` are those of open(2).
   Result<Handle*> create(Place place, mode_t mode, int flags, const Caller& caller);

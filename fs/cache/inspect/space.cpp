@@ -26,8 +26,7 @@ Space space_at(Parts& parts, Node& node) {
               .inodes = inodes,
               .available_inodes = left_of(inodes, whole.counted().inodes)};
 
-  const Node* folder = node.is_directory() ? &node : node.parent();
-  Directory* quota = folder != nullptr ? Accounts::quota_at(&folder->directory()) : nullptr;
+  Directory* quota = Accounts::quota_at(node.is_directory() ? &node.directory() : folder_of(node));
   const policy::Budget shown = quota != nullptr ? parts.accounts.budget_of(*quota) : whole;
   if (shown.limits.max_size == policy::kUnlimited) return space;
 
@@ -35,7 +34,7 @@ Space space_at(Parts& parts, Node& node) {
   space.unused_bytes = left_of(space.bytes, shown.counted().bytes);
   const std::uint64_t on_disk = disk.available + std::min(whole.evictable().bytes, disk.store);
   space.available_bytes = std::min(available_in(whole), on_disk);
-  for (; quota != nullptr; quota = Accounts::quota_at(quota->parent())) {
+  for (; quota != nullptr; quota = Accounts::next_quota(*quota)) {
     space.available_bytes =
         std::min(space.available_bytes, available_in(parts.accounts.budget_of(*quota)));
   }

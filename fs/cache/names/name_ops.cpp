@@ -20,16 +20,6 @@ bool has_children(const Node& node) {
   return node.is_directory() && !node.directory().children.empty();
 }
 
-// A file counts toward one quota, so it cannot have names under two. Tools copy on EXDEV.
-bool would_span_quotas(const Node& node, const Link* leaving, Place place) {
-  const Directory* quota = Accounts::quota_at(&place.parent.directory());
-  if (quota == nullptr || node.links == nullptr) return false;
-  const Link* other = node.links != leaving ? node.links : node.links->next;
-  if (other == nullptr) return false;
-  const Directory* of_other = Accounts::quota_at(&other->parent->directory());
-  return of_other != nullptr && of_other != quota;
-}
-
 }  // namespace
 
 Result<Link*> NameOps::lookup(Place place) const {
@@ -100,12 +90,12 @@ Result<> NameOps::link(Node& node, Place place, const Caller& caller) {
   const bool is_first = file != nullptr && file->may_get_name && !node.evicted;
   if (is_gone(node) && !is_first) return fail(ENOENT);
   if (node.link_count >= kMostLinks) return fail(EMLINK);
-  if (would_span_quotas(node, nullptr, place)) return fail(EXDEV);
   const auto check_inode = [&] {
     const Entries::InUse in_use(deps_.entries, node);
     return check_new(place, is_first ? node.attributes.mode : 0, caller);
   };
-  if (auto allowed = check_inode().and_then([&] { return check_arrival(node, place, nullptr); });
+  if (auto allowed =
+          check_inode().and_then([&] { return check_arrival(node, nullptr, place, nullptr); });
       !allowed) {
     return allowed;
   }
@@ -192,8 +182,11 @@ void NameOps::close_directory(Node& node) {
   if (--node.directory().listings == 0) deps_.entries.update(node, [&] { --node.in_use; });
 }
 
-Result<> NameOps::check_arrival(Node& node, Place place, Node* replaced) {
-  const auto refusal = deps_.limits.arrival(node, place, replaced);
+// Tools copy on EXDEV, which is what the project quotas of XFS and ext4 give too.
+Result<> NameOps::check_arrival(Node& node, const Link* leaving, Place place, Node* replaced) {
+  const auto linked = deps_.limits.linked_bytes(node, leaving, place);
+  if (!linked) return fail(EXDEV);
+  const auto refusal = deps_.limits.arrival(node, place, replaced, *linked);
   if (!refusal) return {};
   deps_.limits.report(place.parent, path_of(place.parent, place.name), *refusal);
   return fail(refusal->code());
@@ -206,15 +199,9 @@ Result<> NameOps::check_rename(const Link& source, Place to, const Link* target,
     if (target->node == source.node) return {};
     if (how == Rename::kReplace && has_children(*target->node)) return fail(ENOTEMPTY);
   }
-  const auto check = [this](const Link& link, Place place, Node* replaced) -> Result<> {
-    if (link.parent != &place.parent && would_span_quotas(*link.node, &link, place)) {
-      return fail(EXDEV);
-    }
-    return check_arrival(*link.node, place, replaced);
-  };
-  auto fits = check(source, to, target != nullptr ? target->node : nullptr);
+  auto fits = check_arrival(*source.node, &source, to, target != nullptr ? target->node : nullptr);
   if (!fits || how != Rename::kExchange) return fits;
-  return check(*target, {*source.parent, source.name()}, source.node);
+  return check_arrival(*target->node, target, {*source.parent, source.name()}, source.node);
 }
 
 void NameOps::drop(Link& link) {

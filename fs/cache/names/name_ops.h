@@ -57,7 +57,7 @@ class NameOps {
   void close_directory(Node& node);
 
  private:
-  Result<> check_arrival(Node& node, Place place, Node* replaced);
+  Result<> check_arrival(Node& node, const Link* leaving, Place place, Node* replaced);
   Result<> check_rename(const Link& source, Place to, const Link* target, Rename how);
   void drop(Link& link);
   void renamed(Link& link, const Node& former_parent, policy::PathHash former,

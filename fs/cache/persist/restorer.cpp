@@ -110,7 +110,8 @@ void Restorer::restore_files(const NodeSet& lost) {
   for (const auto& [id, file] : files_) {
     Node* node = live_.tree.find(file.node);
     if (node == nullptr || lost.contains(file.node)) continue;
-    Handle& handle = live_.files.reopen(*node, id, {file.opener, file.writing});
+    Handle& handle = live_.files.reopen(*node, id, {file.opener, file.writing},
+                                        live_.tree.find(file.quota_folder));
     handle.streaming = file.streaming;
     handle.began = file.began;
     handle.written = file.written;

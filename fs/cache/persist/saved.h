@@ -62,9 +62,10 @@ struct File {
   bool closed_by_opener = false;
   bool may_be_redirected = false;
   std::vector<pid_t> writers;
+  InodeNumber quota_folder{};  // the innermost that it counts toward
   auto fields() {
     return std::tie(id, node, request, opener, writing, streaming, began, written, owes_use,
-                    closed_by_opener, may_be_redirected, writers);
+                    closed_by_opener, may_be_redirected, writers, quota_folder);
   }
 };
 

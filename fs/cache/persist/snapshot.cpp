@@ -76,6 +76,7 @@ saved::InFlux flux_of(const Node& node) {
 }  // namespace
 
 saved::File record_of(const Handle& handle, std::uint64_t request) {
+  const Directory* quota = Accounts::quota_at(folder_of(*handle.node));
   return {.id = handle.id,
           .node = handle.node->number,
           .request = request,
@@ -87,7 +88,8 @@ saved::File record_of(const Handle& handle, std::uint64_t request) {
           .owes_use = handle.owes_use,
           .closed_by_opener = handle.closed_by_opener,
           .may_be_redirected = handle.may_be_redirected,
-          .writers = {handle.writers.begin(), handle.writers.end()}};
+          .writers = {handle.writers.begin(), handle.writers.end()},
+          .quota_folder = quota != nullptr ? quota->item.number : InodeNumber{}};
 }
 
 std::string checkpoint_of(const LiveState& live) {

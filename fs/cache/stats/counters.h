@@ -66,10 +66,10 @@ class EventCounters {
   // Of what is in no folder.
   [[nodiscard]] const Counters& in_root() const { return in_root_; }
 
-  // `stats` must have its policy.
+  // `stats` must have its policy. The curve comes from reuse distances, which hold only for LRU.
   void report(Stats& stats) const {
     report_counts(stats);
-    stats.size_curve = curve_.estimate();
+    if (stats.policy == policy::Policy::kLru) stats.size_curve = curve_.estimate();
     stats.other_policy_hit_rate = comparison_.hit_rate_of_other(stats.policy);
   }
 

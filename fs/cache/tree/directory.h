@@ -39,9 +39,11 @@ struct Directory
 
   // What the rules say, kept by the Grouper.
   bool is_group : 1 = false;
-  bool in_group : 1 = false;       // itself, or by a directory above
-  bool is_split : 1 = false;       // so that not even a marker makes it whole
-  bool had_kept_name : 1 = false;  // beneath it; the sums miss those of files at home elsewhere
+  bool in_group : 1 = false;         // itself, or by a directory above
+  bool is_split : 1 = false;         // so that not even a marker makes it whole
+  bool had_kept_name : 1 = false;    // beneath it; the sums miss those of files at home elsewhere
+  bool had_linked_name : 1 = false;  // likewise, of a file that has several
+  bool of_known_tool : 1 = false;  // a default rule has told a flat cache by a file directly in it
 
   // Kept by Accounts.
   bool has_account : 1 = false;

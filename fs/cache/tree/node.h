@@ -69,6 +69,10 @@ struct Node : Item {
   [[nodiscard]] bool is_symlink() const { return S_ISLNK(attributes.mode); }
   [[nodiscard]] bool is_root() const { return number == store::kRootInode; }
   [[nodiscard]] bool has_name() const { return links != nullptr || is_root(); }
+  // An evicted file counts as having no name while its last ones are being removed.
+  [[nodiscard]] bool is_unnamed_file() const {
+    return !is_directory() && (links == nullptr || evicted);
+  }
   [[nodiscard]] bool is(FileState wanted) const { return state == wanted; }
   [[nodiscard]] bool is_unreadable() const {
     return is(FileState::kAbandoned) || is(FileState::kRejected);
