@@ -43,12 +43,14 @@ class RandomOperations : public CacheTest, public testing::WithParamInterface<un
       case 4:
         std::ignore = symlink(path, "../a");
         break;
-      case 5:
-        if (const auto file = open_file(path, random() % 2 == 0 ? O_RDONLY : O_RDWR | O_CREAT)) {
+      case 5: {
+        const bool writes = random() % 2 != 0;
+        if (const auto file = open_file(path, writes ? O_RDWR | O_CREAT : O_RDONLY)) {
           files.push_back(*file);
-          if (file->writing) std::ignore = append(*file, 1 + (random() % 8));
+          if (writes) std::ignore = append(*file, 1 + (random() % 8));
         }
         break;
+      }
       case 6:
         if (has(path) && node(path).is_file()) {
           std::ignore = await<NodeInfo>([&](const auto& reply) {
@@ -81,11 +83,11 @@ class RandomOperations : public CacheTest, public testing::WithParamInterface<un
               oldest_main);
   }
 
-  // A change of tier saves all files of a stem, and any of them may stand for it afterwards.
+  // Each file of a stem is saved with the stem's last use, so any may stand for it afterwards.
   [[nodiscard]] Paths comparable_order() const {
     Paths paths = order();
     for (std::string& path : paths) {
-      if (config.policy == policy::Policy::kLirs && entry_of(node(path))->is_stem) path.pop_back();
+      if (entry_of(node(path))->is_stem) path.pop_back();
     }
     return paths;
   }
