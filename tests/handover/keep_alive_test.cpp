@@ -231,14 +231,15 @@ TEST(KeepAliveByReload, ItCanBeSwitchedOnWhileMounted) {
 }
 
 TEST_F(KeepAlive, FolderThatWasFilledAcrossACrashIsCompleteOrAbsent) {
-  for (const bool is_synced : {false, true}) {
-    const std::string folder = is_synced ? "synced" : "fresh";
+  for (const std::string folder : {"fresh", "synced-before-b", "synced-amid-b"}) {
     Gate begun;
     Gate killed;
     Process job = Process::fork([&] {
       cache_.put(folder + "/a", "1");
-      if (is_synced) sync();
-      cache_.put(folder + "/b", "1");
+      if (folder == "synced-before-b") sync();
+      Descriptor second = create(cache_ / folder / "b");
+      if (folder == "synced-amid-b") sync();
+      if (write_all(second, "1") != 0 || close_file(second) != 0) return 1;
       begun.open();
       killed.wait();
       // As tar does, it makes the folder again if that is gone.

@@ -9,11 +9,13 @@ namespace lrufs::cache {
 Rollback::Rollback(const LiveState& live, std::string_view journal, NodeSet unfinished,
                    const NodeSet& open_for_writing)
     : live_(live), lost_(std::move(unfinished)) {
+  for (const InodeNumber file : lost_) add_holes(file, open_for_writing);
   records::each<saved::Edited>(journal, [&](const saved::Edited& edit) {
     if (!is_behind(edit.node, edit.when)) return;
     lost_.insert(edit.node);
     if (edit.is_unfinished) overwritten_.insert(edit.node);
   });
+  for (const InodeNumber file : overwritten_) add_holes(file, open_for_writing);
   records::each<saved::Moved>(journal, [&](const saved::Moved& move) {
     if (is_behind(move.node, move.when)) moves_.push_back(move);
   });
@@ -28,6 +30,15 @@ bool Rollback::is_behind(InodeNumber number, Timestamp change) const {
 Link* Rollback::link_at(InodeNumber parent, std::string_view name) const {
   Node* directory = live_.tree.find(parent);
   return directory != nullptr ? live_.tree.find(Place{*directory, name}) : nullptr;
+}
+
+// The store holds the file as unfinished, but its writer may have closed it since.
+void Rollback::add_holes(InodeNumber file, const NodeSet& open_for_writing) {
+  const Node* node = live_.tree.find(file);
+  if (node == nullptr || !node->is_file() || open_for_writing.contains(file)) return;
+  for (const Link* link = node->links; link != nullptr; link = link->next) {
+    holes_.push_back({link->parent->number, false, std::string(link->name())});
+  }
 }
 
 // A name that is absent for both is stale too: the kernel may not have heard of its eviction.

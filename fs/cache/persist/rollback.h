@@ -32,6 +32,7 @@ class Rollback {
 
   [[nodiscard]] bool is_behind(InodeNumber number, Timestamp change) const;
   [[nodiscard]] Link* link_at(InodeNumber parent, std::string_view name) const;
+  void add_holes(InodeNumber file, const NodeSet& open_for_writing);
   void compare_names(std::string_view journal, const NodeSet& open_for_writing);
   void repeat(const saved::Moved& move);
   void give_up_on_entry(const Hole& hole);
@@ -41,7 +42,7 @@ class Rollback {
   NodeSet overwritten_;  // the store has the value from before an O_TRUNC
   std::vector<saved::Moved> moves_;
   std::vector<Name> stale_names_;
-  std::vector<Hole> holes_;  // each is a name whose node the store never got
+  std::vector<Hole> holes_;  // each is a name whose value the store never got whole
   std::vector<saved::GroupWriter> banned_;
 };
 
