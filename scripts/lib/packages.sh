@@ -25,6 +25,7 @@ BUILD_PACKAGES=(
 
 TEST_PACKAGES=(
   btrfs-progs
+  e2fsprogs
   libgmock-dev
   libgtest-dev
   openssl

@@ -1,180 +1,81 @@
-// The daemon is killed.
+// The daemon is killed, or the machine loses power.
 
 #include <gtest/gtest.h>
+#include <sys/ioctl.h>
 
-#include <algorithm>
-#include <atomic>
-#include <deque>
-#include <filesystem>
+#include <functional>
 #include <iostream>
 #include <thread>
-#include <vector>
 
-#include "tests/faults/workload.h"
-#include "tests/support/mount.h"
+#include "tests/faults/crash_writers.h"
+#include "tests/faults/small_disk.h"
 
 namespace lrufs::test {
 namespace {
 
-// A file's name ends in its size, so anyone can tell whether it is whole.
-std::string value_for(const std::string& name) {
-  return value_of(name, std::stoul(name.substr(name.rfind('-') + 1)));
-}
-
-// Writers that run until the daemon dies, and what they were promised.
-class Writers {
- public:
-  static constexpr std::size_t kPageSize = 4096;
-  static constexpr std::size_t kPages = 64;
-  static constexpr const char* kJournal = "kept/journal";
-
-  explicit Writers(const Mount& cache) : cache_(cache), versions_(kPages, {0}) {
-    std::string pages;
-    for (std::size_t page = 0; page < kPages; ++page) pages += page_of(0);
-    cache.put(kJournal, pages);
-    std::filesystem::create_directory(cache / "drafts");
-    EXPECT_EQ(::fsync(open_file(cache / kJournal, O_RDWR).get()), 0);
-  }
-
-  // Files are rarely flushed in bulk between syncs, so only some rounds have any.
-  void start(std::mt19937& random) {
-    for (int i = 0; i < 3; ++i) threads_.emplace_back(&Writers::churn, this, random());
-    if (random() % 2 == 0) return;
-    threads_.emplace_back(&Writers::put_and_sync, this, random());
-    threads_.emplace_back(&Writers::edit_journal, this, random());
-  }
-
-  void join() { threads_.clear(); }
-
-  // Gives the number of files.
-  std::size_t verify() {
-    const Names names = cache_.files();
-    std::uint64_t size = 0;
-    for (const std::string& name : names) {
-      const std::string value = cache_.get(name).value();
-      size += value.size();
-      if (name == kJournal) continue;
-      EXPECT_TRUE(value == value_for(Path(name).filename())) << name << ": " << value.size();
-    }
-    EXPECT_EQ(cache_.stat("size"), size);
-    EXPECT_EQ(cache_.stat("entries"), names.size());
-    EXPECT_LE(disk_use(cache_.store()), disk_bound(cache_.stat("max_size"), names.size()));
-
-    for (const std::string& name : synced_) EXPECT_TRUE(names.contains(name)) << name;
-    for (const std::string& name : names) {
-      // Kept files that came back without a promise would pile up.
-      if (!name.starts_with("kept/") || name == kJournal) continue;
-      if (std::ranges::count(synced_, name) == 0) std::filesystem::remove(cache_ / name);
-    }
-    verify_journal();
-    return names.size();
-  }
-
- private:
-  enum class Sync { kNo, kYes };
-
-  static std::string page_of(std::uint64_t version) {
-    return value_of(std::to_string(version), kPageSize);
-  }
-
-  std::string new_name(std::size_t largest, std::mt19937& random) {
-    return std::to_string(++names_) + "-" + std::to_string(size_between(100, largest, random));
-  }
-
-  // Opens nothing by a call that would fail the test, since the daemon may die at any point.
-  bool write_file(const std::string& name, Sync sync) {
-    Descriptor file(::open((cache_ / name).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
-    const std::string value = value_for(Path(name).filename());
-    constexpr std::size_t kPiece = 150'000;
-    for (std::size_t done = 0; done < value.size(); done += kPiece) {
-      if (write_all(file, std::string_view(value).substr(done, kPiece)) != 0) return false;
-    }
-    return (sync == Sync::kNo || ::fsync(file.get()) == 0) && close_file(file) == 0;
-  }
-
-  // Touching some of the older files leaves survivors in each segment, for the cleaner to copy.
-  void churn(unsigned seed) {
-    std::mt19937 random(seed);
-    std::vector<std::string> hot;
-    while (true) {
-      const std::string name = new_name(kMiB, random);
-      const bool by_rename = random() % 4 == 0;
-      if (!write_file(by_rename ? "drafts/" + name : name, Sync::kNo)) return;
-      if (by_rename) ::rename((cache_ / "drafts" / name).c_str(), (cache_ / name).c_str());
-      if (random() % 4 == 0) hot.push_back(name);
-      if (hot.empty()) continue;
-      ::utimensat(AT_FDCWD, (cache_ / hot[random() % hot.size()]).c_str(), nullptr, 0);
-    }
-  }
-
-  void put_and_sync(unsigned seed) {
-    std::mt19937 random(seed);
-    while (true) {
-      const std::string name = "kept/" + new_name(kMiB / 2, random);
-      if (!write_file(name, Sync::kYes)) return;
-      synced_.push_back(name);
-      if (synced_.size() <= 4) continue;
-      ::unlink((cache_ / synced_.front()).c_str());
-      synced_.pop_front();
-    }
-  }
-
-  void edit_journal(unsigned seed) {
-    std::mt19937 random(seed);
-    const Descriptor file(::open((cache_ / kJournal).c_str(), O_RDWR | O_CLOEXEC));
-    while (true) {
-      const std::size_t page = random() % kPages;
-      versions_[page].push_back(++last_version_);
-      if (write_at(file, page * kPageSize, page_of(last_version_)) != 0) return;
-      if (random() % 4 != 0) continue;
-      if (::fsync(file.get()) != 0) return;
-      for (auto& versions : versions_) versions = {versions.back()};
-    }
-  }
-
-  void verify_journal() {
-    const std::string journal = cache_.get(kJournal).value();
-    ASSERT_EQ(journal.size(), kPages * kPageSize);
-    for (std::size_t page = 0; page < kPages; ++page) {
-      const std::string bytes = journal.substr(page * kPageSize, kPageSize);
-      std::erase_if(versions_[page], [&](auto version) { return page_of(version) != bytes; });
-      ASSERT_EQ(versions_[page].size(), 1U) << "page " << page << " of the journal is wrong";
-    }
-  }
-
-  const Mount& cache_;
-  std::atomic<std::uint64_t> names_ = 0;
-  std::deque<std::string> synced_;
-  std::vector<std::vector<std::uint64_t>> versions_;  // that each page of the journal may have
-  std::uint64_t last_version_ = 0;
-  std::vector<std::jthread> threads_;
-};
-
-TEST(KilledDaemon, AtRandomMomentsLeavesWholeFilesAndRightAccounts) {
+// `after_kill` does to the store what the fault would.
+void crash_at_random_moments(const Path& store, const std::function<void()>& after_kill) {
   const std::uint64_t rounds = setting("LRUFS_CRASH_ROUNDS", 8);
   const std::uint64_t seed = setting("LRUFS_CRASH_SEED", 1);
   std::mt19937 random(seed);
-  auto cache = Mount::prepare({.time_limit = kPatience * (3 + rounds / 4)});
-  cache.mount({"--max-size", "12M", "--keep", "kept/*"});
+  auto cache = Mount::prepare({.store = store, .time_limit = kPatience * (3 + rounds / 4)});
+  cache.mount(Writers::flags());
   Writers writers(cache);
 
-  std::size_t verified = 0;
   std::uint64_t round = 0;
-  for (; round < rounds && !HasFailure(); ++round) {
+  for (; round < rounds && !testing::Test::HasFailure(); ++round) {
     SCOPED_TRACE("seed " + std::to_string(seed) + ", round " + std::to_string(round));
     writers.start(random);
     std::this_thread::sleep_for(Duration(random() % 400));
     cache.crash();
     writers.join();
+    after_kill();
     if (round % 8 == 7) {
       const Outcome checked = run_lrufs({"check", cache.store()});
       EXPECT_TRUE(checked.ok()) << checked;
     }
-    cache.mount(random() % 4 == 0 ? Args{"--compress"} : Args{});
-    verified += writers.verify();
+    Args flags{"--policy", random() % 2 == 0 ? "lru" : "lirs"};
+    if (random() % 4 == 0) flags.emplace_back("--compress");
+    cache.mount(flags);
+    writers.verify();
   }
-  std::cout << round << " crashes, " << verified << " files verified\n";
-  EXPECT_GT(verified, rounds);
+  std::cout << round << " crashes, " << writers.files_verified << " files and "
+            << writers.folders_verified << " folders verified\n";
+  EXPECT_GT(writers.files_verified, rounds);
+}
+
+TEST(KilledDaemon, AtRandomMomentsLeavesWholeValuesAndRightAccounts) {
+  crash_at_random_moments("store", [] {});
+}
+
+// The store is on an ext4 image, which is shut down without writing what it has in memory.
+class PowerCut : public OnASmallDisk {
+ protected:
+  PowerCut() : OnASmallDisk(256 * kMiB) {}
+
+  void SetUp() override {
+    OnASmallDisk::SetUp();
+    if (IsSkipped()) return;
+    ASSERT_TRUE(on_host("truncate -s 200M image && mkfs.ext4 -q image && mkdir ext4").ok());
+    const Outcome mounted = on_host("mount -o loop image ext4");
+    if (!mounted.ok()) GTEST_SKIP() << "this machine cannot mount an ext4 image: " << mounted.err;
+  }
+
+  void cut_power() const {
+    constexpr unsigned long kShutDown = _IOR('X', 125, std::uint32_t);
+    constexpr std::uint32_t kFlushNothing = 2;
+    ASSERT_EQ(::ioctl(open_file(disk / "ext4", O_RDONLY).get(), kShutDown, &kFlushNothing), 0);
+    const Outcome restarted = on_host("umount ext4 && mount -o loop image ext4");
+    ASSERT_TRUE(restarted.ok()) << restarted;
+  }
+
+  [[nodiscard]] Outcome on_host(const std::string& script) const {
+    return shell(script, {.folder = disk.path()});
+  }
+};
+
+TEST_F(PowerCut, AtRandomMomentsLeavesWholeValuesAndRightAccounts) {
+  crash_at_random_moments(disk / "ext4/store", [this] { cut_power(); });
 }
 
 TEST(KilledDaemon, KeepsFilesThatWereFinishedTwoSecondsEarlier) {
