@@ -189,12 +189,13 @@ class ChunkLog final : public Store {
   }
 
   void read(InodeNumber inode, std::uint64_t offset, std::size_t length, ReadDone done) override {
-    ContentsRead request{offset, length, {}, std::move(done)};
-    if (length > 0) request.changes.resize((offset % kBlockSize + length - 1) / kBlockSize + 1);
-    visit_changes(inode, [&](const FileChange& change) {
-      change.overlay(offset / kBlockSize, request.changes);
-    });
-    readers_->start({inode, commits_, std::move(request)});
+    readers_->start({inode, commits_, contents_read(inode, offset, length, std::move(done))});
+  }
+
+  void read_from_memory(InodeNumber inode, std::size_t length,
+                        const std::function<void(std::string_view)>& use) override {
+    const auto done = [&](const Result<std::string_view>& bytes) { use(*bytes); };
+    readers_->answer_from_memory(inode, contents_read(inode, 0, length, done));
   }
 
   void seek(InodeNumber inode, std::uint64_t offset, std::uint64_t size, Seek what,
@@ -257,6 +258,16 @@ class ChunkLog final : public Store {
   [[nodiscard]] DiskUse disk_use() override { return {size_, disk_.capacity(), disk_.available()}; }
 
  private:
+  ContentsRead contents_read(InodeNumber inode, std::uint64_t offset, std::size_t length,
+                             ReadDone done) {
+    ContentsRead read{offset, length, {}, std::move(done)};
+    if (length > 0) read.changes.resize((offset % kBlockSize + length - 1) / kBlockSize + 1);
+    visit_changes(inode, [&](const FileChange& change) {
+      change.overlay(offset / kBlockSize, read.changes);
+    });
+    return read;
+  }
+
   Result<> create(Database::Setup setup) {
     if (folder_) {
       if (auto begun = folder_->begin_format(); !begun) return begun;

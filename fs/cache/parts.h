@@ -76,7 +76,7 @@ struct Parts {
   // names and file
   NameOps names{{store, tree, entries, order, grouper, regrouper, dependencies, inference, limits,
                  counters, group_writers, processes, events}};
-  FileIo io{{store, loop, tree, dirty, entries, inference, limits, evictor, processes}};
+  FileIo io{{store, kernel, loop, tree, dirty, entries, inference, limits, evictor, processes}};
   OpenQueue open_queue{loop, config.wait};
   CloseClassifier classifier{processes, entries, accounts};
   FileOps files{{store, kernel, tree, dirty, entries, order, grouper, dependencies, inference,

@@ -9,6 +9,21 @@
 #include <tuple>
 
 namespace lrufs::fuse {
+namespace {
+
+// Older kernel headers lack the names of some fields and flags that this file uses.
+struct InitRequest {
+  fuse_in_header header;
+  std::uint32_t major, minor, max_readahead, flags, flags2;
+};
+
+InitRequest parse_init(const std::string& bytes) {
+  InitRequest request{};
+  bytes.copy(reinterpret_cast<char*>(&request), sizeof request);
+  return request;
+}
+
+}  // namespace
 
 Connection Connection::copy() const {
   const auto copy_of = [](const Descriptor& file) {
@@ -17,21 +32,20 @@ Connection Connection::copy() const {
   return {copy_of(device), copy_of(clone), number, init};
 }
 
-// Older kernel headers lack the names of what these two use.
 bool Connection::can_resend() const {
   constexpr std::uint32_t kHasResend = 1U << (39U - 32U);
-  struct {
-    fuse_in_header header;
-    std::uint32_t major, minor, max_readahead, flags, flags2;
-  } request{};
-  init.copy(reinterpret_cast<char*>(&request), sizeof request);
-  return (request.flags2 & kHasResend) != 0;
+  return (parse_init(init).flags2 & kHasResend) != 0;
 }
 
 void Connection::resend() const {
   constexpr std::int32_t kNotifyResend = 7;
   const fuse_out_header notice{.len = sizeof notice, .error = kNotifyResend};
   std::ignore = ::write(device.get(), &notice, sizeof notice);
+}
+
+bool Connection::can_fill_pages() const {
+  constexpr std::uint32_t kMinorOfLinux612 = 41;
+  return parse_init(init).minor >= kMinorOfLinux612;
 }
 
 // An odd number answers a request's interrupt. With no error that changes nothing, but it is

@@ -23,6 +23,8 @@ struct Connection {
   // Whether the kernel can send a dead daemon's requests again, as it can from Linux 6.9.
   [[nodiscard]] bool can_resend() const;
   void resend() const;
+  // Whether the kernel surely clears the rest of a page that it is given in part: CVE-2024-44947.
+  [[nodiscard]] bool can_fill_pages() const;
   // Whether a request with this number was read and not answered.
   [[nodiscard]] bool is_unanswered(std::uint64_t request) const;
   Result<> make_clone();

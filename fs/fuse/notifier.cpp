@@ -22,6 +22,7 @@ void Notifier::join() {
 void Notifier::start(const Session& session, cache::EventLoop* loop) {
   if (thread_.joinable()) return;
   session_ = session.get();
+  can_fill_pages_ = session.connection().can_fill_pages();
   loop_ = loop;
   running_ = true;
   thread_ = std::thread([this, &session] {
@@ -83,6 +84,14 @@ void Notifier::invalidate_contents(store::InodeNumber inode) {
 void Notifier::after_invalidations(std::function<void()> done) {
   if (!accepting_ || is_held_ || (gathered_.empty() && unsent_ == 0)) return done();
   gathered_.emplace_back(std::move(done));
+}
+
+// If it fails, the kernel asks for the pages.
+void Notifier::fill_pages(store::InodeNumber inode, std::string_view contents) {
+  if (!can_fill_pages_) return;
+  fuse_bufvec bytes{.count = 1};
+  bytes.buf[0] = {.size = contents.size(), .mem = const_cast<char*>(contents.data())};
+  fuse_lowlevel_notify_store(session_, ids().id_of(inode), 0, &bytes, FUSE_BUF_NO_SPLICE);
 }
 
 void Notifier::submit() {

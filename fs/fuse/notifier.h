@@ -37,6 +37,7 @@ class Notifier : public cache::KernelCache {
   void invalidate_attributes(store::InodeNumber inode) override;
   void invalidate_contents(store::InodeNumber inode) override;
   void after_invalidations(std::function<void()> done) override;
+  void fill_pages(store::InodeNumber inode, std::string_view contents) override;
 
   // Hands over what one request has caused, with a single wake-up.
   void submit();
@@ -62,6 +63,7 @@ class Notifier : public cache::KernelCache {
   bool is_held_ = false;
 
   fuse_session* session_ = nullptr;
+  bool can_fill_pages_ = false;
   cache::EventLoop* loop_ = nullptr;
   std::atomic<std::size_t> unsent_ = 0;
   std::atomic<bool> running_ = false;

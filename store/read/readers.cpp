@@ -27,19 +27,22 @@ Readers::~Readers() {
 }
 
 void Readers::start(Read read) {
-  if (const auto* contents = std::get_if<ContentsRead>(&read.request)) {
-    // `done` may start another read, which must not overwrite this one's bytes.
-    Buffers buffers = std::move(callers_buffers_);
-    const auto bytes = answer(read.inode, *contents, buffers, Source::kMemory);
-    if (bytes) contents->done(bytes);
-    callers_buffers_ = std::move(buffers);
-    if (bytes) return;
-  }
+  const auto* contents = std::get_if<ContentsRead>(&read.request);
+  if (contents != nullptr && answer_from_memory(read.inode, *contents)) return;
   {
     const std::lock_guard lock(mutex_);
     waiting_.push_back(std::move(read));
   }
   work_came_.notify_one();
+}
+
+bool Readers::answer_from_memory(InodeNumber inode, const ContentsRead& read) {
+  // `done` may start another read, which must not overwrite this one's bytes.
+  Buffers buffers = std::move(callers_buffers_);
+  const auto bytes = answer(inode, read, buffers, Source::kMemory);
+  if (bytes) read.done(bytes);
+  callers_buffers_ = std::move(buffers);
+  return bytes.has_value();
 }
 
 void Readers::wait_for_reads_before(std::uint64_t transaction,

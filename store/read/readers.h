@@ -56,8 +56,10 @@ class Readers {
   // Answers the reads that are left.
   ~Readers();
 
-  // One thread calls this.
+  // One thread calls these two.
   void start(Read read);
+  // False, and no answer, unless memory has all the bytes.
+  bool answer_from_memory(InodeNumber inode, const ContentsRead& read);
   // Waits for the reads that came before a transaction, of the files that it changes.
   void wait_for_reads_before(std::uint64_t transaction,
                              absl::FunctionRef<bool(InodeNumber)> changes);

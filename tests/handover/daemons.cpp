@@ -1,7 +1,5 @@
 #include "tests/handover/daemons.h"
 
-#include <sys/utsname.h>
-
 #include <cstring>
 #include <stdexcept>
 
@@ -21,9 +19,7 @@ void kill_daemon(Mount& cache) {
 }
 
 bool kernel_can_resend() {
-  utsname system{};
-  ::uname(&system);
-  return ::strverscmp(system.release, "6.9") >= 0;
+  return kernel_is_at_least("6.9");
 }
 
 Process mount_in_foreground(Mount& cache, const Args& flags) {

@@ -5,7 +5,7 @@ test(
     '../mount/steps.cpp',
     'daemons.cpp',
     'eviction_test.cpp',
-  'keep_alive_test.cpp',
+    'keep_alive_test.cpp',
     'reload_test.cpp',
     dependencies: [support_dep, handover_dep],
   ),

@@ -50,6 +50,17 @@ TEST_F(Requests, WarmHitOnlyOpensAndReleases) {
             (Counts{{"open", 1}, {"release", 1}}));
 }
 
+TEST_F(Requests, FirstReadOfASmallFileOnlyOpensAndReleases) {
+  if (!kernel_is_at_least("6.12")) GTEST_SKIP() << "older kernels are not given pages unasked";
+  const std::string odd = value_of("odd", 10'001);
+  for (int round = 0; round < 2; ++round) {
+    cost_of([&](const auto& name) { cache_.put(name, odd.substr(round)); });
+    for (int i = 0; i < kTimes; ++i) status_of(cache_ / ("name" + std::to_string(i)));
+    EXPECT_EQ(cost_of([&](const auto& name) { EXPECT_EQ(cache_.get(name), odd.substr(round)); }),
+              (Counts{{"open", 1}, {"release", 1}}));
+  }
+}
+
 TEST_F(Requests, StatOfAKnownNameCostsNone) {
   EXPECT_EQ(cost_of([&](const auto&) { status_of(cache_ / "warm"); }), Counts{});
 }

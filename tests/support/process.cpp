@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -190,6 +191,12 @@ Outcome shell(const std::string& script, const RunOptions& options) {
 
 bool have_program(const std::string& name) {
   return run({"sh", "-c", "command -v \"$0\"", name}).ok();
+}
+
+bool kernel_is_at_least(const char* release) {
+  utsname system{};
+  ::uname(&system);
+  return ::strverscmp(system.release, release) >= 0;
 }
 
 Path lrufs_binary() {

@@ -83,6 +83,7 @@ Outcome run(const Args& command, const RunOptions& options = {});
 Outcome shell(const std::string& script, const RunOptions& options = {});
 // Whether PATH has a program of that name.
 bool have_program(const std::string& name);
+bool kernel_is_at_least(const char* release);
 
 // The program under test: $LRUFS, or else build/lrufs.
 Path lrufs_binary();

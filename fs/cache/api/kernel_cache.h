@@ -22,6 +22,10 @@ class KernelCache {
   // directories' locks, so only a request that holds no lock in the kernel may wait like this.
   virtual void after_invalidations(std::function<void()> done) = 0;
 
+  // Puts a whole file into the kernel's pages before it returns. That needs their locks, which a
+  // read holds until it is answered, so the kernel must have no handle of the file yet.
+  virtual void fill_pages(store::InodeNumber inode, std::string_view contents) = 0;
+
   NodeIds& ids() { return ids_; }
 
  private:

@@ -59,7 +59,9 @@ void Cache::open(InodeNumber number, int flags, const Caller& caller, Reply<Open
       });
     }
     const auto ticket = parts_->files.open(
-        **node, flags, caller, [this, caller, reply](const Result<Handle*>& got) {
+        **node, flags, caller, [this, flags, caller, reply](const Result<Handle*>& got) {
+          if (got && (flags & (O_ACCMODE | O_DIRECT)) == O_RDONLY)
+            parts_->io.prefill(*(*got)->node);
           reply(got.map([&](const Handle* handle) { return opened_of(*parts_, *handle, caller); }));
         });
     if (ticket) waiting(*ticket);

@@ -30,7 +30,8 @@ void Accounts::close(Directory& folder) {
 
 void Accounts::note_place(Node& node, const Container* container) {
   if (node.container != nullptr) unnamed_.erase({node.container->item.number, node.number});
-  if (container != nullptr && node.is_unnamed_file() && container->item.number != store::kRootInode) {
+  if (container != nullptr && node.is_unnamed_file() &&
+      container->item.number != store::kRootInode) {
     unnamed_[{container->item.number, node.number}] = &node;
   }
 }

@@ -94,7 +94,8 @@ void Remover::evict_file(Node& node, const Reason& reason) {
   remove_names(node, needed, reason, Around::kSplit);
 }
 
-// Once `evicted` is set the file is out of the sums, and the store hears that a crash must remove it.
+// Once `evicted` is set the file is out of the sums, and the store hears that a crash must remove
+// it.
 void Remover::remove_names(Node& node, Link* new_home, const Reason& reason, Around around) {
   const NodeRef alive(&node);
   Link& home = *node.links;

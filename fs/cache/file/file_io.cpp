@@ -44,6 +44,17 @@ void FileIo::seek(const Node& node, std::uint64_t offset, store::Seek what,
   deps_.store.seek(node.number, offset, size, what, checked(node, std::move(found)));
 }
 
+// A crash may have left the kernel handles of a presumed node that this daemon does not know.
+void FileIo::prefill(Node& node) {
+  constexpr std::uint64_t kLargest = 128U << 10U;  // what the kernel would read ahead
+  if (node.was_read || node.presumed || node.is_unreadable()) return;
+  node.was_read = true;
+  if (node.open_file()->handles.size() > 1 || node.bytes() == 0 || node.bytes() > kLargest) return;
+  deps_.store.read_from_memory(node.number, node.bytes(), [&](std::string_view contents) {
+    deps_.kernel.fill_pages(node.number, contents);
+  });
+}
+
 Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offset,
                        std::string_view bytes) {
   Node& node = *handle.node;
@@ -162,6 +173,7 @@ void FileIo::shrink(Node& node, std::uint64_t size) {
 
 void FileIo::modified(Node& node) {
   node.edited = true;
+  node.was_read = false;
   node.attributes.mtime = node.attributes.ctime = now();
   deps_.dirty.note_edit(node);
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fs/cache/api/caller.h"
+#include "fs/cache/api/kernel_cache.h"
 #include "fs/cache/evict/limit_check.h"
 #include "fs/cache/tree/open_file.h"
 #include "fs/util/processes.h"
@@ -18,6 +19,7 @@ class FileIo {
  public:
   struct Deps {
     store::Store& store;
+    KernelCache& kernel;
     EventLoop& loop;
     Tree& tree;
     DirtyNodes& dirty;
@@ -35,6 +37,9 @@ class FileIo {
             store::Store::ReadDone done);
   void read_attachment(const Node& node, store::Store::ReadDone done);
   void seek(const Node& node, std::uint64_t offset, store::Seek what, store::Store::SeekDone done);
+
+  // Call before the kernel gets a handle to read with. It may then need no request to read.
+  void prefill(Node& node);
 
   Result<> write(Handle& handle, const Caller& caller, std::uint64_t offset,
                  std::string_view bytes);

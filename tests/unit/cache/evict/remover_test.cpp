@@ -61,9 +61,8 @@ TEST_F(ManyLinks, NameThatIsLeftCannotBeOpenedAndCanBeTaken) {
   const NodeRef file = put_linked("home");
   evict(*file);
   std::vector<int> errors;
-  cache->open(
-      file->number, O_RDONLY, caller,
-      [&](const Result<Opened>& got) { errors.push_back(got ? 0 : got.error().code); }, {});
+  cache->open(file->number, O_RDONLY, caller,
+              [&](const Result<Opened>& got) { errors.push_back(got ? 0 : got.error().code); }, {});
   cache->make({node("d").number, "100"}, {.mode = S_IFREG}, caller,
               [&](const Result<NodeInfo>& got) { errors.push_back(got ? 0 : got.error().code); });
   EXPECT_EQ(errors, std::vector({ESTALE, 0}));
