@@ -85,6 +85,15 @@ declare -A TOOL_ENVIRONMENTS=(
   [torch]='python=3.12 pytorch-cpu setuptools'
 )
 
+# For scripts/on-old-kernel.
+EMULATOR_PACKAGES=(
+  busybox-static
+  cpio
+  e2fsprogs
+  kmod
+  qemu-system-x86
+)
+
 # The peers and tools of scripts/bench.
 BENCH_PACKAGES=(
   bindfs

@@ -38,7 +38,8 @@ class Writers {
 
   // Files are rarely flushed in bulk between syncs, so only some rounds have any.
   void start(std::mt19937& random) {
-    for (const char* name : {"drafts", "folders", "quota"}) make_folder(cache_ / name);
+    for (const char* name : {"drafts", "folders", "quota"})
+      std::filesystem::create_directory(cache_ / name);
     threads_.emplace_back(&Writers::fill_folders, this, random());
     for (int i = 0; i < 3; ++i) threads_.emplace_back(&Writers::churn, this, random());
     if (random() % 2 == 0) return;
