@@ -24,18 +24,21 @@ class ReadAhead {
 
   // These chunks were read together. Each batch that it gives must be finished.
   std::optional<Batch> on_read(SequenceRange chunks);
-  // The batch has fetched the chunks before `end`.
-  void finish(const Batch& batch, Sequence end);
+  // The batch has fetched the chunks before `end`. Gives the next, if its reader is there already.
+  std::optional<Batch> finish(const Batch& batch, Sequence end);
 
  private:
   struct Stream {
     Sequence first = 0;    // reads from here up to `end` belong to it
     Sequence trigger = 0;  // a read from here on starts the next batch
     Sequence end = 0;      // of what was read or fetched
+    SequenceRange latest;  // read
     std::uint64_t batch_bytes = 0;
     std::uint64_t last_used = 0;
     bool fetching = false;
   };
+
+  std::optional<Batch> next_batch(Stream& stream);
 
   std::array<Stream, 4> streams_;
   std::uint64_t reads_ = 0;

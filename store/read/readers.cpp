@@ -100,7 +100,7 @@ void Readers::fetch_next(std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   const Sequence end = database_.prefetch(batch.first, batch.bytes);
   lock.lock();
-  read_ahead_.finish(batch, end);
+  if (const auto next = read_ahead_.finish(batch, end)) batches_.push_back(*next);
 }
 
 void Readers::read_ahead_of(std::span<const Extent> extents) {

@@ -131,17 +131,38 @@ TEST(StoreReadAhead, GrowsItsBatchesAndStaysTwoAhead) {
   ReadAhead ahead;
   std::vector<std::uint64_t> sizes;
   Sequence fetched = 0;
-  for (Sequence read = 1000; read < 1100; ++read) {
+  for (Sequence read = 1000; read < 1200; ++read) {
     const auto batch = ahead.on_read({read, read});
     if (!batch) continue;
     EXPECT_EQ(batch->first, std::max(fetched, read + 1));
     fetched = batch->first + batch->bytes / kBlockSize;
-    EXPECT_LE((fetched - read) * kBlockSize, kMiB);
+    EXPECT_LE((fetched - read) * kBlockSize, 2 * kMiB);
     sizes.push_back(batch->bytes / kKiB);
-    ahead.finish(*batch, fetched);
+    EXPECT_FALSE(ahead.finish(*batch, fetched));
   }
-  sizes.resize(5);
-  EXPECT_EQ(sizes, (std::vector<std::uint64_t>{64, 128, 256, 512, 512}));
+  sizes.resize(6);
+  EXPECT_EQ(sizes, (std::vector<std::uint64_t>{64, 128, 256, 512, 1024, 1024}));
+}
+
+TEST(StoreReadAhead, GoesOnAtOnceIfItsReaderHasReachedTheBatchThatEnds) {
+  ReadAhead ahead;
+  EXPECT_FALSE(ahead.on_read({1000, 1015}));
+  const ReadAhead::Batch batch = ahead.on_read({1016, 1031}).value_or(ReadAhead::Batch{});
+  EXPECT_FALSE(ahead.on_read({1032, 1047}));
+  EXPECT_EQ(ahead.finish(batch, 1033).value_or(ReadAhead::Batch{}).first, 1048U);
+}
+
+TEST(StoreReadAhead, SharesItsMemoryAmongStreams) {
+  ReadAhead ahead;
+  std::uint64_t largest = 0;
+  for (Sequence read = 0; read < 400; ++read) {
+    const Sequence chunk = 1000 * (1 + read % 4) + read / 4;
+    const auto batch = ahead.on_read({chunk, chunk});
+    if (!batch) continue;
+    largest = std::max(largest, batch->bytes);
+    ahead.finish(*batch, batch->first + batch->bytes / kBlockSize);
+  }
+  EXPECT_EQ(largest, 512 * kKiB);
 }
 
 TEST(StoreReadAhead, FollowsSeveralStreamsAtOnce) {
