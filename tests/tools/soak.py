@@ -20,8 +20,8 @@ from run import all_cases  # noqa: E402
 from tool_case import ToolCase  # noqa: E402
 from turns import turn  # noqa: E402
 
-TOOLS = ("Bun", "Cargo", "Ccache", "GitClone", "Go", "HuggingFace", "Joblib", "Npm", "Pip", "Ruff",
-         "Tar", "Uv")
+TOOLS = ("Bun", "Ccache", "GitClone", "Go", "HuggingFace", "Joblib", "Npm", "Pip", "Ruff",
+         "Sccache", "Tar", "Uv")
 MIB = 1 << 20
 LIMIT = 64 * MIB
 UNITS = 300  # of each tool, which together take many times the limit
