@@ -99,4 +99,10 @@ tl::expected<std::uint64_t, std::string_view> parse_quantity(std::string_view te
   return units * *unit + part;
 }
 
+bool is_small_bare_size(std::string_view text) {
+  constexpr std::uint64_t kSmallSize = 1024;
+  return text.find_first_not_of("0123456789") == std::string_view::npos &&
+         parse_quantity(text, Quantity::kSize).value_or(kSmallSize) < kSmallSize;
+}
+
 }  // namespace lrufs::policy

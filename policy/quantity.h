@@ -16,4 +16,7 @@ enum class Quantity {
 tl::expected<std::uint64_t, std::string_view> parse_quantity(std::string_view text,
                                                              Quantity quantity);
 
+// Whether a size is under 1024 and has no unit, which may be a slip.
+bool is_small_bare_size(std::string_view text);
+
 }  // namespace lrufs::policy

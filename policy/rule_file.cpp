@@ -199,6 +199,15 @@ tl::expected<std::vector<Rule>, SyntaxError> parse_rules(std::string_view text,
   return rules;
 }
 
+std::optional<std::uint64_t> small_bare_quota(std::string_view rules) {
+  for (const Rule& rule : parse_rules(rules, "").value_or(std::vector<Rule>())) {
+    if (rule.size > 0 && is_small_bare_size(rule.text.substr(rule.text.rfind('=') + 1))) {
+      return rule.size;
+    }
+  }
+  return std::nullopt;
+}
+
 tl::expected<std::string, SyntaxError> normalize_rules(std::string_view text,
                                                        std::string_view origin) {
   if (text.size() > kMaxRulesBytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tl/expected.hpp>
@@ -43,5 +44,8 @@ struct Rule {
 // The rules in `text`, or what is wrong with its first bad line.
 tl::expected<std::vector<Rule>, SyntaxError> parse_rules(std::string_view text,
                                                          std::string_view origin);
+
+// The size of a quota in these rules that may lack its unit, if there is one.
+std::optional<std::uint64_t> small_bare_quota(std::string_view rules);
 
 }  // namespace lrufs::policy

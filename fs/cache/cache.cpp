@@ -37,7 +37,7 @@ Result<std::unique_ptr<Cache>> Cache::open(const Config& config, KernelCache& ke
   Parts& parts = *cache->parts_;
   const auto loaded =
       cache->load(inheritance)
-          .and_then([&] { return check_unit(config.limits, parts.entries.budget().total.bytes); })
+          .and_then([&] { return check_units(config, parts.entries.budget().total.bytes); })
           .and_then([&] {
             if (tier) cache->remote_ = std::make_unique<RemoteCache>(parts, std::move(tier));
             if (cache->remote_) cache->remote_->restore(inheritance.state);

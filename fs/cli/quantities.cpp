@@ -53,7 +53,6 @@ std::vector<Flag> limit_flags() {
 }
 
 Result<policy::LimitChanges> parse_limits(const Arguments& arguments) {
-  constexpr std::uint64_t kSmallSize = 1024;
   policy::LimitChanges changes;
   for (const auto& [flag, quantity, change] : kLimitFlags) {
     const std::optional<std::string> text = arguments.value(flag.name);
@@ -70,8 +69,7 @@ Result<policy::LimitChanges> parse_limits(const Arguments& arguments) {
           flag.name, *text));
     }
     changes.*change = *number;
-    const bool bare = text->find_first_not_of("0123456789") == std::string::npos;
-    if (quantity == Quantity::kSize && bare && **number < kSmallSize) {
+    if (quantity == Quantity::kSize && policy::is_small_bare_size(*text)) {
       changes.small_bare_size = *number;
     }
   }

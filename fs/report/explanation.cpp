@@ -54,7 +54,7 @@ std::string explanation_text(std::string_view path, const cache::Explanation& ex
     text += fact("last use", elapsed_text(entry->last_used, now) + " ago");
     text += fact("in line", place_in_order(explanation));
   } else if (explanation.exists) {
-    text += fact("entry", "none: a collection, or a special file in one, is no entry");
+    text += fact("entry", "none: only files, symlinks and folders that go whole are entries");
     if (explanation.pinned) text += fact("pinned", "all beneath it is never evicted");
   } else if (explanation.removal) {
     text += removal_text(*explanation.removal, now);
@@ -63,6 +63,10 @@ std::string explanation_text(std::string_view path, const cache::Explanation& ex
   }
   if (const auto& reason = explanation.collection) {
     text += fact("folder", fmt::format("a collection, because {}", folder_text(*reason)));
+  }
+  if (explanation.quota) {
+    text += fact("quota", fmt::format("{} on {}", size_text(explanation.quota->second),
+                                      cache::printable(explanation.quota->first)));
   }
   for (const std::string& rule : explanation.rules) text += fact("rule", printable_syntax(rule));
   if (explanation.rules.empty()) text += fact("rule", "none applies");

@@ -53,6 +53,21 @@ TEST(Import, WhatDoesNotFitNeedsForceAndThenArrivesInWholeEntries) {
   EXPECT_EQ(inventory(source, "%s %T@ %C@"), before);
 }
 
+TEST(Import, FitsEachQuotaAndCopiesWhatIsLinkedBeneathTwo) {
+  const Mount cache({"--memory", "--quota", "/by-rule/=2B", "--split", "/resized/"});
+  std::filesystem::create_directory(cache / "resized");
+  ASSERT_TRUE(run_lrufs({"resize", cache / "resized", "--max-size", "1B"}).ok());
+  const Path source = old_cache(cache, R"(
+      mkdir by-rule resized; for f in {by-rule,resized}/old by-rule/{mid,new}; do printf 1 >$f; done
+      printf 123 >by-rule/large; ln by-rule/new resized/new
+      touch -d @1 */old; touch -d @2 */mid; touch -d @3 */new; touch -d @4 */large)");
+  EXPECT_THAT(run_lrufs({"import", source, cache.root()}), Refuses(1, "raise its quota"));
+  EXPECT_EQ(cache.files(), Names{});
+  EXPECT_THAT(run_lrufs({"import", source, cache.root(), "--force"}), Prints("3 did not fit"));
+  EXPECT_EQ(cache.files(), (Names{"by-rule/mid", "by-rule/new", "resized/new"}));
+  EXPECT_EQ(cache.stat("evictions"), 0U);
+}
+
 TEST(Import, NeverMixesItsFilesIntoAnEntryOfTheCache) {
   const Mount cache({"--memory", "--stem", "*.a *.b"});
   cache.put("k.a", "new");

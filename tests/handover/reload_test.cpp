@@ -196,7 +196,7 @@ TEST(Reload, TheOldDaemonGoesOnIfTheNewOneFails) {
   EXPECT_THAT(cache.command("reload", {"--keep", "a["}), Refuses(2, "a["));
   EXPECT_THAT(cache.command("reload", {"--max-size", "lots"}), Refuses(2, "lots"));
   EXPECT_THAT(cache.command("reload", {"--max-size", "10"}), Refuses(1, "add a unit"));
-  EXPECT_THAT(cache.command("reload", {"--max-size", "10"}), Refuses(1, "add a unit"));
+  EXPECT_THAT(cache.command("reload", {"--quota", "pip=5"}), Refuses(1, "add a unit"));
 
   EXPECT_EQ(cache.stat("pid"), cache.pid());
   EXPECT_EQ(cache.stat("max_size"), 5 * kGiB);

@@ -66,6 +66,14 @@ TEST_F(SeveralNames, AnAtomicOneUnderAQuotaDoesNotCostAKeptFileItsLife) {
   EXPECT_EQ(cache_.files(), (Names{"x.key", "quota/x.atomic"}));
 }
 
+TEST_F(SeveralNames, OneUnderAQuotaDoesNotSaveAKilledWritersAtomicFile) {
+  job("mkdir quota d.key; echo >d.key/x.atomic; ln d.key/x.atomic quota/x");
+  Process writer = hanging_writer(cache_ / "d.key/x.atomic", O_WRONLY | O_TRUNC, "half");
+  writer.kill();
+  writer.wait();
+  EXPECT_TRUE(eventually([&] { return cache_.files().empty(); }));
+}
+
 TEST_F(SeveralNames, FileThatIsLostTakesEachOfItsFoldersAlong) {
   job("mkdir a b group; echo >a/w; ln a/w b; ln a/w group; for d in a b group; do echo >$d/x; "
       "done");

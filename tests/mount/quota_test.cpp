@@ -28,6 +28,16 @@ TEST(Quota, EvictsItsOwnEntriesInOrderOfUseAndNoOthers) {
   EXPECT_EQ(cache.files(), (Names{"b/old", "a/1", "a/3", "a/4"}));
 }
 
+TEST(Quota, ExplainNamesTheOneInForce) {
+  const Mount cache({"--quota", "/*/=3K"});
+  put_each(cache, {"a/deep/1", "outside"});
+  ASSERT_TRUE(set_quota(cache / "a/deep", "2K").ok());
+  const auto explain = [&](const char* name) { return run_lrufs({"explain", cache / name}).out; };
+  EXPECT_THAT(explain("a"), testing::HasSubstr("3 KiB on a\n"));
+  EXPECT_THAT(explain("a/deep/1"), testing::HasSubstr("2 KiB on a/deep\n"));
+  EXPECT_THAT(explain("outside"), testing::Not(testing::HasSubstr("quota")));
+}
+
 TEST(Quota, EvictingInItsFolderIsNoCauseForAWarning) {
   const Mount cache({"--quota", "/*/=1B"});
   put_each(cache, {"a/1", "a/2"});
@@ -115,16 +125,14 @@ TEST(Quota, BoundsFilesThatWereMadeWithoutAName) {
   EXPECT_EQ(cache.files(), Names{"b/others"});
 }
 
-TEST(Quota, CountsAFileThatIsKeptElsewhereAndEvictsOnlyItsOwnNameOfIt) {
-  Mount cache({"--quota", "/q/=2B", "--keep", "/kept/"});
-  put_each(cache, {"q/out", "kept/in"});
-  ASSERT_EQ(hard_link(cache / "q/out", cache / "kept/out"), 0);
-  ASSERT_EQ(hard_link(cache / "kept/in", cache / "q/in"), 0);
-  cache.remount();
-  put_each(cache, {"q/1"});
-  EXPECT_EQ(cache.files(), (Names{"kept/in", "kept/out", "q/in", "q/1"}));
-  ASSERT_TRUE(cache.command("clear").ok());
-  EXPECT_EQ(cache.files(), (Names{"kept/in", "kept/out"}));
+TEST(Quota, HasNoSayOverAKeptFileThatIsLinkedIntoIt) {
+  const Mount cache({"--quota", "/q/=2B", "--keep", "/kept/"});
+  put_each(cache, {"kept/file"});
+  make_folder(cache / "q");
+  ASSERT_EQ(hard_link(cache / "kept/file", cache / "q/link"), 0);
+  EXPECT_EQ(cache.try_put("kept/file", "more than the quota"), 0);
+  put_each(cache, {"q/1", "q/2", "q/3"});
+  EXPECT_EQ(cache.get("kept/file"), "more than the quota");
 }
 
 TEST(Quota, LetsNoRenameGiveAFileNamesUnderTwo) {

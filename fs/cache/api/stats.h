@@ -160,6 +160,7 @@ struct Explanation {
   std::optional<EntryInfo> entry;  // none for a collection, or a special file in one
   std::vector<std::string> rules;  // that apply to the path, present or not
   bool pinned = false;
+  std::optional<std::pair<std::string, std::uint64_t>> quota;  // the innermost: its folder and size
   std::optional<FolderKind> collection;        // why the folder, or the entry's, is not one entry
   std::optional<std::uint64_t> entries_ahead;  // 0 for the next victim; none if kept
   std::uint64_t bytes_ahead = 0;

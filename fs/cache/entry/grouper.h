@@ -28,12 +28,12 @@ class Grouper {
     FolderInference& inference;
   };
 
-  // The bits of a claim. A kept name can yield to a quota, since it outlasts the eviction of
-  // another.
+  // The bits of a claim. No quota may take a kept file's home, or it could refuse that file's
+  // bytes.
   static constexpr unsigned kInStem = 1;
   static constexpr unsigned kInGroup = 2;
-  static constexpr unsigned kKept = 4;
-  static constexpr unsigned kInQuota = 8;
+  static constexpr unsigned kInQuota = 4;
+  static constexpr unsigned kKept = 8;
   static constexpr unsigned kPinned = 15;
 
   explicit Grouper(const Deps& deps);

@@ -66,13 +66,6 @@ Link* first_needed_name(const Node& file) {
   return link;
 }
 
-bool is_kept_elsewhere(const Node& file) {
-  for (const Link* link = file.links; link != nullptr; link = link->next) {
-    if ((link->claim & Grouper::kKept) != 0) return link != file.links;
-  }
-  return false;
-}
-
 bool may_remove_from_folder(const Link& link) {
   const Node& node = *link.node;
   if (node.is_directory()) return !is_kept(node);

@@ -20,9 +20,6 @@ bool may_remove_other_name(const Link& link);
 // The first of the file's other names that may not, or null.
 Link* first_needed_name(const Node& file);
 
-// Whether a name of the file is kept although its home, which is then under a quota, is not.
-bool is_kept_elsewhere(const Node& file);
-
 // Whether this name in a whole folder may go with the rest of it.
 bool may_remove_from_folder(const Link& link);
 

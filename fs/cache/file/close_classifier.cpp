@@ -32,8 +32,7 @@ Close CloseClassifier::classify(Handle& handle, const Caller& caller) {
   const pid_t process = processes_.of(caller.thread, handle.opener);
   const bool is_opener = process == handle.opener;
   const bool is_writer = is_opener || std::ranges::count(handle.writers, process) > 0;
-  if (is_writer && would_be_cut_short(handle) && processes_.is_dying_of_signal(caller.thread) &&
-      !is_kept_elsewhere(node)) {
+  if (is_writer && would_be_cut_short(handle) && processes_.is_dying_of_signal(caller.thread)) {
     return Close::kKilled;
   }
   if (!is_opener) return Close::kInPassing;

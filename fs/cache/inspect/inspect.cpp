@@ -108,6 +108,10 @@ Explanation explanation_of(Parts& parts, const std::string& path, const Access& 
   explanation.rules = rules_for(parts.rules, path, node->is_directory());
   explanation.pinned = node->pinned || is_beneath_pin(*node);
   const Node* folder = node->is_directory() ? node : node->parent();
+  const Directory* quota = Accounts::quota_at(&folder->directory());
+  if (quota != nullptr && access.may_learn(path_of(quota->node()))) {
+    explanation.quota = {path_of(quota->node()), parts.accounts.of(*quota).quota()};
+  }
   if (Item* entry = entry_of(*node)) {
     explanation.entry = info_of(*entry);
     if (!access.may_learn(explanation.entry->path)) explanation.entry->path = path;

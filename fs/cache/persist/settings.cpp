@@ -6,6 +6,8 @@
 #include <array>
 #include <charconv>
 
+#include "policy/rule_file.h"
+
 namespace lrufs::cache {
 namespace {
 
@@ -59,6 +61,13 @@ Result<> check_unit(const policy::LimitChanges& changes, std::uint64_t bytes) {
   return fail(EINVAL, fmt::format("a size of {0} means {0} bytes, and would empty a cache that "
                                   "holds {1}; add a unit, as in {0}G, or write {0}B",
                                   *changes.small_bare_size, bytes));
+}
+
+Result<> check_units(const Config& config, std::uint64_t bytes) {
+  return check_unit(config.limits, bytes).and_then([&] {
+    const std::string rules = config.rules ? config.rules->user_rules : "";
+    return check_unit({.small_bare_size = policy::small_bare_quota(rules)}, bytes);
+  });
 }
 
 }  // namespace lrufs::cache

@@ -20,5 +20,7 @@ struct Settings {
 
 // Refuses a size that would empty a cache holding `bytes` and looks like a forgotten unit.
 Result<> check_unit(const policy::LimitChanges& changes, std::uint64_t bytes);
+// The same for all the sizes that a mount was given.
+Result<> check_units(const Config& config, std::uint64_t bytes);
 
 }  // namespace lrufs::cache

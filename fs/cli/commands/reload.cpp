@@ -62,6 +62,7 @@ Command reload_command() {
               "The daemon hands over to this program. Calls wait meanwhile, and none fails.\n"
               "Flags that are given replace the old ones as at a mount, and the others stay.\n"
               "Any rule flag replaces all rules, quotas among them.\n"
+              "It cannot change the store, or add --xattr, a first --remote or a kernel option.\n"
               "If the new daemon cannot start, the old one goes on.\n",
           .flags = mount_flags(),
           .examples =

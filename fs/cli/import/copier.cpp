@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -42,13 +43,14 @@ bool is_present(const Bundle& bundle, const Directory& target) {
 // nor a later import takes a part for the whole, even after a crash.
 class Copier {
  public:
-  Copier(const Directory& source, const Directory& target, const ImportProgress& progress)
-      : source_(source), target_(target), progress_(progress) {}
+  Copier(const ImportPlan& plan, const Directory& source, const Directory& target,
+         const ImportProgress& progress)
+      : plan_(plan), source_(source), target_(target), progress_(progress) {}
 
-  Result<Imported> copy(const ImportPlan& plan) {
-    for (const Bundle& bundle : plan.bundles) bytes_in_all_ += bundle.size;
-    Result<> going = make_folders(plan.folders);
-    std::span<const Bundle> rest = plan.bundles;
+  Result<Imported> copy() {
+    for (const Bundle& bundle : plan_.bundles) bytes_in_all_ += bundle.size;
+    Result<> going = make_folders(plan_.folders);
+    std::span<const Bundle> rest = plan_.bundles;
     while (going && !rest.empty()) {
       going = copy_bundle(rest.front());
       if (going) rest = rest.subspan(1);
@@ -63,6 +65,12 @@ class Copier {
     const SourceItem* top;  // a file, or a folder with all beneath it
     std::string path;       // where it is now
   };
+
+  // Names with the same key can be linked: those of one file, under the same quotas.
+  using LinkKey = std::pair<std::pair<dev_t, ino_t>, std::vector<std::string>>;
+  [[nodiscard]] LinkKey link_key(const SourceItem& item) const {
+    return {item.status.identity, plan_.quotas_above(item.path)};
+  }
 
   [[nodiscard]] tl::unexpected<Error> failure(const SourceItem& item, int code = errno) const {
     return fail_system(code, fmt::format("cannot copy {} to {}", source_.describe(item.path),
@@ -143,7 +151,7 @@ class Copier {
     std::vector<const SourceItem*> items;
     for (const SourceItem& item : bundle.items) {
       items.push_back(&item);
-      const auto link = first_links_.find(item.status.identity);
+      const auto link = first_links_.find(link_key(item));
       if (link == first_links_.end()) continue;
       if (copied) {
         link->second = item.path;
@@ -194,7 +202,7 @@ class Copier {
     const FileStatus& status = item.status;
     if (S_ISDIR(status.mode)) return make_folder(item, to) ? Result<>() : failure(item);
     if (status.links > 1) {
-      const auto [first, is_first] = first_links_.try_emplace(status.identity, to);
+      const auto [first, is_first] = first_links_.try_emplace(link_key(item), to);
       if (!is_first && target_.link(first->second, to)) return {};
       first->second = to;
     }
@@ -239,11 +247,12 @@ class Copier {
     return set_attributes(to, item.status);
   }
 
+  const ImportPlan& plan_;
   const Directory& source_;
   const Directory& target_;
   const ImportProgress& progress_;
   std::vector<char> block_ = std::vector<char>(kCopyBlock);
-  std::map<std::pair<dev_t, ino_t>, std::string> first_links_;
+  std::map<LinkKey, std::string> first_links_;
   std::map<const SourceItem*, std::pair<dev_t, ino_t>> identities_;  // of the folders' copies
   std::vector<const SourceItem*> made_folders_;                      // those outside groups
   std::vector<const SourceItem*> published_;
@@ -266,7 +275,27 @@ Result<Imported> copy_in(const ImportPlan& plan, const Directory& source,
   if (const auto status = read_status(source.open("", O_PATH)); status && folder->is_new()) {
     ::fchmod(lock.get(), (status->mode & ALLPERMS) | S_IRWXU);
   }
-  return Copier(source, *folder, progress).copy(plan);
+  return Copier(plan, source, *folder, progress).copy();
+}
+
+void read_quotas(ImportPlan& plan, const std::filesystem::path& target,
+                 const std::filesystem::path& mount_point) {
+  const Result<Directory> top = Directory::open_root(target, Directory::IfAbsent::kFail);
+  struct statvfs whole{};
+  if (!top || ::statvfs(mount_point.c_str(), &whole) != 0) return;
+  const auto read = [&](const std::string& path, std::uint64_t outer_size) {
+    struct statvfs space{};
+    if (::fstatvfs(top->open(path, O_PATH | O_DIRECTORY).get(), &space) != 0) return outer_size;
+    plan.quotas.erase(path);
+    const std::uint64_t size = space.f_blocks * space.f_frsize;
+    if (size < outer_size) plan.quotas[path] = space.f_bavail * space.f_frsize;
+    return size;
+  };
+  std::map<std::string, std::uint64_t> sizes{{"", read("", whole.f_blocks * whole.f_frsize)}};
+  for (const SourceItem& folder : plan.folders) {
+    const std::uint64_t outer_size = sizes[std::filesystem::path(folder.path).parent_path()];
+    sizes[folder.path] = read(folder.path, outer_size);
+  }
 }
 
 void discount_kept(ImportPlan& plan, const std::filesystem::path& target) {

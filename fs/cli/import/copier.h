@@ -22,6 +22,10 @@ struct Imported {
 Result<Imported> copy_in(const ImportPlan& plan, const Directory& source,
                          const std::filesystem::path& target, const ImportProgress& progress);
 
+// For the folders that the cache has already, `df` knows the quotas better than the rules do.
+void read_quotas(ImportPlan& plan, const std::filesystem::path& target,
+                 const std::filesystem::path& mount_point);
+
 // Kept entries that the cache has already are not in its room, so they need none of it.
 void discount_kept(ImportPlan& plan, const std::filesystem::path& target);
 

@@ -39,6 +39,18 @@ void add_folders_above(const Bundle& bundle, const std::set<std::string>& among,
   }
 }
 
+using QuotaDemand = std::map<std::string, std::uint64_t>;
+
+// A file that is linked beneath two quotas becomes a copy in each.
+void add_to_quotas(const ImportPlan& plan, const Bundle& bundle, QuotaDemand& demand) {
+  if (plan.quotas.empty()) return;
+  std::set<std::string> folders;
+  for (const SourceItem& item : bundle.items) {
+    for (std::string& folder : plan.quotas_above(item.path)) folders.insert(std::move(folder));
+  }
+  for (const std::string& folder : folders) demand[folder] += bundle.size;
+}
+
 // Chooses the bundles that fit. Those of a whole folder are chosen together or not at all.
 class Selection {
  public:
@@ -113,18 +125,24 @@ class Selection {
   Taken take(const std::set<std::size_t>& indexes) {
     policy::Usage usage;
     std::set<std::string> folders;
+    QuotaDemand of_quotas;
     for (const std::size_t index : indexes) {
       if (taken_[index]) continue;
       const Bundle& bundle = plan_.bundles[index];
       if (bundle.size > room_.entry_bytes) return Taken::kTooLarge;
       usage += usage_of(bundle);
       add_folders_above(bundle, unused_folders_, folders);
+      add_to_quotas(plan_, bundle, of_quotas);
+    }
+    for (const auto& [folder, bytes] : of_quotas) {
+      if (quota_demand_[folder] + bytes > plan_.quotas.at(folder)) return Taken::kTooLarge;
     }
     usage.inodes += count_of(folders);
     if (!fits_in(usage, room_)) return Taken::kTooLarge;
     usage += demand_;
     if (!fits_in(usage, room_)) return Taken::kNoRoomLeft;
     demand_ = usage;
+    for (const auto& [folder, bytes] : of_quotas) quota_demand_[folder] += bytes;
     for (const std::size_t index : indexes) taken_[index] = true;
     for (const std::string& folder : folders) unused_folders_.erase(folder);
     return Taken::kYes;
@@ -136,6 +154,7 @@ class Selection {
   std::set<std::string> unused_folders_;
   std::map<std::size_t, std::set<std::size_t>> untaken_whole_folders_;  // with their bundles
   policy::Usage demand_;
+  QuotaDemand quota_demand_;
 };
 
 }  // namespace
@@ -169,6 +188,13 @@ Result<> require_fit(const ImportPlan& plan, const control::Room& room) {
     if (bundle.size <= room.entry_bytes) continue;
     return misfit(bundle.items.front().path + " is an entry of", size_text(bundle.size),
                   "entries of " + size_text(room.entry_bytes), "--max-entry-size");
+  }
+  QuotaDemand of_quotas;
+  for (const Bundle& bundle : plan.bundles) add_to_quotas(plan, bundle, of_quotas);
+  for (const auto& [folder, bytes] : of_quotas) {
+    if (bytes <= plan.quotas.at(folder)) continue;
+    return misfit((folder.empty() ? "the source" : folder) + " holds", size_text(bytes),
+                  size_text(plan.quotas.at(folder)) + " there", "quota");
   }
   return {};
 }

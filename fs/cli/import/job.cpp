@@ -95,6 +95,7 @@ Result<std::string> import_in_child(const ImportRequest& request, const control:
   Result<ImportPlan> plan = plan_import(*source, target.in_cache(), *rules, progress);
   if (!plan) return fail(plan.error());
   discount_kept(*plan, target.path);
+  read_quotas(*plan, target.path, target.mount->point);
   if (Result<> fits = require_fit(*plan, terms->room); !fits && !request.force) {
     return fail(fits.error());
   }

@@ -106,6 +106,10 @@ class Planner {
     place.can_be_whole = !place.group && !verdict.split && !kept;
     if (rules_.is_users(verdict.split)) ruled_.split_despite_markers.insert(path);
     if (verdict.split || verdict.quota) ruled_.split.insert(path);
+    if (verdict.quota) {
+      std::uint64_t& room = plan_.quotas.try_emplace(path, verdict.quota_size).first->second;
+      room = std::min(room, verdict.quota_size);
+    }
     return place;
   }
 
@@ -214,6 +218,14 @@ class Planner {
 };
 
 }  // namespace
+
+std::vector<std::string> ImportPlan::quotas_above(const std::string& path) const {
+  std::vector<std::string> found;
+  for (std::size_t end = 0; end != std::string::npos; end = path.find('/', end + 1)) {
+    if (quotas.contains(path.substr(0, end))) found.push_back(path.substr(0, end));
+  }
+  return found;
+}
 
 Result<ImportPlan> plan_import(const Directory& source, const std::filesystem::path& target,
                                policy::Rules& rules, const ImportProgress& progress) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,10 @@ struct ImportPlan {
   std::vector<SourceItem> folders;       // outside groups; a folder before those in it
   std::vector<Bundle> bundles;           // oldest use first
   std::vector<std::string> collections;  // sorted paths from the source's root, which itself is ""
+  std::map<std::string, std::uint64_t> quotas;  // the bytes that each such path has room for
+
+  // Those of `quotas` that are above a path, the innermost last.
+  [[nodiscard]] std::vector<std::string> quotas_above(const std::string& path) const;
 };
 
 // Gets a line that tells how far the work is. If it fails, so does the work.

@@ -18,7 +18,7 @@ for line in ${(f)"$(_call_program flags ${(q)program} ${(q)words[2]} --help)"}; 
     for operand in ${=match[1]}; do
       [[ $operand == PATH ]] && specs+=(":$operand:_files") || specs+=(":$operand:_files -/")
     done
-  elif [[ $line == (#b)'  '(-?', '|)(--[a-z-]##)' '([A-Z]#)' '##(*) ]]; then
+  elif [[ $line == (#b)'  '(-?', '|)(--[a-z-]##)' '([A-Z=]#)' '##(*) ]]; then
     case $match[3] in
       FILE) action=_files ;;
       PATH) action='_files -/' ;;

@@ -56,7 +56,7 @@ std::string dropped_rules_warning(const cache::RuleChoice& remembered,
   constexpr std::size_t kMostNamed = 50;
   const std::vector<std::string> dropped = dropped_rules(remembered, given);
   if (dropped.empty()) return {};
-  return "warning: rule flags replace the remembered rules, so this mount dropped " +
+  return "warning: rule flags replace the remembered rules, so lrufs dropped " +
          list_text(dropped, kMostNamed) + "; to keep a rule, give it again";
 }
 
