@@ -35,11 +35,13 @@ Health probe(const control::Mount& mount) {
 Diagnosis diagnose(const control::Mount& mount) {
   control::Client client(mount);
   const Result<std::string> answer = client.ping();
-  const int code = answer ? 0 : answer.error().code;
-  // Others can fill the socket's backlog, so that alone condemns no daemon.
-  const bool is_crowded = code == ETIMEDOUT && client.pid() == 0;
-  if (code == ECONNREFUSED || code == EPIPE || is_crowded) return {probe(mount), client.pid()};
-  return {code == ETIMEDOUT ? Health::kHung : Health::kAnswers, client.pid()};
+  if (answer) return {Health::kAnswers, client.pid()};
+  if (answer.error().code == ETIMEDOUT && client.pid() != 0) return {Health::kHung, client.pid()};
+  // Others can fill the socket's backlog. And a refusal may come from a daemon that is still
+  // closing, whose device number this mount has been given.
+  const Health health = probe(mount);
+  const bool is_stranger = health == Health::kDead && answer.error().code != EPIPE;
+  return {health, is_stranger ? 0 : client.pid()};
 }
 
 std::string flags_of(const control::Mount& mount) {

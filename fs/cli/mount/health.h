@@ -22,7 +22,7 @@ struct Diagnosis {
 
 // Asks the mount itself, with a file call.
 Health probe(const control::Mount& mount);
-// Asks the daemon, or the mount if no daemon is within reach.
+// Asks the daemon, or the mount if the daemon gives no good answer.
 Diagnosis diagnose(const control::Mount& mount);
 
 // "--store PATH -o allow_other": its flags, as far as the mount table shows them.

@@ -8,6 +8,7 @@
 #include "fs/control/address.h"
 #include "fs/control/client.h"
 #include "fs/control/server.h"
+#include "tests/support/mount.h"
 #include "tests/support/waiting.h"
 
 namespace lrufs::control {
@@ -63,6 +64,15 @@ TEST_F(ControlSocket, TheNewerOfTwoDaemonsForADeviceIsAsked) {
   const Server newer(listen_for(mount_).value(),
                      {[](const Request&, const Channel&) { return std::string("newer"); }});
   EXPECT_EQ(client_.ping().value(), "newer");
+}
+
+TEST(DeadMount, IsNotTakenForAliveWhileAnotherDaemonOfItsDeviceIsClosing) {
+  test::Mount cache;
+  cache.crash();
+  const Server closing(
+      listen_for(locate(cache.root()).value().mount.value()).value(),
+      {[](const Request&, const Channel&) -> Result<std::string> { return fail(ESHUTDOWN); }});
+  EXPECT_TRUE(cache.try_mount().ok());
 }
 
 TEST_F(ControlSocket, RequestsOfAnotherReleaseAreRefused) {
