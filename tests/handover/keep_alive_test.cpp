@@ -231,14 +231,17 @@ TEST(KeepAliveByReload, ItCanBeSwitchedOnWhileMounted) {
 }
 
 TEST_F(KeepAlive, FolderThatWasFilledAcrossACrashIsCompleteOrAbsent) {
-  for (const std::string folder : {"fresh", "synced-before-b", "synced-amid-b"}) {
+  for (const std::string folder : {"fresh", "synced-before-b", "synced-amid-b", "fresh-held",
+                                   "synced-before-b-held", "synced-amid-b-held"}) {
     Gate begun;
     Gate killed;
     Process job = Process::fork([&] {
       cache_.put(folder + "/a", "1");
-      if (folder == "synced-before-b") sync();
+      if (folder.starts_with("synced-before-b")) sync();
       Descriptor second = create(cache_ / folder / "b");
-      if (folder == "synced-amid-b") sync();
+      if (folder.starts_with("synced-amid-b")) sync();
+      // A copy holds back the release, as if the daemon had not come to it yet.
+      const Descriptor copy(folder.ends_with("held") ? ::dup(second.get()) : -1);
       if (write_all(second, "1") != 0 || close_file(second) != 0) return 1;
       begun.open();
       killed.wait();

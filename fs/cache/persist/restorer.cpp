@@ -1,5 +1,7 @@
 #include "fs/cache/persist/restorer.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 namespace lrufs::cache {
@@ -34,9 +36,11 @@ Restorer::Restorer(const LiveState& live, const Inheritance& inheritance)
           still_open<saved::Listing, saved::ListingClosed>(inheritance, totals_.last_listing)) {}
 
 NodeSet Restorer::open_for_writing() const {
+  absl::flat_hash_set<HandleId> flushed;
+  records::each<saved::FileFlushed>(state_, [&](const auto& file) { flushed.insert(file.id); });
   NodeSet nodes;
   for (const auto& [id, file] : files_) {
-    if (file.writing) nodes.insert(file.node);
+    if (file.writing && !file.closed_by_opener && !flushed.contains(id)) nodes.insert(file.node);
   }
   return nodes;
 }

@@ -18,6 +18,7 @@ class Restorer {
 
   // The last daemon died, so the store may be behind what the kernel was told.
   [[nodiscard]] bool follows_crash() const { return !is_complete_; }
+  // The files whose writers have yet to close them, and so will hear if they are lost.
   [[nodiscard]] NodeSet open_for_writing() const;
 
   // Call before the store is loaded. Gives what the loader must not clear away.

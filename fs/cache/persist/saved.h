@@ -205,6 +205,11 @@ struct ListingClosed : FileClosed {
   static constexpr int kTag = 17;
 };
 
+// A close() of the file has been answered. The kernel reports the last one only afterwards.
+struct FileFlushed : FileClosed {
+  static constexpr int kTag = 24;
+};
+
 // For RemovedNames.
 struct RemovedName {
   static constexpr int kTag = 23;
