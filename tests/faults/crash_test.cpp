@@ -65,7 +65,9 @@ class PowerCut : public OnASmallDisk {
     constexpr unsigned long kShutDown = _IOR('X', 125, std::uint32_t);
     constexpr std::uint32_t kFlushNothing = 2;
     ASSERT_EQ(::ioctl(open_file(disk / "ext4", O_RDONLY).get(), kShutDown, &kFlushNothing), 0);
-    const Outcome restarted = on_host("umount ext4 && mount -o loop image ext4");
+    // Removing the folder ends the copies of the mount that other tests' namespaces may hold.
+    const Outcome restarted =
+        on_host("umount ext4 && rmdir ext4 && mkdir ext4 && mount -o loop image ext4");
     ASSERT_TRUE(restarted.ok()) << restarted;
   }
 
