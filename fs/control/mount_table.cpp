@@ -172,6 +172,13 @@ Result<Location> locate(const std::filesystem::path& path, const ReadInnerLink& 
       [&](const MountTable& table) { return table.locate(path, read_inner); });
 }
 
+std::optional<Mount> remaining_mount_of(const Mount& mount) {
+  for (const Mount& other : mounted_caches()) {
+    if (other.shows_same_cache(mount)) return other;
+  }
+  return std::nullopt;
+}
+
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
          folder.end();

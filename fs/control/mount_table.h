@@ -28,6 +28,10 @@ struct Mount {
   std::string options;     // of both, with commas between them
 
   [[nodiscard]] bool is_lrufs() const { return type == "fuse.lrufs"; }
+  // The device alone does not tell: the kernel gives out its number again right after an unmount.
+  [[nodiscard]] bool shows_same_cache(const Mount& other) const {
+    return device == other.device && source == other.source;
+  }
 };
 
 // Where a path leads.
@@ -76,6 +80,8 @@ class MountTable {
 // `caches` and `locate` in the present table.
 std::vector<Mount> mounted_caches();
 Result<Location> locate(const std::filesystem::path& path, const ReadInnerLink& read_inner = {});
+// A mount that still shows the cache of `mount`, which may be gone itself.
+std::optional<Mount> remaining_mount_of(const Mount& mount);
 
 // Whether `path` is `folder` or lies beneath it, going by their text.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);

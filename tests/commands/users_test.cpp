@@ -218,6 +218,24 @@ TEST_F(OwnNamespace, UnmountWarnsOnlyWhenItCutsOffAContainer) {
   });
 }
 
+TEST_F(OwnNamespace, UnmountDoesNotTakeTheNextMountOfItsDeviceForItsOwn) {
+  isolated([&] {
+    const Mount cache = Mount::prepare();
+    ASSERT_THAT(mount_as_owner(cache), Prints("Mounted"));
+    // A new mount gets the lowest free device number, which as a rule is the one just freed.
+    const std::string next = cache.scratch() / "next";
+    const Path wrapper = tools_ / "fusermount3";
+    put(wrapper, "#!/bin/sh\nPATH=${PATH#*:}\nfusermount3 \"$@\" && " + program_.string() +
+                     " mount " + next + " --memory >/dev/null\n");
+    std::filesystem::permissions(wrapper, std::filesystem::perms(0755));
+    const std::string path = "PATH=" + tools_.path().string() + ":/usr/bin:/bin";
+    const Outcome unmounted = run_as(kOwner, {"env", path, program_, "unmount", cache.root()});
+    EXPECT_TRUE(unmounted.ok()) << unmounted;
+    EXPECT_EQ(unmounted.out + unmounted.err, "");
+    EXPECT_TRUE(lrufs_as(kOwner, {"unmount", next}).ok());
+  });
+}
+
 TEST_F(OwnNamespace, TheHintForADeadMountRepeatsAllowOther) {
   Mount cache({"--memory", "-o", "allow_other"});
   cache.crash();

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <optional>
 #include <string>
 
 #include "fs/cli/commands/commands.h"
@@ -18,13 +17,6 @@
 namespace lrufs::cli {
 namespace {
 
-std::optional<control::Mount> remaining_mount_of(dev_t device) {
-  for (const control::Mount& mount : control::mounted_caches()) {
-    if (mount.device == device) return mount;
-  }
-  return std::nullopt;
-}
-
 Result<> unmount_and_close(const control::Mount& mount) {
   control::Client client(mount);
   // Before unmounting, as the daemon may be gone just after. One that is out of reach, or from
@@ -32,7 +24,7 @@ Result<> unmount_and_close(const control::Mount& mount) {
   const Result<control::Channel> watch = client.watch();
   const OtherProcess daemon(client.pid());
   if (Result<> unmounted = unmount(mount); !unmounted) return unmounted;
-  if (const auto other = remaining_mount_of(mount.device)) {
+  if (const auto other = control::remaining_mount_of(mount)) {
     return print(fmt::format("The cache is still mounted at {}, so its store stays open.\n",
                              cache::printable(other->point.string())));
   }

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cerrno>
 
 #include "fs/cli/commands/commands.h"
@@ -18,9 +17,7 @@ Result<> run_watch(const Arguments& arguments) {
     const int code = ended ? 0 : ended.error().code;
     if (code != 0 && code != EPIPE && code != ESHUTDOWN) return ended;
     // An unmount ends the watch well, whichever side notices it first.
-    const dev_t device = cache->location().mount->device;
-    if (std::ranges::count(control::mounted_caches(), device, &control::Mount::device) == 0)
-      return {};
+    if (!control::remaining_mount_of(*cache->location().mount)) return {};
     const pid_t last = cache->client().pid();
     // A reload or a crash ends the watch, but not the mount. The probe waits for the next daemon.
     const bool is_served =

@@ -55,8 +55,7 @@ std::string processes_with_copy_of(const control::Mount& mount) {
     if (!table) return false;
     bool is_new = false;
     for (const control::Mount& copy : table->caches()) {
-      is_new |=
-          copy.device == mount.device && copy.source == mount.source && seen.insert(copy.id).second;
+      is_new |= copy.shows_same_cache(mount) && seen.insert(copy.id).second;
     }
     return is_new;
   });
