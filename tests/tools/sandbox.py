@@ -14,10 +14,6 @@ from server import Server
 from turns import turn
 
 
-class ToolFailed(AssertionError):
-    """A tool has reported an error, as opposed to giving a wrong result."""
-
-
 class Sandbox(unittest.TestCase):
     needs: tuple[str, ...] = ()  # the programs that `call` finds by their names
     rules: tuple[str, ...] = ()  # the flags that the tool needs, if the default rules will not do
@@ -81,8 +77,7 @@ class Sandbox(unittest.TestCase):
             list(map(str, command)), cwd=cwd or self.scratch, text=True, timeout=300,
             env=self.environment | {name: str(value) for name, value in variables.items()},
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        if done.returncode != status:
-            raise ToolFailed(f"{command} exited with {done.returncode}:\n{done.stdout[-3000:]}")
+        self.assertEqual(done.returncode, status, f"{command} failed:\n{done.stdout[-3000:]}")
         return done.stdout
 
     def assert_holds(self, folder: Path, files: Files) -> None:

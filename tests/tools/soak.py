@@ -17,7 +17,6 @@ sys.dont_write_bytecode = True
 
 from mount import Mount  # noqa: E402
 from run import all_cases  # noqa: E402
-from sandbox import ToolFailed  # noqa: E402
 from tool_case import ToolCase  # noqa: E402
 from turns import turn  # noqa: E402
 
@@ -40,25 +39,13 @@ def start(name: str, stack: ExitStack) -> ToolCase:
     return case
 
 
-def run_job(case: ToolCase, cache: Path, unit: int) -> bool:
-    """An entry can leave between a tool's stat and its open. Its next run must then succeed."""
-    case.call("mkdir", "-p", cache)
-    try:
-        return case.work(cache, unit)
-    except ToolFailed as failure:
-        if "no such file or directory" not in str(failure).lower():
-            raise
-        print(f"Repeating a job: {failure}", flush=True)
-    case.call("mkdir", "-p", cache)
-    return case.work(cache, unit)
-
-
 def repeat_jobs(case: ToolCase, cache: Path, stop: Event) -> list[bool]:
     """Every other job repeats a recent unit. Each checks its result, and says whether it hit."""
     chance, units, hits = random.Random(str(case.folder)), [0], []
     while not stop.wait(chance.random()):
         units.append(chance.choice(units[-8:]) if len(units) % 2 else chance.randrange(UNITS))
-        hits.append(run_job(case, cache, units[-1]))
+        case.call("mkdir", "-p", cache)
+        hits.append(case.work(cache, units[-1]))
     return hits
 
 
