@@ -176,6 +176,10 @@ class ChunkLog final : public Store {
     open_->write(inode, offset, bytes, unfinished_.contains(inode) ? kUnfinished : kFinished);
   }
 
+  void note_cached(InodeNumber inode, std::uint64_t offset, std::size_t length) override {
+    if (unfinished_.contains(inode)) open_->note_cached(offset, length);
+  }
+
   void punch(InodeNumber inode, std::uint64_t offset, std::uint64_t length) override {
     const std::uint64_t longest = std::numeric_limits<std::uint64_t>::max() - offset;
     open_->zero(inode, offset, offset + std::min(length, longest));

@@ -10,9 +10,11 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "store/disk/system_errors.h"
 #include "store/rocks/compaction_filter.h"
+#include "store/rocks/drop_behind.h"
 #include "store/rocks/lookup_scope.h"
 #include "store/rocks/memory_file_system.h"
 #include "store/rocks/options.h"
@@ -100,11 +102,12 @@ Result<> iterate(rocksdb::DB& db, rocksdb::ColumnFamilyHandle& family, const Key
 
 class Listener final : public rocksdb::EventListener {
  public:
-  explicit Listener(std::function<void()> tables_changed)
-      : tables_changed_(std::move(tables_changed)) {}
+  Listener(std::function<void()> tables_changed, const std::atomic<bool>& drops_pages)
+      : tables_changed_(std::move(tables_changed)), drops_pages_(drops_pages) {}
 
-  void OnFlushCompleted(rocksdb::DB* /*db*/, const rocksdb::FlushJobInfo& /*info*/) override {
+  void OnFlushCompleted(rocksdb::DB* db, const rocksdb::FlushJobInfo& info) override {
     if (tables_changed_) tables_changed_();
+    if (drops_pages_ && info.cf_name == kChunksName) drop_all(*db->GetFileSystem(), info.file_path);
   }
 
   void OnCompactionCompleted(rocksdb::DB* /*db*/,
@@ -121,6 +124,7 @@ class Listener final : public rocksdb::EventListener {
 
  private:
   std::function<void()> tables_changed_;
+  const std::atomic<bool>& drops_pages_;
 };
 
 std::vector<rocksdb::ColumnFamilyDescriptor> families() {
@@ -135,6 +139,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
 
 struct Database::Parts {
   bool in_memory = false;
+  std::atomic<bool> drops_pages = false;
   std::unique_ptr<rocksdb::Env> env;
   std::unique_ptr<rocksdb::DB> db;
   std::unique_ptr<rocksdb::ColumnFamilyHandle> unused;
@@ -184,7 +189,7 @@ Result<std::unique_ptr<Database>> Database::open(const Setup& setup) {
   options.create_if_missing = setup.mode == Mode::kCreate;
   options.create_missing_column_families = setup.mode == Mode::kCreate;
   options.paranoid_checks = setup.mode != Mode::kReadDamaged;
-  options.listeners.push_back(std::make_shared<Listener>(setup.tables_changed));
+  options.listeners.push_back(std::make_shared<Listener>(setup.tables_changed, parts->drops_pages));
 
   const std::string path = setup.path.value_or("/lrufs");
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
@@ -247,6 +252,10 @@ Result<> Database::flush(Family family, Flush how) {
   options.wait = how == Flush::kAwait;
   const auto& handle = family == Family::kChunks ? parts_->chunks : parts_->metadata;
   return checked(parts_->db->Flush(options, handle.get()));
+}
+
+void Database::drop_flushed_pages(bool drop) {
+  parts_->drops_pages = drop;
 }
 
 int Database::running_flushes() const {

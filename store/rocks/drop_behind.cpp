@@ -73,4 +73,12 @@ std::unique_ptr<rocksdb::FSRandomAccessFile> with_drop_behind(
   return std::make_unique<DropBehindFile>(std::move(table), size);
 }
 
+void drop_all(rocksdb::FileSystem& files, const std::string& path) {
+  const LookupScope scope(Family::kChunks);  // so that it does not wait for a descriptor
+  std::unique_ptr<rocksdb::FSRandomAccessFile> table;
+  if (files.NewRandomAccessFile(path, {}, &table, nullptr).ok()) {
+    table->InvalidateCache(0, 0).PermitUncheckedError();
+  }
+}
+
 }  // namespace lrufs::store

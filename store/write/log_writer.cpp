@@ -56,6 +56,7 @@ Result<> LogWriter::write(const Transaction& transaction) {
     auto written = write_file(inode, *change, bulk && change->bulk ? unlogged_ : logged_);
     if (!written) return written;
   }
+  cached_bytes_ += transaction.cached_bytes();
   if (transaction.settings) logged_.put(kSettingsKey, *transaction.settings);
   state_.next_inode = transaction.next_inode.value_or(state_.next_inode);
   return submit()
@@ -91,7 +92,9 @@ bool LogWriter::await_fewer_flushes_than(int count) const {
 
 Result<> LogWriter::flush_now(Database::Flush how) {
   state_.next_sequence = LiveChunks::start_of_group_from(state_.next_sequence);
-  buffered_bytes_ = 0;
+  // Otherwise a large file would take twice its size of the page cache.
+  if (buffered_bytes_ > 0) database_.drop_flushed_pages(cached_bytes_ > buffered_bytes_ / 64 * 63);
+  buffered_bytes_ = cached_bytes_ = 0;
   ++log_files_;
   flush_deadline_.reset();
   if (how == Database::Flush::kAwait) unlogged_below_ = 0;

@@ -1,5 +1,7 @@
 #include "store/write/transaction.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace lrufs::store {
@@ -77,6 +79,16 @@ void Transaction::write(InodeNumber inode, std::uint64_t offset, std::string_vie
     offset += part.size();
     bytes.remove_prefix(part.size());
   }
+}
+
+// The kernel asks again for a page that was written in parts, as the last of most files is. Only
+// for a large file is it worth going to the disk for that.
+void Transaction::note_cached(std::uint64_t offset, std::size_t length) {
+  constexpr std::uint64_t kLeastOffset = 4 * kMiB;
+  static const std::uint64_t page = ::sysconf(_SC_PAGESIZE);
+  const std::uint64_t first = (std::max(offset, kLeastOffset) + page - 1) / page;
+  const std::uint64_t end = (offset + length) / page;
+  if (first < end) cached_bytes_ += (end - first) * page;
 }
 
 void Transaction::zero(InodeNumber inode, std::uint64_t offset, std::uint64_t end) {

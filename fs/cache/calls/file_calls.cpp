@@ -93,7 +93,9 @@ void Cache::write(HandleId handle, const Caller& caller, std::uint64_t offset,
                   std::string_view bytes, Reply<> reply) {
   const auto work = [=, this](const Result<>& admitted, std::string_view data) {
     return change_bytes(*parts_, handle, admitted, [&](Handle& found) {
-      return parts_->io.write(found, caller, offset, data);
+      return parts_->io.write(found, caller, offset, data).map([&] {
+        parts_->store.note_cached(found.node->number, offset, data.size());
+      });
     });
   };
   if (parts_->admission.is_open(store::Change::kContents)) return reply(work({}, bytes));

@@ -6,8 +6,9 @@ cache_tests = executable(
   'entry/sums_test.cpp',
   'evict/evictor_test.cpp',
   'evict/remover_test.cpp',
+  'persist/page_cache_test.cpp',
   'persist/settings_test.cpp',
-  dependencies: [cache_dep, support_dep],
+  dependencies: [cache_dep, support_dep, rocksdb],
   override_options: ['unity_size=16'],
 )
 test('cache', cache_tests, protocol: 'gtest', timeout: 300)

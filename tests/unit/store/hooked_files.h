@@ -12,7 +12,7 @@ namespace lrufs::store {
 
 // Runs before each access to a file of the database, on the thread that makes it. It may block, and
 // an errno value other than 0 fails the access.
-enum class Access { kWrite, kOpen, kRead };
+enum class Access { kWrite, kOpen, kRead, kDropPages };
 using AccessHook = std::function<int(Access access, const std::string& path)>;
 
 class HookedFiles final : public rocksdb::FileSystemWrapper {
@@ -68,6 +68,11 @@ class HookedFiles final : public rocksdb::FileSystemWrapper {
                            rocksdb::IODebugContext* debug) const override {
       const rocksdb::IOStatus status = owner_.run_hook(Access::kRead, path_);
       return status.ok() ? target()->Read(offset, length, options, result, scratch, debug) : status;
+    }
+
+    rocksdb::IOStatus InvalidateCache(std::size_t offset, std::size_t length) override {
+      const rocksdb::IOStatus status = owner_.run_hook(Access::kDropPages, path_);
+      return status.ok() ? target()->InvalidateCache(offset, length) : status;
     }
 
    private:

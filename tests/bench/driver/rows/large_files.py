@@ -29,7 +29,9 @@ def rows(scale: Scale) -> list[Row]:
             [within(1.5, of=PLAIN)]),
         Row("mmap-cold", f"{large} read cold through mmap", partial(_read_cold, "skim-mapped"),
             [within(1.5, of=PLAIN)]),
-        Row("page-cache", f"Page cache taken by reading {large}", _page_cache,
+        Row("page-cache", f"Page cache taken by reading {large}", _pages_of_reading,
+            [within(1.2, of=PLAIN)], Unit.BYTES),
+        Row("page-cache-write", f"Page cache taken by writing {large}", _pages_of_writing,
             [within(1.2, of=PLAIN)], Unit.BYTES),
         Row("read-page", f"Most read from disk for 4 KiB of a cold {large} file", _read_page,
             [Target(LRUFS, Bound.AT_MOST, 256 * KIB)], Unit.BYTES, sum_up=max),
@@ -77,17 +79,30 @@ def _read_cold(work: str, trial: Trial) -> Samples:
     return trial.compare(_with_a_large_file(trial), turn, trial.scale.slow_rounds + 2, warm_ups=0)
 
 
-def _page_cache(trial: Trial) -> Samples:
+def _cached_bytes(trial: Trial, place: Place) -> float:
     trial.programs.require("fincore", "install util-linux-extra")
+    sizes = run(["find", *{place.root, place.backing}, "-type", "f", "-exec", "fincore",
+                 "--noheadings", "--bytes", "--output", "RES", "{}", "+"])
+    return sum(map(int, sizes.split()))
 
+
+def _pages_of_reading(trial: Trial) -> Samples:
     def turn(place: Place, _: int) -> float:
         place.make_cold()
         trial.load(place, "read", size=trial.scale.large)
-        sizes = run(["find", *{place.root, place.backing}, "-type", "f", "-exec", "fincore",
-                     "--noheadings", "--bytes", "--output", "RES", "{}", "+"])
-        return sum(map(int, sizes.split()))
+        return _cached_bytes(trial, place)
 
     return trial.compare(_with_a_large_file(trial), turn, trial.scale.slow_rounds, warm_ups=0)
+
+
+def _pages_of_writing(trial: Trial) -> Samples:
+    def turn(place: Place, _: int) -> float:
+        trial.callback(trial.discard, place)
+        trial.load(place, "put-fsync", size=trial.scale.large)
+        place.settle()
+        return _cached_bytes(trial, place)
+
+    return trial.compare(trial.beside_peers(), turn, 1, warm_ups=0)
 
 
 def _read_page(trial: Trial) -> Samples:

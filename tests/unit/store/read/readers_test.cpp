@@ -23,7 +23,7 @@ class StoreReads : public testing::Test {
       for (InodeNumber& inode : files) inode = first.add(size);
     }
     store.emplace(hooked(scratch.path(), [this](Access access, const std::string&) {
-      if (access == Access::kWrite) return 0;
+      if (access == Access::kWrite || access == Access::kDropPages) return 0;
       ++accesses;
       if (std::this_thread::get_id() == caller) ++callers_accesses;
       return error.load();
