@@ -31,7 +31,7 @@ def rows(scale: Scale) -> list[Row]:
             [within(1.5, of=PLAIN)]),
         Row("page-cache", f"Page cache taken by reading {large}", _pages_of_reading,
             [within(1.2, of=PLAIN)], Unit.BYTES),
-        Row("page-cache-write", f"Page cache taken by writing {large}", _pages_of_writing,
+        Row("write-pages", f"Page cache taken by writing {large}", _pages_of_writing,
             [within(1.2, of=PLAIN)], Unit.BYTES),
         Row("read-page", f"Most read from disk for 4 KiB of a cold {large} file", _read_page,
             [Target(LRUFS, Bound.AT_MOST, 256 * KIB)], Unit.BYTES, sum_up=max),
