@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,7 +16,7 @@ from threading import Event
 
 sys.dont_write_bytecode = True
 
-from mount import Mount  # noqa: E402
+from mount import LRUFS, Mount  # noqa: E402
 from run import all_cases  # noqa: E402
 from tool_case import ToolCase  # noqa: E402
 from turns import turn  # noqa: E402
@@ -39,14 +40,27 @@ def start(name: str, stack: ExitStack) -> ToolCase:
     return case
 
 
-def repeat_jobs(case: ToolCase, cache: Path, stop: Event) -> list[bool]:
+def report(failure: AssertionError, cache: Path, began: float) -> None:
+    """Asks at once what became of the paths that the failure names, before lrufs forgets."""
+    print(f"A job in {cache} failed after {time.monotonic() - began:.1f} s: {failure}")
+    for path in set(re.findall(re.escape(str(cache)) + r"/[^\s:'\"]+", str(failure))):
+        print(subprocess.run([LRUFS, "explain", path], capture_output=True, text=True).stdout,
+              flush=True)
+
+
+def repeat_jobs(case: ToolCase, cache: Path, stop: Event) -> Counter[str]:
     """Every other job repeats a recent unit. Each checks its result, and says whether it hit."""
-    chance, units, hits = random.Random(str(case.folder)), [0], []
+    chance, units, outcomes = random.Random(str(case.folder)), [0], Counter[str]()
     while not stop.wait(chance.random()):
         units.append(chance.choice(units[-8:]) if len(units) % 2 else chance.randrange(UNITS))
         case.call("mkdir", "-p", cache)
-        hits.append(case.work(cache, units[-1]))
-    return hits
+        began = time.monotonic()
+        try:
+            outcomes["hit" if case.work(cache, units[-1]) else "missed"] += 1
+        except AssertionError as failure:
+            outcomes["failed"] += 1
+            report(failure, cache, began)
+    return outcomes
 
 
 def sample(daemon: int, store: Path) -> tuple[int, int]:
@@ -82,14 +96,15 @@ def main() -> int:
             samples.append(sample(daemon, scratch / "store"))
         stop.set()
         for name, job in zip(TOOLS, jobs):
-            print(f"{name}: {len(job.result())} jobs, {sum(job.result())} hits")
+            print(f"{name}:", ", ".join(f"{count} {how}" for how, count in job.result().items()))
         stats = mount.stats()
 
     print(f"{stats['evictions']} evictions, {stats['inodes']} inodes at the end")
     memory, disk = zip(*samples)
     flat = [is_flat("memory", memory, 128 * MIB + 300 * stats["inodes"]),
             is_flat("disk", disk, 1.25 * LIMIT + 32 * MIB + 256 * stats["inodes"])]
-    return 0 if all(flat) and stats["evictions"] > 0 else 1
+    any_failed = any(job.result()["failed"] for job in jobs)
+    return 0 if all(flat) and stats["evictions"] > 0 and not any_failed else 1
 
 
 if __name__ == "__main__":
