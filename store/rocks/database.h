@@ -104,7 +104,8 @@ class Database {
   Result<> sync_log();
   // Writes a family's memory out as a table. Either way it first waits for a free buffer.
   Result<> flush(Family family, Flush how);
-  // Whether the tables of chunks that are flushed from now on are dropped from the page cache.
+  // Whether a table of chunks is dropped from the page cache when its flush ends. It also applies
+  // to a flush that is running.
   void drop_flushed_pages(bool drop);
 
   // How many buffers of chunks are on their way from memory into a table.

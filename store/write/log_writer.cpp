@@ -13,6 +13,8 @@ constexpr std::chrono::milliseconds kLongestUnflushed{400};
 constexpr int kMostLogFiles = 32;
 // What a chunk takes in a write buffer beyond its own bytes.
 constexpr std::uint64_t kBufferOverhead = 48;
+// Of a table that leaves the page cache. A reader must go to the disk for the rest.
+constexpr std::uint64_t kLeastCachedPercent = 98;
 
 // Repeats a read until it works or meets damage. Giving up sooner would lose a change.
 template <typename Read>
@@ -56,6 +58,7 @@ Result<> LogWriter::write(const Transaction& transaction) {
     auto written = write_file(inode, *change, bulk && change->bulk ? unlogged_ : logged_);
     if (!written) return written;
   }
+  written_bytes_ += transaction.written_bytes();
   cached_bytes_ += transaction.cached_bytes();
   if (transaction.settings) logged_.put(kSettingsKey, *transaction.settings);
   state_.next_inode = transaction.next_inode.value_or(state_.next_inode);
@@ -93,8 +96,10 @@ bool LogWriter::await_fewer_flushes_than(int count) const {
 Result<> LogWriter::flush_now(Database::Flush how) {
   state_.next_sequence = LiveChunks::start_of_group_from(state_.next_sequence);
   // Otherwise a large file would take twice its size of the page cache.
-  if (buffered_bytes_ > 0) database_.drop_flushed_pages(cached_bytes_ > buffered_bytes_ / 64 * 63);
-  buffered_bytes_ = cached_bytes_ = 0;
+  if (buffered_bytes_ > 0) {
+    database_.drop_flushed_pages(100 * cached_bytes_ > kLeastCachedPercent * written_bytes_);
+  }
+  buffered_bytes_ = written_bytes_ = cached_bytes_ = 0;
   ++log_files_;
   flush_deadline_.reset();
   if (how == Database::Flush::kAwait) unlogged_below_ = 0;

@@ -94,6 +94,7 @@ class LogWriter {
   std::vector<InodeNumber> lost_;
 
   std::uint64_t buffered_bytes_ = 0;  // of chunks, since they were last flushed
+  std::uint64_t written_bytes_ = 0;   // by callers, in that time
   std::uint64_t cached_bytes_ = 0;    // of those, what the kernel has as pages of their files
   std::uint64_t log_bytes_ = 0;       // since the write-ahead log was last retired
   int log_files_ = 0;                 // likewise; each flush starts one

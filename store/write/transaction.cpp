@@ -64,6 +64,7 @@ void Transaction::put_attachment(InodeNumber inode, std::string_view bytes) {
 void Transaction::write(InodeNumber inode, std::uint64_t offset, std::string_view bytes,
                         Stage stage) {
   FileChange& change = file(inode);
+  written_bytes_ += bytes.size();
   if (stage == Stage::kUnfinished && offset + bytes.size() > kLargestSmallFile) {
     change.bulk = true;
     bulk_bytes_ += bytes.size();
@@ -81,8 +82,8 @@ void Transaction::write(InodeNumber inode, std::uint64_t offset, std::string_vie
   }
 }
 
-// The kernel asks again for a page that was written in parts, as the last of most files is. Only
-// for a large file is it worth going to the disk for that.
+// The kernel has only the pages that one write filled, so it asks for the end of most files. That
+// should not take a trip to the disk for each small file, so the start of a file does not count.
 void Transaction::note_cached(std::uint64_t offset, std::size_t length) {
   constexpr std::uint64_t kLeastOffset = 4 * kMiB;
   static const std::uint64_t page = ::sysconf(_SC_PAGESIZE);

@@ -50,7 +50,7 @@ class Transaction {
   void erase(InodeNumber inode);
   void put_attachment(InodeNumber inode, std::string_view bytes);
   void write(InodeNumber inode, std::uint64_t offset, std::string_view bytes, Stage stage);
-  // Counts what no reader will ask for while the kernel keeps the pages of this write.
+  // Adds to `cached_bytes` what the kernel can serve of that write without asking.
   void note_cached(std::uint64_t offset, std::size_t length);
   // Makes the bytes from `offset` up to `end` read as zeros.
   void zero(InodeNumber inode, std::uint64_t offset, std::uint64_t end);
@@ -66,6 +66,7 @@ class Transaction {
   // About what it takes in memory, or will on the disk, whichever is more.
   [[nodiscard]] std::uint64_t size_estimate() const { return size_estimate_; }
   [[nodiscard]] std::uint64_t bulk_bytes() const { return bulk_bytes_; }
+  [[nodiscard]] std::uint64_t written_bytes() const { return written_bytes_; }
   [[nodiscard]] std::uint64_t cached_bytes() const { return cached_bytes_; }
 
   std::uint64_t number = 0;                 // counts the commits of this mount
@@ -84,6 +85,7 @@ class Transaction {
   Files files_;
   std::uint64_t size_estimate_ = sizeof(Transaction);
   std::uint64_t bulk_bytes_ = 0;
+  std::uint64_t written_bytes_ = 0;
   std::uint64_t cached_bytes_ = 0;
 };
 

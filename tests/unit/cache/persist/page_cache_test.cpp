@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "store/format/format.h"
 #include "tests/support/files.h"
 #include "tests/unit/cache/cache_fixture.h"
 #include "tests/unit/store/hooked_files.h"
@@ -14,13 +15,13 @@ class PageCache : public CacheTest {
 
   // Writes files of this size in pieces, and gives the bytes of the tables that were dropped.
   std::uint64_t dropped_after_writing(std::size_t size, std::size_t piece) {
-    config.store =
-        store::hooked(scratch / "store", [this](store::Access access, const std::string& path) {
-          std::error_code gone;  // the cleaner may have joined it to another
-          const std::uint64_t table = std::filesystem::file_size(path, gone);
-          if (access == store::Access::kDropPages && !gone) dropped_ += table;
-          return 0;
-        });
+    const auto count = [this](store::Access access, const std::string& path) {
+      std::error_code gone;  // the cleaner may have joined it to another
+      const std::uint64_t table = std::filesystem::file_size(path, gone);
+      if (access == store::Access::kDropPages && !gone) dropped_ += table;
+      return 0;
+    };
+    config.store.wrap_files = store::hooked({}, count).wrap_files;
     open({.max_size = 2 * kTotal});
     for (std::size_t number = 0; number < kTotal / size; ++number) {
       const Opened file = open_file(std::to_string(number), O_WRONLY | O_CREAT).value();
@@ -39,11 +40,20 @@ TEST_F(PageCache, HasALargeNewFileOnlyOnce) {
   EXPECT_GT(dropped_after_writing(kTotal, test::kMiB), kTotal / 4 * 3);
 }
 
+TEST_F(PageCache, HasItOnlyOnceIfItsPiecesAreLessThanBlocks) {
+  EXPECT_GT(dropped_after_writing(kTotal, store::kBlockSize / 2), kTotal / 4 * 3);
+}
+
 TEST_F(PageCache, KeepsTheTablesOfSmallerFiles) {
   EXPECT_EQ(dropped_after_writing(2 * test::kMiB, test::kMiB), 0U);
 }
 
 TEST_F(PageCache, KeepsTheTablesOfAFileWhosePagesCameInParts) {
+  EXPECT_EQ(dropped_after_writing(kTotal, 10'240), 0U);
+}
+
+TEST_F(PageCache, KeepsThemHoweverWellThatFileCompresses) {
+  config.store.compress = true;
   EXPECT_EQ(dropped_after_writing(kTotal, 10'240), 0U);
 }
 
