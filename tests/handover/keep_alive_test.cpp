@@ -29,7 +29,7 @@ class KeepAlive : public testing::Test {
   [[nodiscard]] std::map<std::string, std::string> view_of(const Args& names) const {
     std::map<std::string, std::string> view;
     for (const std::string& name : names) {
-      struct stat status{};
+      struct stat status {};
       if (::stat((cache_ / name).c_str(), &status) != 0) continue;
       view[name] = std::to_string(status.st_mode) + ' ' + std::to_string(status.st_size) + ' ' +
                    (S_ISREG(status.st_mode) ? cache_.get(name).value_or("a miss") : "");
@@ -255,6 +255,27 @@ TEST_F(KeepAlive, FolderThatWasFilledAcrossACrashIsCompleteOrAbsent) {
     const auto is_right = "d=" + folder + "; test ! -d $d || test $(ls $d | wc -l) = 3";
     EXPECT_TRUE(eventually([&] { return cache_.shell(is_right).ok(); })) << folder;
   }
+}
+
+TEST_F(KeepAlive, CloseByAChildIsRememberedWhenTheJournalIsWrittenAnew) {
+  Gate begun;
+  Gate killed;
+  Process job = Process::fork([&] {
+    cache_.put("folder/a", "1");
+    const Descriptor second = create(cache_ / "folder/b");
+    Process child = Process::fork([&] { return write_all(second, "1"); }, Inherit::kDescriptors);
+    if (!child.wait().ok()) return 1;
+    begun.open();
+    killed.wait();
+    return eventually([&] { return cache_.try_put("folder/c", "1") == 0; }) ? 0 : 1;
+  });
+  ASSERT_TRUE(begun.wait());
+  reload(cache_);
+  kill_daemon(cache_);
+  killed.open();
+  ASSERT_TRUE(job.wait().ok());
+  EXPECT_TRUE(eventually(
+      [&] { return cache_.shell("test ! -d folder || test $(ls folder | wc -l) = 3").ok(); }));
 }
 
 }  // namespace

@@ -121,7 +121,7 @@ void Cache::flush(HandleId handle, const Caller& caller, Reply<> reply) {
   if (!found->writing) return reply({});
   OpenFile& file = *found->node->open_file();
   const Result<> flushed = parts_->files.flush(*found, caller);
-  parts_->journal.add(saved::FileFlushed{{handle}});
+  if (!std::exchange(found->flushed, true)) parts_->journal.add(saved::FileFlushed{{handle}});
   const auto wait = file.left_backlog ? Evictor::Wait::kLimits : Evictor::Wait::kOwn;
   parts_->end_operation(found->node.get());
   if (!file.caused_removal && !file.left_backlog) return reply(flushed);

@@ -1,7 +1,5 @@
 #include "fs/cache/persist/restorer.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 
 namespace lrufs::cache {
@@ -33,14 +31,14 @@ Restorer::Restorer(const LiveState& live, const Inheritance& inheritance)
       totals_(records::last<saved::Totals>(state_).value_or(saved::Totals{})),
       files_(still_open<saved::File, saved::FileClosed>(inheritance, totals_.last_file)),
       listings_(
-          still_open<saved::Listing, saved::ListingClosed>(inheritance, totals_.last_listing)) {}
+          still_open<saved::Listing, saved::ListingClosed>(inheritance, totals_.last_listing)) {
+  records::each<saved::FileFlushed>(state_, [&](const auto& file) { flushed_.insert(file.id); });
+}
 
 NodeSet Restorer::open_for_writing() const {
-  absl::flat_hash_set<HandleId> flushed;
-  records::each<saved::FileFlushed>(state_, [&](const auto& file) { flushed.insert(file.id); });
   NodeSet nodes;
   for (const auto& [id, file] : files_) {
-    if (file.writing && !file.closed_by_opener && !flushed.contains(id)) nodes.insert(file.node);
+    if (file.writing && !file.closed_by_opener && !flushed_.contains(id)) nodes.insert(file.node);
   }
   return nodes;
 }
@@ -121,6 +119,7 @@ void Restorer::restore_files(const NodeSet& lost) {
     handle.written = file.written;
     handle.owes_use = file.owes_use;
     handle.closed_by_opener = file.closed_by_opener;
+    handle.flushed = flushed_.contains(id);
     handle.may_be_redirected = file.may_be_redirected;
     handle.writers.assign(file.writers.begin(), file.writers.end());
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <string_view>
 
@@ -41,6 +42,7 @@ class Restorer {
   saved::Totals totals_;
   absl::btree_map<HandleId, saved::File> files_;
   absl::btree_map<HandleId, saved::Listing> listings_;
+  absl::flat_hash_set<HandleId> flushed_;
   NodeSet spared_unlinked_;
 };
 

@@ -95,7 +95,10 @@ saved::File record_of(const Handle& handle, std::uint64_t request) {
 std::string checkpoint_of(const LiveState& live) {
   std::string out;
   save_statistics(live, out);
-  for (const auto& [id, handle] : live.files.handles().all()) append(out, record_of(handle, 0));
+  for (const auto& [id, handle] : live.files.handles().all()) {
+    append(out, record_of(handle, 0));
+    if (handle.flushed) append(out, saved::FileFlushed{{id}});
+  }
   save_listings(live, out);
   for (const auto& [node, count] : live.kernel.ids().renewals()) {
     append(out, saved::Renewal{node, count});
