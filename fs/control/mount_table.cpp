@@ -172,9 +172,17 @@ Result<Location> locate(const std::filesystem::path& path, const ReadInnerLink& 
       [&](const MountTable& table) { return table.locate(path, read_inner); });
 }
 
-std::optional<Mount> remaining_mount_of(const Mount& mount) {
-  for (const Mount& other : mounted_caches()) {
-    if (other.shows_same_cache(mount)) return other;
+std::vector<Mount> mounts_like(const Mount& mount) {
+  std::vector<Mount> mounts = mounted_caches();
+  std::erase_if(mounts, [&](const Mount& other) { return !other.shows_same_cache(mount); });
+  return mounts;
+}
+
+std::optional<Mount> any_remaining(const std::vector<Mount>& mounts) {
+  for (const Mount& present : mounted_caches()) {
+    for (const Mount& earlier : mounts) {
+      if (present.shows_same_cache(earlier) && present.point == earlier.point) return present;
+    }
   }
   return std::nullopt;
 }

@@ -220,16 +220,18 @@ TEST_F(OwnNamespace, UnmountWarnsOnlyWhenItCutsOffAContainer) {
 
 TEST_F(OwnNamespace, UnmountDoesNotTakeTheNextMountOfItsDeviceForItsOwn) {
   isolated([&] {
-    const Mount cache = Mount::prepare();
-    ASSERT_THAT(mount_as_owner(cache), Prints("Mounted"));
+    const Scratch home;
+    ASSERT_EQ(error_of(::chown(home.path().c_str(), kOwner, kOwner)), 0);
+    // Caches in memory all have one source, so they are the hardest to tell apart.
+    ASSERT_THAT(lrufs_as(kOwner, {"mount", home / "first", "--memory"}), Prints("Mounted"));
     // A new mount gets the lowest free device number, which as a rule is the one just freed.
-    const std::string next = cache.scratch() / "next";
+    const std::string next = home / "next";
     const Path wrapper = tools_ / "fusermount3";
     put(wrapper, "#!/bin/sh\nPATH=${PATH#*:}\nfusermount3 \"$@\" && " + program_.string() +
                      " mount " + next + " --memory >/dev/null\n");
     std::filesystem::permissions(wrapper, std::filesystem::perms(0755));
     const std::string path = "PATH=" + tools_.path().string() + ":/usr/bin:/bin";
-    const Outcome unmounted = run_as(kOwner, {"env", path, program_, "unmount", cache.root()});
+    const Outcome unmounted = run_as(kOwner, {"env", path, program_, "unmount", home / "first"});
     EXPECT_TRUE(unmounted.ok()) << unmounted;
     EXPECT_EQ(unmounted.out + unmounted.err, "");
     EXPECT_TRUE(lrufs_as(kOwner, {"unmount", next}).ok());

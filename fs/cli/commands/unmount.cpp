@@ -3,6 +3,7 @@
 
 #include <cerrno>
 #include <string>
+#include <vector>
 
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/mount/health.h"
@@ -23,8 +24,9 @@ Result<> unmount_and_close(const control::Mount& mount) {
   // another release, cannot be watched, and still closes its store.
   const Result<control::Channel> watch = client.watch();
   const OtherProcess daemon(client.pid());
+  const std::vector<control::Mount> mounts = control::mounts_like(mount);
   if (Result<> unmounted = unmount(mount); !unmounted) return unmounted;
-  if (const auto other = control::remaining_mount_of(mount)) {
+  if (const auto other = control::any_remaining(mounts)) {
     return print(fmt::format("The cache is still mounted at {}, so its store stays open.\n",
                              cache::printable(other->point.string())));
   }

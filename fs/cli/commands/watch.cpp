@@ -13,11 +13,12 @@ Result<> run_watch(const Arguments& arguments) {
   Result<RunningCache> cache = RunningCache::holding(arguments.operands.at(0) + '/');
   if (!cache) return fail(cache.error());
   for (;;) {
+    const auto mounts = control::mounts_like(*cache->location().mount);
     Result<> ended = cache->relay({arguments.has("json") ? kRemovalsJson : kRemovals});
     const int code = ended ? 0 : ended.error().code;
     if (code != 0 && code != EPIPE && code != ESHUTDOWN) return ended;
     // An unmount ends the watch well, whichever side notices it first.
-    if (!control::remaining_mount_of(*cache->location().mount)) return {};
+    if (!control::any_remaining(mounts)) return {};
     const pid_t last = cache->client().pid();
     // A reload or a crash ends the watch, but not the mount. The probe waits for the next daemon.
     const bool is_served =

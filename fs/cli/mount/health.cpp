@@ -22,7 +22,7 @@ Health probe(const control::Mount& mount) {
         if (::geteuid() == 0 && (::setgid(mount.group) != 0 || ::setuid(mount.owner) != 0)) {
           return fail(errno);
         }
-        struct statfs space{};
+        struct statfs space {};
         if (::statfs(mount.point.c_str(), &space) != 0) return fail(errno);
         return {};
       },
@@ -37,9 +37,10 @@ Diagnosis diagnose(const control::Mount& mount) {
   const Result<std::string> answer = client.ping();
   if (answer) return {Health::kAnswers, client.pid()};
   if (answer.error().code == ETIMEDOUT && client.pid() != 0) return {Health::kHung, client.pid()};
-  // Others can fill the socket's backlog. And a refusal may come from a daemon that is still
-  // closing, whose device number this mount has been given.
+  // Others can fill the socket's backlog, so the mount itself has the last word.
   const Health health = probe(mount);
+  // A daemon that died under the ping gives EPIPE. One that refused it for a dead mount is not that
+  // mount's: it is still closing an earlier one, which had the same device number.
   const bool is_stranger = health == Health::kDead && answer.error().code != EPIPE;
   return {health, is_stranger ? 0 : client.pid()};
 }

@@ -50,6 +50,7 @@ std::string processes_using(const std::filesystem::path& folder) {
 
 std::string processes_with_copy_of(const control::Mount& mount) {
   std::set<int> seen;  // ids of mounts, since only its owner may read a process's namespace
+  for (const control::Mount& own : control::mounted_caches()) seen.insert(own.id);
   return processes_that([&](const std::filesystem::path& process) {
     const Result<control::MountTable> table = control::MountTable::read(process.filename());
     if (!table) return false;
