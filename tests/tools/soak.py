@@ -40,12 +40,12 @@ def start(name: str, stack: ExitStack) -> ToolCase:
     return case
 
 
-def report(failure: AssertionError, cache: Path, began: float) -> None:
+def report(failure: Exception, cache: Path, began: float) -> None:
     """Asks at once what became of the paths that the failure names, before lrufs forgets."""
-    print(f"A job in {cache} failed after {time.monotonic() - began:.1f} s: {failure}")
-    for path in set(re.findall(re.escape(str(cache)) + r"/[^\s:'\"]+", str(failure))):
-        print(subprocess.run([LRUFS, "explain", path], capture_output=True, text=True).stdout,
-              flush=True)
+    seconds = time.monotonic() - began
+    print(f"A job in {cache} failed after {seconds:.1f} s: {failure}", flush=True)
+    for path in set(re.findall(re.escape(str(cache)) + r"/[^\s:'\"`)]*\w", str(failure))):
+        subprocess.run([LRUFS, "explain", path], timeout=60)
 
 
 def repeat_jobs(case: ToolCase, cache: Path, stop: Event) -> Counter[str]:
@@ -53,11 +53,11 @@ def repeat_jobs(case: ToolCase, cache: Path, stop: Event) -> Counter[str]:
     chance, units, outcomes = random.Random(str(case.folder)), [0], Counter[str]()
     while not stop.wait(chance.random()):
         units.append(chance.choice(units[-8:]) if len(units) % 2 else chance.randrange(UNITS))
-        case.call("mkdir", "-p", cache)
         began = time.monotonic()
         try:
+            case.call("mkdir", "-p", cache)
             outcomes["hit" if case.work(cache, units[-1]) else "missed"] += 1
-        except AssertionError as failure:
+        except (AssertionError, OSError, subprocess.TimeoutExpired) as failure:
             outcomes["failed"] += 1
             report(failure, cache, began)
     return outcomes
@@ -103,8 +103,10 @@ def main() -> int:
     memory, disk = zip(*samples)
     flat = [is_flat("memory", memory, 128 * MIB + 300 * stats["inodes"]),
             is_flat("disk", disk, 1.25 * LIMIT + 32 * MIB + 256 * stats["inodes"])]
-    any_failed = any(job.result()["failed"] for job in jobs)
-    return 0 if all(flat) and stats["evictions"] > 0 and not any_failed else 1
+    failed = sum(job.result()["failed"] for job in jobs)
+    passed = all(flat) and stats["evictions"] > 0 and failed == 0
+    print(f"{'Passed' if passed else 'FAILED'}, with {failed} failed jobs")
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":
