@@ -37,6 +37,18 @@ class Requests : public testing::Test {
     return each;
   }
 
+  // The same for an operation that changes its directory so many times. After each change, a
+  // kernel before 7.3 may ask for the directory's attributes, whatever the filesystem does.
+  Counts cost_with_changes(std::uint64_t changes,
+                           const std::function<void(const std::string&)>& operation) {
+    Counts cost = cost_of(operation);
+    const auto asked = cost.find("getattr");
+    if (!kernel_is_at_least("7.3") && asked != cost.end() && asked->second == changes) {
+      cost.erase(asked);
+    }
+    return cost;
+  }
+
   [[nodiscard]] Counts counts() const {
     return nlohmann::json::parse(cache_.get(".lrufs/requests.json").value_or(""));
   }
@@ -72,12 +84,12 @@ TEST_F(Requests, MissIsOneLookupAndNoneWhenRepeated) {
 }
 
 TEST_F(Requests, Put) {
-  EXPECT_EQ(cost_of([&](const auto& name) { cache_.put(name, value_); }),
+  EXPECT_EQ(cost_with_changes(1, [&](const auto& name) { cache_.put(name, value_); }),
             (Counts{{"lookup", 1}, {"create", 1}, {"write", 1}, {"flush", 1}, {"release", 1}}));
 }
 
 TEST_F(Requests, PutThroughRenameAddsALookupAndTheRename) {
-  const Counts cost = cost_of([&](const std::string& name) {
+  const Counts cost = cost_with_changes(2, [&](const std::string& name) {
     cache_.put(name + ".tmp", value_);
     EXPECT_EQ(move(cache_ / (name + ".tmp"), cache_ / name), 0);
   });
@@ -91,7 +103,7 @@ TEST_F(Requests, PutThroughRenameAddsALookupAndTheRename) {
 
 TEST_F(Requests, EvictingAddsNoneToAPut) {
   ASSERT_TRUE(cache_.command("resize", {"--max-entries", "1"}).ok());
-  EXPECT_EQ(cost_of([&](const auto& name) { cache_.put(name, value_); }),
+  EXPECT_EQ(cost_with_changes(1, [&](const auto& name) { cache_.put(name, value_); }),
             (Counts{{"lookup", 1}, {"create", 1}, {"write", 1}, {"flush", 1}, {"release", 1}}));
   EXPECT_EQ(cache_.stat("evictions"), std::uint64_t{kTimes});
 }
