@@ -111,8 +111,10 @@ class RetryingFileSystem final : public rocksdb::FileSystemWrapper {
                                std::unique_ptr<rocksdb::FSRandomAccessFile>* result,
                                IODebugContext* debug) override {
     const auto open = [&] { return target()->NewRandomAccessFile(path, options, result, debug); };
-    // A lookup can fail without harm, unlike a flush, which ends by opening its table.
-    IOStatus status = LookupScope::current() ? open() : retry(open);
+    // RocksDB holds a lock here that reads need, so only what cannot fail without harm waits, such
+    // as a flush, which ends by opening its table.
+    const bool may_fail = LookupScope::current() || FilterScope::is_active();
+    IOStatus status = may_fail ? open() : retry(open);
     std::uint64_t size = 0;
     if (status.ok() && target()->GetFileSize(path, {}, &size, debug).ok()) {
       *result = with_drop_behind(std::move(*result), size);

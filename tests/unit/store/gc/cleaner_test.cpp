@@ -1,12 +1,17 @@
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
+#include <future>
 #include <random>
 
 #include "store/disk/space_budget.h"
 #include "store/gc/cleaning_plan.h"
+#include "store/rocks/compaction_filter.h"
 #include "tests/unit/store/driver.h"
+#include "tests/unit/store/hooked_files.h"
 
 namespace lrufs::store {
 namespace {
@@ -161,6 +166,40 @@ TEST_F(StoreCleaner, JoinsTheSegmentsOfManyShortMounts) {
   files.reserve(24);
   for (int i = 0; i < 24; ++i) files.push_back(Driver(scratch.path()).add(1000));
   Driver again(scratch.path());
+  EXPECT_TRUE(test::eventually([&] { return table_count() <= 12; })) << table_count();
+  for (const InodeNumber inode : files) EXPECT_TRUE(again.holds(inode, 1000));
+}
+
+TEST_F(StoreCleaner, HoldsUpNoReadWhileDescriptorsAreLacking) {
+  const auto cleaner_opens = [](Access access) {
+    return access == Access::kOpen && FilterScope::is_active();
+  };
+  // Many small segments stay unjoined, more than a mount opens at its start.
+  ASSERT_TRUE(store->close());
+  const Options unjoined = hooked(scratch.path(), [&](Access access, const std::string& /*path*/) {
+    return cleaner_opens(access) ? EMFILE : 0;
+  });
+  std::vector<InodeNumber> files(24);
+  for (InodeNumber& inode : files) inode = Driver(unjoined).add(1000);
+
+  rlimit usual{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const rlimit none{0, usual.rlim_max};
+  std::atomic<bool> lacking = false;
+  Driver again(hooked(scratch.path(), [&](Access access, const std::string& /*path*/) {
+    if (cleaner_opens(access) && !lacking) lacking = ::setrlimit(RLIMIT_NOFILE, &none) == 0;
+    return 0;
+  }));
+  ASSERT_TRUE(test::eventually([&] { return lacking.load(); }));
+  const auto reads = std::async(std::launch::async, [&] {
+    for (const InodeNumber inode : files) (void)again.read(inode, 0, 1000);
+  });
+  const bool ended = test::eventually(
+      [&] { return reads.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &usual), 0);
+  reads.wait();
+
+  EXPECT_TRUE(ended);
   EXPECT_TRUE(test::eventually([&] { return table_count() <= 12; })) << table_count();
   for (const InodeNumber inode : files) EXPECT_TRUE(again.holds(inode, 1000));
 }
