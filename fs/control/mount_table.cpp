@@ -178,7 +178,7 @@ std::vector<Mount> mounts_like(const Mount& mount) {
   return mounts;
 }
 
-std::optional<Mount> any_remaining(const std::vector<Mount>& mounts) {
+std::optional<Mount> find_remaining(const std::vector<Mount>& mounts) {
   for (const Mount& present : mounted_caches()) {
     for (const Mount& earlier : mounts) {
       if (present.shows_same_cache(earlier) && present.point == earlier.point) return present;

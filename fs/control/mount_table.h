@@ -80,10 +80,10 @@ class MountTable {
 // `caches` and `locate` in the present table.
 std::vector<Mount> mounted_caches();
 Result<Location> locate(const std::filesystem::path& path, const ReadInnerLink& read_inner = {});
-// The mounts that show the same cache as this one, which is among them.
+// The mounts that show the same cache as this one, itself included.
 std::vector<Mount> mounts_like(const Mount& mount);
 // One of these that is still there. Once they are gone, a new cache may look just like theirs.
-std::optional<Mount> any_remaining(const std::vector<Mount>& mounts);
+std::optional<Mount> find_remaining(const std::vector<Mount>& mounts);
 
 // Whether `path` is `folder` or lies beneath it, going by their text.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);

@@ -222,19 +222,20 @@ TEST_F(OwnNamespace, UnmountDoesNotTakeTheNextMountOfItsDeviceForItsOwn) {
   isolated([&] {
     const Scratch home;
     ASSERT_EQ(error_of(::chown(home.path().c_str(), kOwner, kOwner)), 0);
-    // Caches in memory all have one source, so they are the hardest to tell apart.
-    ASSERT_THAT(lrufs_as(kOwner, {"mount", home / "first", "--memory"}), Prints("Mounted"));
-    // A new mount gets the lowest free device number, which as a rule is the one just freed.
-    const std::string next = home / "next";
-    const Path wrapper = tools_ / "fusermount3";
-    put(wrapper, "#!/bin/sh\nPATH=${PATH#*:}\nfusermount3 \"$@\" && " + program_.string() +
-                     " mount " + next + " --memory >/dev/null\n");
-    std::filesystem::permissions(wrapper, std::filesystem::perms(0755));
-    const std::string path = "PATH=" + tools_.path().string() + ":/usr/bin:/bin";
-    const Outcome unmounted = run_as(kOwner, {"env", path, program_, "unmount", home / "first"});
-    EXPECT_TRUE(unmounted.ok()) << unmounted;
-    EXPECT_EQ(unmounted.out + unmounted.err, "");
-    EXPECT_TRUE(lrufs_as(kOwner, {"unmount", next}).ok());
+    for (const std::string next : {home / "other", home / "first"}) {
+      // Caches in memory all have one source, so they are the hardest to tell apart.
+      ASSERT_THAT(lrufs_as(kOwner, {"mount", home / "first", "--memory"}), Prints("Mounted"));
+      // A new mount gets the lowest free device number, which as a rule is the one just freed.
+      const Path wrapper = tools_ / "fusermount3";
+      put(wrapper, "#!/bin/sh\nPATH=${PATH#*:}\nfusermount3 \"$@\" && " + program_.string() +
+                       " mount " + next + " --memory >/dev/null\n");
+      std::filesystem::permissions(wrapper, std::filesystem::perms(0755));
+      const std::string path = "PATH=" + tools_.path().string() + ":/usr/bin:/bin";
+      const Outcome unmounted = run_as(kOwner, {"env", path, program_, "unmount", home / "first"});
+      EXPECT_TRUE(unmounted.ok()) << unmounted;
+      EXPECT_EQ(unmounted.out + unmounted.err, "") << next;
+      EXPECT_TRUE(lrufs_as(kOwner, {"unmount", next}).ok());
+    }
   });
 }
 

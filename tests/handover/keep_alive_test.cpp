@@ -29,7 +29,7 @@ class KeepAlive : public testing::Test {
   [[nodiscard]] std::map<std::string, std::string> view_of(const Args& names) const {
     std::map<std::string, std::string> view;
     for (const std::string& name : names) {
-      struct stat status {};
+      struct stat status{};
       if (::stat((cache_ / name).c_str(), &status) != 0) continue;
       view[name] = std::to_string(status.st_mode) + ' ' + std::to_string(status.st_size) + ' ' +
                    (S_ISREG(status.st_mode) ? cache_.get(name).value_or("a miss") : "");

@@ -24,9 +24,10 @@ Result<> unmount_and_close(const control::Mount& mount) {
   // another release, cannot be watched, and still closes its store.
   const Result<control::Channel> watch = client.watch();
   const OtherProcess daemon(client.pid());
-  const std::vector<control::Mount> mounts = control::mounts_like(mount);
+  std::vector<control::Mount> mounts = control::mounts_like(mount);
+  std::erase_if(mounts, [&](const control::Mount& each) { return each.id == mount.id; });
   if (Result<> unmounted = unmount(mount); !unmounted) return unmounted;
-  if (const auto other = control::any_remaining(mounts)) {
+  if (const auto other = control::find_remaining(mounts)) {
     return print(fmt::format("The cache is still mounted at {}, so its store stays open.\n",
                              cache::printable(other->point.string())));
   }

@@ -18,7 +18,7 @@ Result<> run_watch(const Arguments& arguments) {
     const int code = ended ? 0 : ended.error().code;
     if (code != 0 && code != EPIPE && code != ESHUTDOWN) return ended;
     // An unmount ends the watch well, whichever side notices it first.
-    if (!control::any_remaining(mounts)) return {};
+    if (!control::find_remaining(mounts)) return {};
     const pid_t last = cache->client().pid();
     // A reload or a crash ends the watch, but not the mount. The probe waits for the next daemon.
     const bool is_served =

@@ -22,7 +22,7 @@ Health probe(const control::Mount& mount) {
         if (::geteuid() == 0 && (::setgid(mount.group) != 0 || ::setuid(mount.owner) != 0)) {
           return fail(errno);
         }
-        struct statfs space {};
+        struct statfs space{};
         if (::statfs(mount.point.c_str(), &space) != 0) return fail(errno);
         return {};
       },

@@ -50,8 +50,7 @@ std::string processes_using(const std::filesystem::path& folder) {
 
 std::string processes_with_copy_of(const control::Mount& mount) {
   std::set<int> seen;  // ids of mounts, since only its owner may read a process's namespace
-  for (const control::Mount& own : control::mounted_caches()) seen.insert(own.id);
-  return processes_that([&](const std::filesystem::path& process) {
+  const std::string found = processes_that([&](const std::filesystem::path& process) {
     const Result<control::MountTable> table = control::MountTable::read(process.filename());
     if (!table) return false;
     bool is_new = false;
@@ -60,6 +59,8 @@ std::string processes_with_copy_of(const control::Mount& mount) {
     }
     return is_new;
   });
+  // A new mount here can only have been given the device number if no copy was left.
+  return control::mounts_like(mount).empty() ? found : "";
 }
 
 }  // namespace lrufs::cli

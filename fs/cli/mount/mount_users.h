@@ -11,7 +11,7 @@ namespace lrufs::cli {
 // far as this user may see.
 std::string processes_using(const std::filesystem::path& folder);
 
-// The same for one process of each other mount namespace that has a mount of this cache.
+// The same for one process of each mount namespace that still has a cache that was unmounted here.
 std::string processes_with_copy_of(const control::Mount& mount);
 
 }  // namespace lrufs::cli
