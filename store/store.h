@@ -120,7 +120,7 @@ class Store {
   virtual void finish(InodeNumber inode) = 0;
 
   virtual void write(InodeNumber inode, std::uint64_t offset, std::string_view bytes) = 0;
-  // Says that a write came through the kernel, which keeps the pages unless told not to cache them.
+  // Says that a write came through the kernel, which keeps the pages unless it was O_DIRECT.
   virtual void note_cached(InodeNumber inode, std::uint64_t offset, std::size_t length) = 0;
   // Makes a range read as zeros.
   virtual void punch(InodeNumber inode, std::uint64_t offset, std::uint64_t length) = 0;

@@ -13,7 +13,7 @@ constexpr std::chrono::milliseconds kLongestUnflushed{400};
 constexpr int kMostLogFiles = 32;
 // What a chunk takes in a write buffer beyond its own bytes.
 constexpr std::uint64_t kBufferOverhead = 48;
-// Of a table that leaves the page cache. A reader must go to the disk for the rest.
+// A table leaves the page cache only if the kernel has this much of it as pages of files.
 constexpr std::uint64_t kLeastCachedPercent = 98;
 
 // Repeats a read until it works or meets damage. Giving up sooner would lose a change.

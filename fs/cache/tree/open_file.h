@@ -25,7 +25,7 @@ struct Handle
   bool written = false;                   // ever
   bool owes_use = false;                  // written since it last counted as a use
   bool closed_by_opener = false;          // since the last write
-  bool flushed = false;                   // ever: some process was told that its close() worked
+  bool flushed = false;                   // ever: some close() of it has been answered
   bool may_be_redirected = false;         // its opener closed a copy before any write
   pid_t last_writer = 0;                  // a thread
   absl::InlinedVector<pid_t, 4> writers;  // the last few processes that wrote

@@ -36,16 +36,16 @@ class PageCache : public CacheTest {
   std::atomic<std::uint64_t> dropped_ = 0;
 };
 
-TEST_F(PageCache, HasALargeNewFileOnlyOnce) {
+TEST_F(PageCache, DropsTheTablesOfALargeNewFile) {
   EXPECT_GT(dropped_after_writing(kTotal, test::kMiB), kTotal / 4 * 3);
 }
 
-TEST_F(PageCache, HasItOnlyOnceIfItsPiecesAreLessThanBlocks) {
+TEST_F(PageCache, DropsThemIfItsPiecesAreLessThanBlocks) {
   EXPECT_GT(dropped_after_writing(kTotal, store::kBlockSize / 2), kTotal / 4 * 3);
 }
 
 TEST_F(PageCache, KeepsTheTablesOfSmallerFiles) {
-  EXPECT_EQ(dropped_after_writing(2 * test::kMiB, test::kMiB), 0U);
+  EXPECT_EQ(dropped_after_writing(4 * test::kMiB, test::kMiB), 0U);
 }
 
 TEST_F(PageCache, KeepsTheTablesOfAFileWhosePagesCameInParts) {
