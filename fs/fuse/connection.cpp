@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/fuse.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 #include <array>
@@ -30,6 +31,11 @@ Connection Connection::copy() const {
     return Descriptor(::fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
   };
   return {copy_of(device), copy_of(clone), number, init};
+}
+
+bool Connection::is_alive() const {
+  pollfd state{.fd = device.get()};
+  return ::poll(&state, 1, 0) <= 0;
 }
 
 bool Connection::can_resend() const {

@@ -20,6 +20,8 @@ struct Connection {
 
   [[nodiscard]] Connection copy() const;
   [[nodiscard]] int reader() const { return clone ? clone.get() : device.get(); }
+  // False once the last mount of it is gone, or it was aborted.
+  [[nodiscard]] bool is_alive() const;
   // Whether the kernel can send a dead daemon's requests again, as it can from Linux 6.9.
   [[nodiscard]] bool can_resend() const;
   void resend() const;

@@ -1,5 +1,6 @@
 #include "fs/fuse/filesystem.h"
 
+#include <mutex>
 #include <optional>
 
 #include "fs/cache/cache.h"
@@ -32,6 +33,7 @@ struct Filesystem::Parts {
   StatusFiles status{*cache, counts};
   Context context{*cache, status, notifier->ids()};
   std::unique_ptr<Session> session;
+  std::mutex session_mutex;  // other threads hold it to use the session, and `close` to end it
   std::optional<Server> server;
   bool follows_crash = false;
 };
@@ -104,6 +106,7 @@ Result<> Filesystem::close() {
   if (parts_->session->is_mounted()) ending = cache::Ending::kStopped;
   auto closed = parts_->cache->close(ending);
   parts_->session->set_unmounts(true);
+  const std::lock_guard lock(parts_->session_mutex);
   parts_->session.reset();
   return closed;
 }
@@ -124,6 +127,11 @@ Result<std::string> Filesystem::suspend() {
 
 const Connection& Filesystem::connection() const {
   return parts_->session->connection();
+}
+
+bool Filesystem::is_connected() const {
+  const std::lock_guard lock(parts_->session_mutex);
+  return parts_->session && parts_->session->connection().is_alive();
 }
 
 const Descriptor& Filesystem::journal() const {

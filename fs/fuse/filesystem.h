@@ -54,6 +54,8 @@ class Filesystem {
   Result<std::string> suspend();
 
   [[nodiscard]] const Connection& connection() const;
+  // Whether the kernel still has the mount. Safe from any thread.
+  [[nodiscard]] bool is_connected() const;
   // Needs `keep_alive`.
   [[nodiscard]] const Descriptor& journal() const;
 

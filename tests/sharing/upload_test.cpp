@@ -18,6 +18,24 @@ TEST_F(Uploading, UnmountWaitsForTheQueue) {
   EXPECT_EQ(keys().size(), 100);
 }
 
+TEST_F(Uploading, ADaemonThatIsFinishingAnswersForNoOtherMount) {
+  Mount next = Mount::prepare();
+  Mount& finishing = watched_machine({}, [this](const Seen& seen, Reply& /*reply*/) {
+    if (seen.is_upload()) front().hold();
+  });
+  finishing.put("a.obj", "value");
+  ASSERT_TRUE(run({"fusermount3", "-u", finishing.root()}).ok());
+  // A new mount gets the lowest free device number, which as a rule is the one just freed.
+  next.mount();
+  next.crash();
+  EXPECT_THAT(next.command("stats").err, testing::HasSubstr("is dead"));
+  EXPECT_TRUE(next.try_mount().ok());
+  front().release();
+  EXPECT_TRUE(eventually([&] { return !is_alive(finishing.pid()); }));
+  finishing.mount(sharing_flags());
+  EXPECT_EQ(published("a.obj"), "value");
+}
+
 TEST_F(Uploading, TheQueueOutlastsAReload) {
   Mount& mount = watched_machine({}, [this](const Seen& seen, Reply& /*reply*/) {
     if (seen.is_upload()) front().hold();

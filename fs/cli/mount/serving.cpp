@@ -194,6 +194,8 @@ Stretch serve_stretch(Daemon& daemon, const std::shared_future<Result<>>& announ
   Reloads reloads(daemon);
   const auto answer = [&](const control::Request& request,
                           const control::Channel& client) -> Result<std::string> {
+    // The request may be meant for another mount, which has been given the device number.
+    if (!daemon.filesystem->is_connected()) return fail(ECONNREFUSED);
     if (request.verb != control::Verb::kReload) {
       return control::answer(request, daemon.filesystem->admin(), client);
     }
