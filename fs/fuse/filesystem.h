@@ -54,7 +54,7 @@ class Filesystem {
   Result<std::string> suspend();
 
   [[nodiscard]] const Connection& connection() const;
-  // Whether the kernel still has the mount. Safe from any thread.
+  // Whether the connection is still alive. Safe from any thread.
   [[nodiscard]] bool is_connected() const;
   // Needs `keep_alive`.
   [[nodiscard]] const Descriptor& journal() const;

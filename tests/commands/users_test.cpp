@@ -239,6 +239,21 @@ TEST_F(OwnNamespace, UnmountDoesNotTakeTheNextMountOfItsDeviceForItsOwn) {
   });
 }
 
+TEST_F(OwnNamespace, UnmountSucceedsIfAnotherWasQuicker) {
+  isolated([&] {
+    const Scratch home;
+    ASSERT_EQ(error_of(::chown(home.path().c_str(), kOwner, kOwner)), 0);
+    ASSERT_THAT(lrufs_as(kOwner, {"mount", home / "mnt", "--memory"}), Prints("Mounted"));
+    const Path wrapper = tools_ / "fusermount3";
+    put(wrapper, "#!/bin/sh\nPATH=${PATH#*:}\nfusermount3 \"$@\" && fusermount3 \"$@\"\n");
+    std::filesystem::permissions(wrapper, std::filesystem::perms(0755));
+    const std::string path = "PATH=" + tools_.path().string() + ":/usr/bin:/bin";
+    const Outcome unmounted = run_as(kOwner, {"env", path, program_, "unmount", home / "mnt"});
+    EXPECT_TRUE(unmounted.ok()) << unmounted;
+    EXPECT_EQ(unmounted.out + unmounted.err, "");
+  });
+}
+
 TEST_F(OwnNamespace, TheHintForADeadMountRepeatsAllowOther) {
   Mount cache({"--memory", "-o", "allow_other"});
   cache.crash();

@@ -1,5 +1,9 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/mount.h>
 #include <unistd.h>
+
+#include <thread>
 
 #include "tests/sharing/fleet.h"
 
@@ -24,6 +28,7 @@ TEST_F(Uploading, ADaemonThatIsFinishingAnswersForNoOtherMount) {
     if (seen.is_upload()) front().hold();
   });
   finishing.put("a.obj", "value");
+  ASSERT_TRUE(eventually([&] { return front().count(&Seen::is_upload) > 0; }));
   ASSERT_TRUE(run({"fusermount3", "-u", finishing.root()}).ok());
   // A new mount gets the lowest free device number, which as a rule is the one just freed.
   next.mount();
@@ -34,6 +39,28 @@ TEST_F(Uploading, ADaemonThatIsFinishingAnswersForNoOtherMount) {
   EXPECT_TRUE(eventually([&] { return !is_alive(finishing.pid()); }));
   finishing.mount(sharing_flags());
   EXPECT_EQ(published("a.obj"), "value");
+}
+
+TEST_F(Uploading, UnmountWaitsForTheQueueOfAMountThatWasCutOff) {
+  if (::geteuid() != 0) GTEST_SKIP() << "only root can force an unmount";
+  Mount& mount = watched_machine({}, [this](const Seen& seen, Reply& /*reply*/) {
+    if (seen.is_upload()) front().hold();
+  });
+  mount.put("a.obj", "value");
+  ASSERT_TRUE(eventually([&] { return front().count(&Seen::is_upload) > 0; }));
+  Descriptor busy = open_file(mount / "a.obj", O_RDONLY);
+  ASSERT_EQ(error_of(::umount2(mount.root().c_str(), MNT_FORCE)), EBUSY);
+  busy.reset();
+
+  const std::jthread releaser([&] {
+    EXPECT_TRUE(eventually([&] { return !mount.mounted(); }));
+    front().release();
+  });
+  const Outcome unmounted = mount.command("unmount");
+  EXPECT_TRUE(unmounted.ok()) << unmounted;
+  EXPECT_EQ(unmounted.err, "");
+  EXPECT_TRUE(run_lrufs({"check", mount.store()}).ok());
+  mount.mount(sharing_flags());
 }
 
 TEST_F(Uploading, TheQueueOutlastsAReload) {

@@ -52,6 +52,11 @@ control::Mount mount_of(const Daemon& daemon) {
   return {.device = device};
 }
 
+// One in a container is not in our table, and one that `umount -f` has cut off still is.
+bool has_mount(const Daemon& daemon) {
+  return daemon.filesystem->is_connected() || control::find_remaining({daemon.mount});
+}
+
 Result<Descriptor> open_program(const handover::Changes& changes) {
   Descriptor program(::open(changes.program.c_str(), O_PATH | O_CLOEXEC));
   struct stat status{};
@@ -195,7 +200,7 @@ Stretch serve_stretch(Daemon& daemon, const std::shared_future<Result<>>& announ
   const auto answer = [&](const control::Request& request,
                           const control::Channel& client) -> Result<std::string> {
     // The request may be meant for another mount, which has been given the device number.
-    if (!daemon.filesystem->is_connected()) return fail(ECONNREFUSED);
+    if (!has_mount(daemon)) return fail(ECONNREFUSED);
     if (request.verb != control::Verb::kReload) {
       return control::answer(request, daemon.filesystem->admin(), client);
     }

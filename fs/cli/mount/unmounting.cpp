@@ -40,7 +40,10 @@ Result<> unmount_in_child(const control::Mount& mount, Force force) {
       },
       {});
   if (done) return {};
-  if (!done.error().message.empty()) return fail(done.error());
+  if (!done.error().message.empty()) {
+    // A daemon that is stopping may have been quicker.
+    return control::find_remaining({mount}) ? fail(done.error()) : Result<>();
+  }
   return fail(
       done.error().code,
       fmt::format("unmounting {} did not finish; run lrufs unmount again", mount.point.string()));
