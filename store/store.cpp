@@ -196,10 +196,10 @@ class ChunkLog final : public Store {
     readers_->start({inode, commits_, contents_read(inode, offset, length, std::move(done))});
   }
 
-  void read_from_memory(InodeNumber inode, std::size_t length,
+  bool read_from_memory(InodeNumber inode, std::uint64_t offset, std::size_t length,
                         const std::function<void(std::string_view)>& use) override {
     const auto done = [&](const Result<std::string_view>& bytes) { use(*bytes); };
-    readers_->answer_from_memory(inode, contents_read(inode, 0, length, done));
+    return readers_->answer_from_memory(inode, contents_read(inode, offset, length, done));
   }
 
   void seek(InodeNumber inode, std::uint64_t offset, std::uint64_t size, Seek what,

@@ -133,8 +133,8 @@ class Store {
   // or EIO for a cause that may pass. It sees all earlier changes, committed or not. `done` runs on
   // this thread if memory has the bytes, or else on another, and they last until it returns.
   virtual void read(InodeNumber inode, std::uint64_t offset, std::size_t length, ReadDone done) = 0;
-  // Calls `use` at once with the first `length` bytes, unless that would need the disk.
-  virtual void read_from_memory(InodeNumber inode, std::size_t length,
+  // Calls `use` at once with those bytes. Gives false instead if that would need the disk.
+  virtual bool read_from_memory(InodeNumber inode, std::uint64_t offset, std::size_t length,
                                 const std::function<void(std::string_view)>& use) = 0;
 
   // Gives the first offset from `offset` on that is in a block of data, or in a hole, or else

@@ -87,11 +87,12 @@ void Notifier::after_invalidations(std::function<void()> done) {
 }
 
 // If it fails, the kernel asks for the pages.
-void Notifier::fill_pages(store::InodeNumber inode, std::string_view contents) {
+void Notifier::fill_pages(store::InodeNumber inode, std::uint64_t offset, std::string_view bytes) {
   if (!can_fill_pages_) return;
-  fuse_bufvec bytes{.count = 1};
-  bytes.buf[0] = {.size = contents.size(), .mem = const_cast<char*>(contents.data())};
-  fuse_lowlevel_notify_store(session_, ids().id_of(inode), 0, &bytes, FUSE_BUF_NO_SPLICE);
+  fuse_bufvec buffer{.count = 1};
+  buffer.buf[0] = {.size = bytes.size(), .mem = const_cast<char*>(bytes.data())};
+  fuse_lowlevel_notify_store(session_, ids().id_of(inode), static_cast<off_t>(offset), &buffer,
+                             FUSE_BUF_NO_SPLICE);
 }
 
 void Notifier::submit() {

@@ -62,15 +62,59 @@ TEST_F(Requests, WarmHitOnlyOpensAndReleases) {
             (Counts{{"open", 1}, {"release", 1}}));
 }
 
-TEST_F(Requests, FirstReadOfASmallFileOnlyOpensAndReleases) {
-  if (!kernel_is_at_least("6.12")) GTEST_SKIP() << "older kernels are not given pages unasked";
-  const std::string odd = value_of("odd", 10'001);
-  for (int round = 0; round < 2; ++round) {
-    cost_of([&](const auto& name) { cache_.put(name, odd.substr(round)); });
-    for (int i = 0; i < kTimes; ++i) status_of(cache_ / ("name" + std::to_string(i)));
-    EXPECT_EQ(cost_of([&](const auto& name) { EXPECT_EQ(cache_.get(name), odd.substr(round)); }),
+class FirstRead : public Requests {
+ protected:
+  void SetUp() override {
+    if (!kernel_is_at_least("6.12")) GTEST_SKIP() << "older kernels are not given pages unasked";
+  }
+
+  // Has `write` leave `value` under each name, and then reads it.
+  void expect_open_and_release(const std::string& value,
+                               const std::function<void(const Path&)>& write) {
+    cost_of([&](const auto& name) {
+      write(cache_ / name);
+      status_of(cache_ / name);
+    });
+    EXPECT_EQ(cost_of([&](const auto& name) { EXPECT_TRUE(holds(cache_, name, value)); }),
               (Counts{{"open", 1}, {"release", 1}}));
   }
+};
+
+TEST_F(FirstRead, OfANewValueOnlyOpensAndReleases) {
+  for (const std::size_t size : {10'001, 10'000, 200'001, 4096, 9}) {
+    SCOPED_TRACE(size);
+    const std::string value = value_of("odd", size);
+    expect_open_and_release(value, [&](const Path& path) { cache_.put(path, value); });
+  }
+}
+
+TEST_F(FirstRead, OfAFileWrittenInPartsOfPagesOnlyOpensAndReleases) {
+  constexpr std::size_t kRecord = 10'240;  // as tar writes
+  const std::string value = value_of("parts", 15 * kRecord + 1);
+  expect_open_and_release(value, [&](const Path& path) {
+    const Descriptor file = create(path);
+    for (std::size_t at = 0; at < value.size(); at += kRecord) {
+      EXPECT_EQ(write_all(file, value.substr(at, kRecord)), 0);
+    }
+  });
+}
+
+TEST_F(FirstRead, OfAFileThatShrankAndGrewOnlyOpensAndReleases) {
+  const std::string former = value_of("former", 20'000);
+  const std::string value = former.substr(0, 5000) + std::string(10'000, '\0') + "end";
+  expect_open_and_release(value, [&](const Path& path) {
+    const Descriptor file = create(path);
+    EXPECT_EQ(write_all(file, former), 0);
+    EXPECT_EQ(truncate_to(path, 5000), 0);
+    EXPECT_EQ(write_at(file, 15'000, "end"), 0);
+  });
+}
+
+TEST_F(FirstRead, OfASmallEditedFileOnlyOpensAndReleases) {
+  expect_open_and_release(value_ + "more", [&](const Path& path) {
+    cache_.put(path, value_);
+    EXPECT_EQ(append(path, "more"), 0);
+  });
 }
 
 TEST_F(Requests, StatOfAKnownNameCostsNone) {

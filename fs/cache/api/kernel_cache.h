@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string_view>
 
@@ -22,9 +23,10 @@ class KernelCache {
   // directories' locks, so only a request that holds no lock in the kernel may wait like this.
   virtual void after_invalidations(std::function<void()> done) = 0;
 
-  // Puts a whole file into the kernel's pages before it returns. That needs their locks, which a
-  // read holds until it is answered, so the kernel must have no handle of the file yet.
-  virtual void fill_pages(store::InodeNumber inode, std::string_view contents) = 0;
+  // Gives the kernel a file from the start of a page to its end, before it returns. That needs the
+  // pages' locks, which a read holds until it is answered, so the kernel must have no handle of it.
+  virtual void fill_pages(store::InodeNumber inode, std::uint64_t offset,
+                          std::string_view bytes) = 0;
 
   NodeIds& ids() { return ids_; }
 

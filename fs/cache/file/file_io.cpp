@@ -2,12 +2,21 @@
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "fs/util/clock.h"
 
 namespace lrufs::cache {
+namespace {
+
+std::uint64_t start_of_page(std::uint64_t offset) {
+  static const std::uint64_t page = ::sysconf(_SC_PAGESIZE);
+  return offset - offset % page;
+}
+
+}  // namespace
 
 template <typename T>
 std::function<void(Result<T>)> FileIo::checked(const Node& node,
@@ -44,15 +53,28 @@ void FileIo::seek(const Node& node, std::uint64_t offset, store::Seek what,
   deps_.store.seek(node.number, offset, size, what, checked(node, std::move(found)));
 }
 
-// A crash may have left the kernel handles of a presumed node that this daemon does not know.
 void FileIo::prefill(Node& node) {
   constexpr std::uint64_t kLargest = 128U << 10U;  // what the kernel would read ahead
-  if (node.was_read || node.presumed || node.is_unreadable()) return;
+  if (node.was_read) return;
   node.was_read = true;
-  if (node.open_file()->handles.size() > 1 || node.bytes() == 0 || node.bytes() > kLargest) return;
-  deps_.store.read_from_memory(node.number, node.bytes(), [&](std::string_view contents) {
-    deps_.kernel.fill_pages(node.number, contents);
-  });
+  if (node.bytes() <= kLargest) fill_pages(node, 0);
+}
+
+void FileIo::complete_pages(Node& node) {
+  constexpr std::uint64_t kMostBytes = 1U << 20U;  // no more work than one write
+  if (!node.has_name()) return;
+  const std::uint64_t offset = node.open_file()->cached_bytes;
+  if (node.bytes() <= offset + kMostBytes) node.was_read = fill_pages(node, offset);
+}
+
+// A crash may have left the kernel handles of a presumed node that this daemon does not know.
+bool FileIo::fill_pages(const Node& node, std::uint64_t offset) {
+  if (node.presumed || node.is_unreadable() || node.open_file()->handles.size() > 1) return false;
+  if (offset >= node.bytes()) return true;
+  const auto fill = [&](std::string_view bytes) {
+    deps_.kernel.fill_pages(node.number, offset, bytes);
+  };
+  return deps_.store.read_from_memory(node.number, offset, node.bytes() - offset, fill);
 }
 
 Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offset,
@@ -64,6 +86,9 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
   }
   if (auto grown = grow(node, offset + bytes.size(), handle.opener); !grown) return grown;
   deps_.store.write(node.number, offset, bytes);
+  if (std::uint64_t& cached = node.open_file()->cached_bytes; offset <= cached) {
+    cached = std::max(cached, start_of_page(offset + bytes.size()));
+  }
   node.has_contents = true;
   modified(node);
   note_writer(handle, caller);
@@ -71,6 +96,7 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
 }
 
 Result<> FileIo::resize(Node& node, std::uint64_t size, pid_t process) {
+  if (size != node.bytes()) node.open_file()->cached_bytes = 0;  // the kernel drops all its pages
   return check_not_rejected(node).and_then([&] { return grow(node, size, process); }).map([&] {
     shrink(node, size);
     modified(node);
@@ -100,6 +126,7 @@ Result<> FileIo::allocate(Handle& handle, int mode, std::uint64_t offset, std::u
 
 void FileIo::begin(Node& node) {
   if (node.has_contents) deps_.store.discard(node.number);
+  node.open_file()->cached_bytes = 0;
   if (node.attributes.size > 0) {
     deps_.entries.update(node, [&] { node.attributes.size = node.open_file()->counted_bytes = 0; });
   }

@@ -42,6 +42,7 @@ struct OpenFile : Detail {
   std::uint32_t writing_handles = 0;
 
   std::uint64_t counted_bytes = 0;  // never more than its size
+  std::uint64_t cached_bytes = 0;   // up to here, writes have left the kernel whole pages
   bool is_new = false;              // created by one of these handles, and not finished since
   bool never_counted = false;
   bool may_get_name = false;  // it was made with O_TMPFILE

@@ -92,7 +92,8 @@ class CacheTest : public testing::Test, public KernelCache {
   }
   void invalidate_attributes(InodeNumber /*inode*/) override {}
   void invalidate_contents(InodeNumber /*inode*/) override {}
-  void fill_pages(InodeNumber /*inode*/, std::string_view /*contents*/) override {}
+  void fill_pages(InodeNumber /*inode*/, std::uint64_t /*offset*/,
+                  std::string_view /*bytes*/) override {}
   void after_invalidations(std::function<void()> done) override { done(); }
 
   test::Scratch scratch;
