@@ -2,6 +2,7 @@
 // so these counts guard speed as no timing can.
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <nlohmann/json.hpp>
 
 #include "tests/mount/steps.h"
@@ -115,6 +116,26 @@ TEST_F(FirstRead, OfASmallEditedFileOnlyOpensAndReleases) {
     cache_.put(path, value_);
     EXPECT_EQ(append(path, "more"), 0);
   });
+}
+
+TEST_F(FirstRead, OfAFileWithAPunchedHoleOnlyOpensAndReleases) {
+  expect_open_and_release(std::string(value_.size(), '\0') + "end", [&](const Path& path) {
+    const Descriptor file = create(path);
+    EXPECT_EQ(write_all(file, value_ + "end"), 0);
+    EXPECT_EQ(::fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, 4 * kKiB), 0);
+  });
+}
+
+TEST_F(FirstRead, OfAHoleAsksTheDaemonSinceHolesAreNotCachedUnasked) {
+  constexpr std::uint64_t kHole = 512 * kKiB;
+  ASSERT_EQ(::ftruncate(create(cache_ / "resized").get(), kHole), 0);
+  ASSERT_EQ(::fallocate(create(cache_ / "allocated").get(), 0, 0, kHole), 0);
+  ASSERT_EQ(write_at(create(cache_ / "skipped"), kHole - 1, std::string(1, '\0')), 0);
+  for (const char* name : {"resized", "allocated", "skipped"}) {
+    const std::uint64_t before = counts()["read"];
+    EXPECT_TRUE(holds(cache_, name, std::string(kHole, '\0')));
+    EXPECT_GT(counts()["read"], before + 1) << name;  // the counts themselves take one
+  }
 }
 
 TEST_F(Requests, StatOfAKnownNameCostsNone) {

@@ -23,8 +23,9 @@ class KernelCache {
   // directories' locks, so only a request that holds no lock in the kernel may wait like this.
   virtual void after_invalidations(std::function<void()> done) = 0;
 
-  // Gives the kernel a file from the start of a page to its end, before it returns. That needs the
-  // pages' locks, which a read holds until it is answered, so the kernel must have no handle of it.
+  // Gives the kernel the rest of a file, from the start of a page, before it returns. That needs
+  // the pages' locks, which a read holds until it is answered, so the kernel must have no handle of
+  // it.
   virtual void fill_pages(store::InodeNumber inode, std::uint64_t offset,
                           std::string_view bytes) = 0;
 

@@ -146,7 +146,7 @@ void Cache::release(HandleId handle) {
   if (found == nullptr) return;
   const NodeRef written = found->writing ? found->node : nullptr;
   parts_->journal.add(saved::FileClosed{handle});
-  if (found->began) parts_->io.complete_pages(*found->node);
+  parts_->io.complete_pages(*found->node);
   parts_->files.release(*found);
   parts_->end_operation(written.get());
 }

@@ -55,19 +55,20 @@ void FileIo::seek(const Node& node, std::uint64_t offset, store::Seek what,
 
 void FileIo::prefill(Node& node) {
   constexpr std::uint64_t kLargest = 128U << 10U;  // what the kernel would read ahead
-  if (node.was_read) return;
-  node.was_read = true;
+  if (node.was_cached) return;
+  node.was_cached = true;
   if (node.bytes() <= kLargest) fill_pages(node, 0);
 }
 
 void FileIo::complete_pages(Node& node) {
   constexpr std::uint64_t kMostBytes = 1U << 20U;  // no more work than one write
-  if (!node.has_name()) return;
-  const std::uint64_t offset = node.open_file()->cached_bytes;
-  if (node.bytes() <= offset + kMostBytes) node.was_read = fill_pages(node, offset);
+  const std::optional<std::uint64_t> offset = node.open_file()->cached_bytes;
+  if (!offset || !node.has_name() || node.bytes() > *offset + kMostBytes) return;
+  if (fill_pages(node, *offset)) node.was_cached = true;
 }
 
-// A crash may have left the kernel handles of a presumed node that this daemon does not know.
+// A read through another handle may hold a page's lock while it waits for this thread. A presumed
+// node may have handles that a crash has made this daemon forget.
 bool FileIo::fill_pages(const Node& node, std::uint64_t offset) {
   if (node.presumed || node.is_unreadable() || node.open_file()->handles.size() > 1) return false;
   if (offset >= node.bytes()) return true;
@@ -84,11 +85,11 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
   if (deps_.store.room(store::Change::kContents) == store::Room::kFull) {
     return reject(node, {Cause::kDiskFull, offset + bytes.size(), "the store's disk is full"});
   }
+  std::optional<std::uint64_t>& cached = node.open_file()->cached_bytes;
+  if (offset != node.bytes()) cached.reset();
   if (auto grown = grow(node, offset + bytes.size(), handle.opener); !grown) return grown;
   deps_.store.write(node.number, offset, bytes);
-  if (std::uint64_t& cached = node.open_file()->cached_bytes; offset <= cached) {
-    cached = std::max(cached, start_of_page(offset + bytes.size()));
-  }
+  if (cached == offset) cached = start_of_page(node.bytes());
   node.has_contents = true;
   modified(node);
   note_writer(handle, caller);
@@ -96,7 +97,7 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
 }
 
 Result<> FileIo::resize(Node& node, std::uint64_t size, pid_t process) {
-  if (size != node.bytes()) node.open_file()->cached_bytes = 0;  // the kernel drops all its pages
+  if (size != node.bytes()) node.open_file()->cached_bytes.reset();
   return check_not_rejected(node).and_then([&] { return grow(node, size, process); }).map([&] {
     shrink(node, size);
     modified(node);
@@ -109,6 +110,7 @@ Result<> FileIo::allocate(Handle& handle, int mode, std::uint64_t offset, std::u
   if ((mode & ~(FALLOC_FL_KEEP_SIZE | kZeroing)) != 0) return fail(EOPNOTSUPP);
   if (auto allowed = check_not_rejected(node); !allowed) return allowed;
 
+  node.open_file()->cached_bytes.reset();
   const std::uint64_t former_size = node.bytes();
   if ((mode & FALLOC_FL_KEEP_SIZE) == 0) {
     if (auto grown = grow(node, offset + length, handle.opener); !grown) return grown;
@@ -200,7 +202,7 @@ void FileIo::shrink(Node& node, std::uint64_t size) {
 
 void FileIo::modified(Node& node) {
   node.edited = true;
-  node.was_read = false;
+  node.was_cached = false;
   node.attributes.mtime = node.attributes.ctime = now();
   deps_.dirty.note_edit(node);
 }

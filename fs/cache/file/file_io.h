@@ -40,8 +40,8 @@ class FileIo {
 
   // Call before the kernel gets a handle to read with. It may then need no request to read.
   void prefill(Node& node);
-  // Call when the kernel has released the handle that began a file. It has only the pages that one
-  // write filled, and the others cost least now, while their bytes are at hand.
+  // Call when the kernel has released a handle. Of a new file the kernel keeps only the pages that
+  // one write filled. The others cost least now, while their bytes are at hand.
   void complete_pages(Node& node);
 
   Result<> write(Handle& handle, const Caller& caller, std::uint64_t offset,
@@ -66,7 +66,7 @@ class FileIo {
   // Passes an answer of the store on. Only damage costs the file; other errors may pass.
   template <typename T>
   std::function<void(Result<T>)> checked(const Node& node, std::function<void(Result<T>)> done);
-  // Says whether the kernel got all bytes from `offset` on. The one handle must not be in use.
+  // Offers the kernel the bytes from `offset` on. Gives false if that is unsafe, or needs the disk.
   bool fill_pages(const Node& node, std::uint64_t offset);
   void note_writer(Handle& handle, const Caller& caller);
   Result<> grow(Node& node, std::uint64_t size, pid_t process);

@@ -100,9 +100,9 @@ struct Node : Item {
   std::uint32_t references = 0;
   std::uint32_t lookups = 0;  // the kernel's count, modulo 2^32
   std::uint16_t link_count = 0;
-  bool known : 1 = false;     // to the kernel
-  bool presumed : 1 = false;  // to be known: a crash has lost its earlier lookups
-  bool was_read : 1 = false;  // by the kernel, since it forgot the file or that changed
+  bool known : 1 = false;       // to the kernel
+  bool presumed : 1 = false;    // to be known: a crash has lost its earlier lookups
+  bool was_cached : 1 = false;  // by the kernel, since it forgot the file or that changed
   bool indexed : 1 = false;
   bool has_contents : 1 = false;    // in the store
   bool has_attachment : 1 = false;  // there too: a long target, or extended attributes

@@ -5,6 +5,7 @@
 
 #include <boost/intrusive/list.hpp>
 #include <cstdint>
+#include <optional>
 
 #include "fs/cache/api/calls.h"
 #include "fs/cache/tree/node.h"
@@ -42,10 +43,12 @@ struct OpenFile : Detail {
   std::uint32_t writing_handles = 0;
 
   std::uint64_t counted_bytes = 0;  // never more than its size
-  std::uint64_t cached_bytes = 0;   // up to here, writes have left the kernel whole pages
   bool is_new = false;              // created by one of these handles, and not finished since
   bool never_counted = false;
   bool may_get_name = false;  // it was made with O_TMPFILE
+
+  // For a new value that has only been appended to: up to here, writes have filled whole pages.
+  std::optional<std::uint64_t> cached_bytes;
 
   int rejection = 0;            // the errno of the last write that was refused
   bool caused_removal = false;  // so a close must wait for the kernel to hear of it

@@ -165,7 +165,7 @@ void Tree::forget(Node& node, std::uint64_t count) {
   if (node.presumed) count = std::min<std::uint64_t>(count, node.lookups);
   node.lookups -= static_cast<std::uint32_t>(count);
   if (node.lookups != 0 || node.is_root() || (node.presumed && node.has_name())) return;
-  node.known = node.was_read = false;
+  node.known = node.was_cached = false;
   collect(node);
 }
 
