@@ -32,6 +32,7 @@ store_lib = static_library(
   'rocks/options.cpp',
   'rocks/retrying_file_system.cpp',
   'store.cpp',
+  'util/scheduling.cpp',
   'write/commit_queue.cpp',
   'write/log_writer.cpp',
   'write/transaction.cpp',

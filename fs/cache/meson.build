@@ -34,6 +34,7 @@ cache_lib = static_library(
   'file/file_io.cpp',
   'file/file_ops.cpp',
   'file/open_queue.cpp',
+  'file/page_filler.cpp',
   'file/xattrs.cpp',
   'inspect/inspect.cpp',
   'inspect/space.cpp',

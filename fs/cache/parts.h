@@ -4,6 +4,7 @@
 
 #include "fs/cache/api/config.h"
 #include "fs/cache/file/file_ops.h"
+#include "fs/cache/file/page_filler.h"
 #include "fs/cache/persist/admission.h"
 #include "fs/cache/persist/loader.h"
 #include "fs/cache/persist/settings.h"
@@ -76,7 +77,8 @@ struct Parts {
   // names and file
   NameOps names{{store, tree, entries, order, grouper, regrouper, dependencies, inference, limits,
                  counters, group_writers, processes, events}};
-  FileIo io{{store, kernel, loop, tree, dirty, entries, inference, limits, evictor, processes}};
+  FileIo io{{store, loop, tree, dirty, entries, inference, limits, evictor, processes}};
+  PageFiller pages{store, kernel};
   OpenQueue open_queue{loop, config.wait};
   CloseClassifier classifier{processes, entries, accounts};
   FileOps files{{store, kernel, tree, dirty, entries, order, grouper, dependencies, inference,

@@ -88,7 +88,6 @@ void Notifier::after_invalidations(std::function<void()> done) {
 
 // If it fails, the kernel asks for the pages.
 void Notifier::fill_pages(store::InodeNumber inode, std::uint64_t offset, std::string_view bytes) {
-  if (!can_fill_pages_) return;
   fuse_bufvec buffer{.count = 1};
   buffer.buf[0] = {.size = bytes.size(), .mem = const_cast<char*>(bytes.data())};
   fuse_lowlevel_notify_store(session_, ids().id_of(inode), static_cast<off_t>(offset), &buffer,

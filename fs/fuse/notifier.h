@@ -37,6 +37,7 @@ class Notifier : public cache::KernelCache {
   void invalidate_attributes(store::InodeNumber inode) override;
   void invalidate_contents(store::InodeNumber inode) override;
   void after_invalidations(std::function<void()> done) override;
+  [[nodiscard]] bool can_fill_pages() const override { return can_fill_pages_; }
   void fill_pages(store::InodeNumber inode, std::uint64_t offset, std::string_view bytes) override;
 
   // Hands over what one request has caused, with a single wake-up.

@@ -8,8 +8,9 @@
 #include <thread>
 
 #include "fs/fuse/saved.h"
-#include "fs/fuse/scheduling.h"
+#include "fs/fuse/spinner.h"
 #include "fs/fuse/workarounds.h"
+#include "store/util/scheduling.h"
 
 namespace lrufs::fuse {
 
@@ -27,7 +28,7 @@ Server::~Server() {
 }
 
 bool Server::run() {
-  prefer_short_slices();
+  set_time_slice(100us);  // the shortest, so that a request goes ahead of other work
   notifier_.start(session_, cache_.config().keep_alive ? &cache_.loop() : nullptr);
   for (std::string& request : std::exchange(put_off_, {})) {
     process({.size = request.size(), .mem = request.data()});

@@ -69,8 +69,9 @@ rocksdb::DBOptions database_options() {
   options.avoid_flush_during_shutdown = true;
   options.avoid_unnecessary_blocking_io = true;  // a lookup never deletes files
   options.advise_random_on_open = false;         // the kernel's read-ahead serves long reads
-  options.bytes_per_sync = kMiB;          // the disk starts on a table while it is being written
-  options.compaction_readahead_size = 0;  // the cleaner skips what is dead
+  options.bytes_per_sync = kMiB;  // the disk starts on a table while it is being written
+  options.writable_file_max_buffer_size = 256 * kKiB;  // its writer may yield after each buffer
+  options.compaction_readahead_size = 0;               // the cleaner skips what is dead
   return options;
 }
 

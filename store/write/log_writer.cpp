@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "store/util/scheduling.h"
+
 namespace lrufs::store {
 namespace {
 
@@ -139,6 +141,7 @@ Result<> LogWriter::write_file(InodeNumber inode, const FileChange& change,
   }
   for (const auto& [index, block] : change.blocks) {
     if (auto written = write_block(file, index, block); !written) return written;
+    yield_if_due();
   }
   write_pages(file);
   if (change.attachment) logged_.put_or_erase({inode, kAttachmentPage}, *change.attachment);
@@ -284,6 +287,7 @@ Result<> LogWriter::submit() {
   live_chunks_.remove(std::exchange(released_, {}));
   if (!lost_.empty() && damaged_) damaged_(lost_);
   lost_.clear();
+  yield_if_due();
   return {};
 }
 

@@ -1,8 +1,8 @@
 #include "store/write/transaction.h"
 
-#include <unistd.h>
-
 #include <algorithm>
+
+#include "store/util/pages.h"
 
 namespace lrufs::store {
 namespace {
@@ -86,10 +86,8 @@ void Transaction::write(InodeNumber inode, std::uint64_t offset, std::string_vie
 // should not take a trip to the disk for each small file, so the start of a file does not count.
 void Transaction::note_cached(std::uint64_t offset, std::size_t length) {
   constexpr std::uint64_t kLeastOffset = 4 * kMiB;
-  static const std::uint64_t page = ::sysconf(_SC_PAGESIZE);
-  const std::uint64_t first = (std::max(offset, kLeastOffset) + page - 1) / page;
-  const std::uint64_t end = (offset + length) / page;
-  if (first < end) cached_bytes_ += (end - first) * page;
+  const ByteRange cached = whole_pages({std::max(offset, kLeastOffset), offset + length});
+  cached_bytes_ += cached.end - cached.first;
 }
 
 void Transaction::zero(InodeNumber inode, std::uint64_t offset, std::uint64_t end) {

@@ -23,6 +23,7 @@ class KernelCache {
   // directories' locks, so only a request that holds no lock in the kernel may wait like this.
   virtual void after_invalidations(std::function<void()> done) = 0;
 
+  [[nodiscard]] virtual bool can_fill_pages() const = 0;
   // Gives the kernel the rest of a file, from the start of a page, before it returns. That needs
   // the pages' locks, which a read holds until it is answered, so the kernel must have no handle of
   // it.

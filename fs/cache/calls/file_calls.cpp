@@ -61,7 +61,7 @@ void Cache::open(InodeNumber number, int flags, const Caller& caller, Reply<Open
     const auto ticket = parts_->files.open(
         **node, flags, caller, [this, flags, caller, reply](const Result<Handle*>& got) {
           if (got && (flags & (O_ACCMODE | O_DIRECT)) == O_RDONLY)
-            parts_->io.prefill(*(*got)->node);
+            parts_->pages.before_open(*(*got)->node);
           reply(got.map([&](const Handle* handle) { return opened_of(*parts_, *handle, caller); }));
         });
     if (ticket) waiting(*ticket);
@@ -146,7 +146,7 @@ void Cache::release(HandleId handle) {
   if (found == nullptr) return;
   const NodeRef written = found->writing ? found->node : nullptr;
   parts_->journal.add(saved::FileClosed{handle});
-  parts_->io.complete_pages(*found->node);
+  parts_->pages.after_release(*found->node);
   parts_->files.release(*found);
   parts_->end_operation(written.get());
 }

@@ -2,21 +2,13 @@
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "fs/util/clock.h"
+#include "store/util/pages.h"
 
 namespace lrufs::cache {
-namespace {
-
-std::uint64_t start_of_page(std::uint64_t offset) {
-  static const std::uint64_t page = ::sysconf(_SC_PAGESIZE);
-  return offset - offset % page;
-}
-
-}  // namespace
 
 template <typename T>
 std::function<void(Result<T>)> FileIo::checked(const Node& node,
@@ -53,31 +45,6 @@ void FileIo::seek(const Node& node, std::uint64_t offset, store::Seek what,
   deps_.store.seek(node.number, offset, size, what, checked(node, std::move(found)));
 }
 
-void FileIo::prefill(Node& node) {
-  constexpr std::uint64_t kLargest = 128U << 10U;  // what the kernel would read ahead
-  if (node.was_cached) return;
-  node.was_cached = true;
-  if (node.bytes() <= kLargest) fill_pages(node, 0);
-}
-
-void FileIo::complete_pages(Node& node) {
-  constexpr std::uint64_t kMostBytes = 1U << 20U;  // no more work than one write
-  const std::optional<std::uint64_t> offset = node.open_file()->cached_bytes;
-  if (!offset || !node.has_name() || node.bytes() > *offset + kMostBytes) return;
-  if (fill_pages(node, *offset)) node.was_cached = true;
-}
-
-// A read through another handle may hold a page's lock while it waits for this thread. A presumed
-// node may have handles that a crash has made this daemon forget.
-bool FileIo::fill_pages(const Node& node, std::uint64_t offset) {
-  if (node.presumed || node.is_unreadable() || node.open_file()->handles.size() > 1) return false;
-  if (offset >= node.bytes()) return true;
-  const auto fill = [&](std::string_view bytes) {
-    deps_.kernel.fill_pages(node.number, offset, bytes);
-  };
-  return deps_.store.read_from_memory(node.number, offset, node.bytes() - offset, fill);
-}
-
 Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offset,
                        std::string_view bytes) {
   Node& node = *handle.node;
@@ -89,7 +56,7 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
   if (offset != node.bytes()) cached.reset();
   if (auto grown = grow(node, offset + bytes.size(), handle.opener); !grown) return grown;
   deps_.store.write(node.number, offset, bytes);
-  if (cached == offset) cached = start_of_page(node.bytes());
+  if (cached == offset) cached = whole_pages({offset, node.bytes()}).end;
   node.has_contents = true;
   modified(node);
   note_writer(handle, caller);

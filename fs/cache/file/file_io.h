@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "fs/cache/api/caller.h"
-#include "fs/cache/api/kernel_cache.h"
 #include "fs/cache/evict/limit_check.h"
 #include "fs/cache/tree/open_file.h"
 #include "fs/util/processes.h"
@@ -19,7 +18,6 @@ class FileIo {
  public:
   struct Deps {
     store::Store& store;
-    KernelCache& kernel;
     EventLoop& loop;
     Tree& tree;
     DirtyNodes& dirty;
@@ -37,12 +35,6 @@ class FileIo {
             store::Store::ReadDone done);
   void read_attachment(const Node& node, store::Store::ReadDone done);
   void seek(const Node& node, std::uint64_t offset, store::Seek what, store::Store::SeekDone done);
-
-  // Call before the kernel gets a handle to read with. It may then need no request to read.
-  void prefill(Node& node);
-  // Call when the kernel has released a handle. Of a new file the kernel keeps only the pages that
-  // one write filled. The others cost least now, while their bytes are at hand.
-  void complete_pages(Node& node);
 
   Result<> write(Handle& handle, const Caller& caller, std::uint64_t offset,
                  std::string_view bytes);
@@ -66,8 +58,6 @@ class FileIo {
   // Passes an answer of the store on. Only damage costs the file; other errors may pass.
   template <typename T>
   std::function<void(Result<T>)> checked(const Node& node, std::function<void(Result<T>)> done);
-  // Offers the kernel the bytes from `offset` on. Gives false if that is unsafe, or needs the disk.
-  bool fill_pages(const Node& node, std::uint64_t offset);
   void note_writer(Handle& handle, const Caller& caller);
   Result<> grow(Node& node, std::uint64_t size, pid_t process);
   void shrink(Node& node, std::uint64_t size);

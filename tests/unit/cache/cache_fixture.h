@@ -92,6 +92,7 @@ class CacheTest : public testing::Test, public KernelCache {
   }
   void invalidate_attributes(InodeNumber /*inode*/) override {}
   void invalidate_contents(InodeNumber /*inode*/) override {}
+  [[nodiscard]] bool can_fill_pages() const override { return true; }
   void fill_pages(InodeNumber /*inode*/, std::uint64_t /*offset*/,
                   std::string_view /*bytes*/) override {}
   void after_invalidations(std::function<void()> done) override { done(); }

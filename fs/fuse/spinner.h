@@ -4,12 +4,7 @@
 
 #include "store/util/descriptor.h"
 
-// How the request thread gets to a request soon.
 namespace lrufs::fuse {
-
-// Asks for short time slices on a core. Since Linux 6.12 that lets this thread go ahead of others
-// when a request comes, without giving it a larger share. Older kernels ignore it.
-void prefer_short_slices();
 
 // Says whether to watch for the next request without sleeping. Waking a sleeping core takes longer
 // than serving a request, and a caller's next request is often microseconds away. But spinning

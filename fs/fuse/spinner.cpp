@@ -1,33 +1,17 @@
-#include "fs/fuse/scheduling.h"
+#include "fs/fuse/spinner.h"
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstdint>
 #include <string_view>
 
 namespace lrufs::fuse {
 
 using namespace std::chrono_literals;
-
-void prefer_short_slices() {
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t runtime, deadline, period;
-  } attributes{};  // struct sched_attr, which older C libraries lack
-  if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  if (attributes.policy != SCHED_OTHER) return;
-  attributes.runtime = std::chrono::nanoseconds(100us).count();
-  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
 
 Spinner::Spinner() : load_(::open("/proc/loadavg", O_RDONLY | O_CLOEXEC)) {
   cpu_set_t allowed;

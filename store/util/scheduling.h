@@ -1,0 +1,16 @@
+#pragma once
+
+#include <chrono>
+
+// How the daemon's threads share the cores.
+namespace lrufs {
+
+// Sets how long this thread runs at a time. A thread that wakes may go ahead of those with longer
+// slices, but gets no larger share. Gives false if the kernel ignores it, as it does before 6.12.
+bool set_time_slice(std::chrono::nanoseconds slice);
+
+// Call between the steps of long work. The kernel ends a time slice only at its next tick, which
+// may be 4 ms away, and a request or its caller would wait that long for the core.
+void yield_if_due();
+
+}  // namespace lrufs
