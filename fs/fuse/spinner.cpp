@@ -25,7 +25,8 @@ void Spinner::served() {
     spare_looks_ = std::clamp(spare_looks_ + (has_core_to_spare() ? 2 : -1), 0, kLooksRemembered);
     next_look_ = now + 1ms;
   }
-  if (spare_looks_ > 0) spin_until_ = now + 50us;
+  // A caller that works between its requests needs a long watch, and parallel jobs a short one.
+  spin_until_ = now + spare_looks_ * 20us;
 }
 
 // The file reads like "0.10 0.20 0.30 2/345 6789", where 2 threads are runnable, this one included.
