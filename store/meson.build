@@ -31,6 +31,7 @@ store_lib = static_library(
   'rocks/memory_file_system.cpp',
   'rocks/options.cpp',
   'rocks/retrying_file_system.cpp',
+  'rocks/yielding_collector.cpp',
   'store.cpp',
   'util/scheduling.cpp',
   'write/commit_queue.cpp',

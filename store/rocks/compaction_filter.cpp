@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <string>
 
-#include "store/util/scheduling.h"
-
 namespace lrufs::store {
 namespace {
 
@@ -20,7 +18,6 @@ class DeadChunkFilter final : public rocksdb::CompactionFilter {
   Decision FilterV2(int /*level*/, const rocksdb::Slice& key, ValueType /*type*/,
                     const rocksdb::Slice& /*value*/, std::string* /*new_value*/,
                     std::string* skip_until) const override {
-    yield_if_due();
     const auto sequence = decode_chunk_key(key.ToStringView());
     if (!sequence) return Decision::kKeep;
     const Sequence next = scope_.next_kept(*sequence);

@@ -11,6 +11,7 @@
 
 #include "store/disk/space_budget.h"
 #include "store/format/format.h"
+#include "store/rocks/yielding_collector.h"
 
 namespace lrufs::store {
 namespace {
@@ -40,6 +41,7 @@ rocksdb::BlockBasedTableOptions table_options() {
 rocksdb::ColumnFamilyOptions family_options(const rocksdb::BlockBasedTableOptions& table) {
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.table_properties_collector_factories = {make_yielding_collector()};
   options.max_write_buffer_number = 2;
   options.ttl = 0;
   options.periodic_compaction_seconds = 0;
@@ -69,9 +71,8 @@ rocksdb::DBOptions database_options() {
   options.avoid_flush_during_shutdown = true;
   options.avoid_unnecessary_blocking_io = true;  // a lookup never deletes files
   options.advise_random_on_open = false;         // the kernel's read-ahead serves long reads
-  options.bytes_per_sync = kMiB;  // the disk starts on a table while it is being written
-  options.writable_file_max_buffer_size = 256 * kKiB;  // its writer may yield after each buffer
-  options.compaction_readahead_size = 0;               // the cleaner skips what is dead
+  options.bytes_per_sync = kMiB;          // the disk starts on a table while it is being written
+  options.compaction_readahead_size = 0;  // the cleaner skips what is dead
   return options;
 }
 

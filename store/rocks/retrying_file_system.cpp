@@ -15,7 +15,6 @@
 #include "store/rocks/lookup_scope.h"
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
-#include "store/util/scheduling.h"
 
 namespace lrufs::store {
 namespace {
@@ -49,7 +48,6 @@ class RetryingFile final : public rocksdb::FSWritableFile {
       return 0;
     });
     size_ += data.size() - rest.size();
-    yield_if_due();
     return code == 0 ? IOStatus::OK() : io_error(code, path_);
   }
 

@@ -10,7 +10,8 @@ namespace lrufs {
 bool set_time_slice(std::chrono::nanoseconds slice);
 
 // Call between the steps of long work. The kernel ends a time slice only at its next tick, which
-// may be 4 ms away, and a request or its caller would wait that long for the core.
+// may be 4 ms away, and a request or its caller would wait that long for the core. The first call
+// gives this thread a short slice for good. Where it cannot, no call does anything.
 void yield_if_due();
 
 }  // namespace lrufs

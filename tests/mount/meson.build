@@ -27,7 +27,6 @@ mount_tests = executable(
   'rejection_test.cpp',
   'requests_test.cpp',
   'rules_test.cpp',
-  'scheduling_test.cpp',
   'steps.cpp',
   'unnamed_files_test.cpp',
   'value_caches_test.cpp',

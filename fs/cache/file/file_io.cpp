@@ -52,7 +52,7 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
   if (deps_.store.room(store::Change::kContents) == store::Room::kFull) {
     return reject(node, {Cause::kDiskFull, offset + bytes.size(), "the store's disk is full"});
   }
-  std::optional<std::uint64_t>& cached = node.open_file()->cached_bytes;
+  std::optional<std::uint64_t>& cached = node.open_file()->whole_pages_end;
   if (offset != node.bytes()) cached.reset();
   if (auto grown = grow(node, offset + bytes.size(), handle.opener); !grown) return grown;
   deps_.store.write(node.number, offset, bytes);
@@ -64,7 +64,7 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
 }
 
 Result<> FileIo::resize(Node& node, std::uint64_t size, pid_t process) {
-  if (size != node.bytes()) node.open_file()->cached_bytes.reset();
+  if (size != node.bytes()) node.open_file()->whole_pages_end.reset();
   return check_not_rejected(node).and_then([&] { return grow(node, size, process); }).map([&] {
     shrink(node, size);
     modified(node);
@@ -77,7 +77,7 @@ Result<> FileIo::allocate(Handle& handle, int mode, std::uint64_t offset, std::u
   if ((mode & ~(FALLOC_FL_KEEP_SIZE | kZeroing)) != 0) return fail(EOPNOTSUPP);
   if (auto allowed = check_not_rejected(node); !allowed) return allowed;
 
-  node.open_file()->cached_bytes.reset();
+  node.open_file()->whole_pages_end.reset();
   const std::uint64_t former_size = node.bytes();
   if ((mode & FALLOC_FL_KEEP_SIZE) == 0) {
     if (auto grown = grow(node, offset + length, handle.opener); !grown) return grown;
@@ -95,7 +95,7 @@ Result<> FileIo::allocate(Handle& handle, int mode, std::uint64_t offset, std::u
 
 void FileIo::begin(Node& node) {
   if (node.has_contents) deps_.store.discard(node.number);
-  node.open_file()->cached_bytes = 0;
+  node.open_file()->whole_pages_end = 0;
   if (node.attributes.size > 0) {
     deps_.entries.update(node, [&] { node.attributes.size = node.open_file()->counted_bytes = 0; });
   }

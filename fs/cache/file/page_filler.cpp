@@ -13,7 +13,7 @@ void PageFiller::before_open(Node& node) {
 
 void PageFiller::after_release(Node& node) {
   constexpr std::uint64_t kMostBytes = 1U << 20U;  // no more work than one write
-  const std::optional<std::uint64_t> offset = node.open_file()->cached_bytes;
+  const std::optional<std::uint64_t> offset = node.open_file()->whole_pages_end;
   if (!offset || !node.has_name() || node.bytes() > *offset + kMostBytes) return;
   if (fill(node, *offset)) node.was_cached = true;
 }

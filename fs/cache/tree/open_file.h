@@ -48,7 +48,7 @@ struct OpenFile : Detail {
   bool may_get_name = false;  // it was made with O_TMPFILE
 
   // For a new value that has only been appended to: up to here, writes have filled whole pages.
-  std::optional<std::uint64_t> cached_bytes;
+  std::optional<std::uint64_t> whole_pages_end;
 
   int rejection = 0;            // the errno of the last write that was refused
   bool caused_removal = false;  // so a close must wait for the kernel to hear of it

@@ -13,6 +13,7 @@ test(
     'read/readers_test.cpp',
     'read/seek_test.cpp',
     'rocks/drop_behind_test.cpp',
+    'util/scheduling_test.cpp',
     'write/power_loss_test.cpp',
     'write/write_failure_test.cpp',
     dependencies: [store_dep, support_dep, absl, rocksdb],
