@@ -105,6 +105,7 @@ int DiskSpace::retry(Need need, absl::FunctionRef<int()> attempt) {
   int code = attempt();
   for (bool may_wait = true; code != 0 && may_wait; code = attempt()) {
     if (is_disk_full(code)) {
+      refused_at_ = Clock::now();
       free_space_.record_refusal();
       if (release_reserve(need)) continue;
       if (need == Need::kRewrite) break;
@@ -118,6 +119,10 @@ int DiskSpace::retry(Need need, absl::FunctionRef<int()> attempt) {
   if (pauses >= kPausesUntilFull) count_waiting(Backpressure::kDiskFull, -1);
   if (pauses >= 1) count_waiting(Backpressure::kStalled, -1);
   return code;
+}
+
+bool DiskSpace::has_refused_lately() const {
+  return refused_at_.load() > Clock::now() - std::chrono::minutes(1);
 }
 
 void DiskSpace::start_retrying(std::function<void()> full) {

@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -62,6 +63,8 @@ class DiskSpace {
   // Repeats `attempt`, which gives an errno value or 0, while the disk is full or the error
   // is transient.
   int retry(Need need, absl::FunctionRef<int()> attempt);
+  // Whether an attempt found the disk full within the last minute.
+  [[nodiscard]] bool has_refused_lately() const;
   // From now on `retry` waits, and calls `full` now and then if no room comes.
   void start_retrying(std::function<void()> full);
   // From now on it fails rather than wait.
@@ -74,6 +77,8 @@ class DiskSpace {
   [[nodiscard]] Watchdog& watchdog() const { return watchdog_; }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   FreeSpace::Estimate measure();
   // Counts the threads that wait for this reason.
   void count_waiting(Backpressure::Reason reason, int change);
@@ -88,6 +93,7 @@ class DiskSpace {
   std::atomic<std::uint64_t> available_ = 0;
   std::atomic<int> transient_error_ = 0;
   std::atomic<bool> retrying_ = false;
+  std::atomic<Clock::time_point> refused_at_ = Clock::time_point::min();
 
   std::mutex emptying_;  // so that no file's space is counted twice
 

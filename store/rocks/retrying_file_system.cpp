@@ -4,6 +4,7 @@
 #include <rocksdb/file_system.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <string>
@@ -15,6 +16,7 @@
 #include "store/rocks/lookup_scope.h"
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
+#include "store/util/scheduling.h"
 
 namespace lrufs::store {
 namespace {
@@ -39,11 +41,12 @@ class RetryingFile final : public rocksdb::FSWritableFile {
     std::string_view rest = data.ToStringView();
     const int code = disk_.retry(need_, [&] {
       while (!rest.empty()) {
-        const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
+        const ssize_t written = ::write(file_.get(), rest.data(), next_write_size(rest.size()));
         if (written < 0 && errno != EINTR) return errno;
         if (written <= 0) continue;
         rest.remove_prefix(written);
         disk_.record_write(written);
+        yield_if_due();
       }
       return 0;
     });
@@ -77,6 +80,13 @@ class RetryingFile final : public rocksdb::FSWritableFile {
   std::uint64_t GetFileSize(const IOOptions&, IODebugContext*) override { return size_; }
 
  private:
+  // Small writes leave moments to yield the core. But on a full disk, a table's would fit in the
+  // room that was freed for the log.
+  [[nodiscard]] std::size_t next_write_size(std::size_t left) const {
+    constexpr std::size_t kSmallWrite = 128U << 10U;
+    return disk_.has_refused_lately() ? left : std::min(left, kSmallWrite);
+  }
+
   std::string path_;
   Descriptor file_;
   DiskSpace& disk_;
