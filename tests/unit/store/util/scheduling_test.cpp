@@ -9,6 +9,7 @@
 #include <random>
 #include <thread>
 
+#include "store/format/format.h"
 #include "tests/support/process.h"
 #include "tests/unit/store/driver.h"
 
