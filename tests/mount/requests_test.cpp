@@ -134,7 +134,7 @@ TEST_F(FirstRead, OfAHoleAsksTheDaemonSinceHolesAreNotCachedUnasked) {
   for (const char* name : {"resized", "allocated", "skipped"}) {
     const std::uint64_t before = counts()["read"];
     EXPECT_TRUE(holds(cache_, name, std::string(kHole, '\0')));
-    EXPECT_GT(counts()["read"], before) << name;
+    EXPECT_GT(counts()["read"], before + 1) << name;
   }
 }
 
