@@ -28,6 +28,7 @@ store_lib = static_library(
   'rocks/compaction_filter.cpp',
   'rocks/database.cpp',
   'rocks/drop_behind.cpp',
+  'rocks/long_read.cpp',
   'rocks/memory_file_system.cpp',
   'rocks/options.cpp',
   'rocks/retrying_file_system.cpp',

@@ -155,7 +155,7 @@ class ChunkLog final : public Store {
     open_->put_attachment(inode, bytes);
   }
 
-  void read_attachment(InodeNumber inode, ReadDone done) override {
+  void read_attachment(InodeNumber inode, AttachmentDone done) override {
     std::optional<std::string> latest;
     visit_changes(inode, [&](const FileChange& change) {
       if (change.attachment) latest = *change.attachment;
@@ -198,7 +198,7 @@ class ChunkLog final : public Store {
 
   bool read_from_memory(InodeNumber inode, std::uint64_t offset, std::size_t length,
                         const std::function<void(std::string_view)>& use) override {
-    const auto done = [&](const Result<std::string_view>& bytes) { use(*bytes); };
+    const auto done = [&](const Result<Pieces>& pieces) { use(joined(*pieces)); };
     return readers_->answer_from_memory(inode, contents_read(inode, offset, length, done));
   }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "store/records.h"
+#include "store/util/bytes.h"
 #include "store/util/error.h"
 
 namespace rocksdb {
@@ -72,7 +73,8 @@ struct Events {
 // committed a second earlier, and a loss of power none that `sync` confirmed.
 class Store {
  public:
-  using ReadDone = std::function<void(Result<std::string_view>)>;
+  using ReadDone = std::function<void(Result<Pieces>)>;
+  using AttachmentDone = std::function<void(Result<std::string_view>)>;
   using SeekDone = std::function<void(Result<std::uint64_t>)>;
   using SyncDone = std::function<void(Result<>)>;
 
@@ -112,7 +114,7 @@ class Store {
   // this call changes it, with no bytes to remove it, and `load` frees one that has no record.
   virtual void put_attachment(InodeNumber inode, std::string_view bytes) = 0;
   // As `read`. Gives no bytes if there is none.
-  virtual void read_attachment(InodeNumber inode, ReadDone done) = 0;
+  virtual void read_attachment(InodeNumber inode, AttachmentDone done) = 0;
 
   // Between `begin`, on a file without contents, and `finish`, the contents need not outlive a
   // crash. The store may then skip its write-ahead log.

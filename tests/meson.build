@@ -10,6 +10,7 @@ unoptimized = declare_dependency(compile_args: '-O0')
 gtest += unoptimized
 support_dep = declare_dependency(dependencies: [support_dep, unoptimized])
 
+subdir('unit/fuse')
 subdir('unit/policy')
 subdir('unit/store')
 subdir('unit/remote')

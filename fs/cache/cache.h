@@ -85,8 +85,7 @@ class Cache {
                 Reply<> reply);
   void release(HandleId handle);
   // These reply on any thread.
-  void read(HandleId handle, std::uint64_t offset, std::size_t length,
-            Reply<std::string_view> reply);
+  void read(HandleId handle, std::uint64_t offset, std::size_t length, Reply<Pieces> reply);
   void seek(HandleId handle, std::uint64_t offset, store::Seek what, Reply<std::uint64_t> reply);
   void flush(HandleId handle, const Caller& caller, Reply<> reply);
   void sync(HandleId handle, Reply<> reply);

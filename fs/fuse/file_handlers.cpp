@@ -1,3 +1,5 @@
+#include <absl/container/inlined_vector.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "fs/fuse/request.h"
@@ -30,6 +32,14 @@ void reply_opened(fuse_req_t request, const cache::Opened& opened) {
   cache::Cache& cache = cache_of(request);
   const fuse_file_info file = file_info_of(opened);
   if (fuse_reply_open(request, &file) != 0) cache.release(opened.handle);
+}
+
+void reply_pieces(fuse_req_t request, Pieces pieces) {
+  absl::InlinedVector<iovec, 32> parts;
+  for (const std::string_view piece : pieces) {
+    parts.push_back({const_cast<char*>(piece.data()), piece.size()});
+  }
+  fuse_reply_iov(request, parts.data(), static_cast<int>(parts.size()));
 }
 
 void on_create(fuse_req_t request, fuse_ino_t parent, const char* name, mode_t mode,
@@ -67,7 +77,7 @@ void on_read(fuse_req_t request, fuse_ino_t id, std::size_t size, off_t offset,
              fuse_file_info* file) {
   if (StatusFiles::owns(id))
     return context_of(request).status.read(request, id, file->fh, offset, size);
-  cache_of(request).read(handle_of(file), offset, size, reply_to(request, reply_bytes));
+  cache_of(request).read(handle_of(file), offset, size, reply_to(request, reply_pieces));
 }
 
 void on_lseek(fuse_req_t request, fuse_ino_t id, off_t offset, int whence, fuse_file_info* file) {

@@ -39,8 +39,8 @@ bool Server::run() {
     cache_.loop().run_ready();
     end_iteration();
     if (pausing_.exchange(false)) return true;
-    if (served) spinner.served();
-    const bool is_spinning = served || spinner.should_spin();
+    if (served) spinner.served(Clock::now());
+    const bool is_spinning = served || spinner.should_spin(Clock::now());
     if (!is_spinning && connected_ && !cache_.loop().has_tasks()) sleep(cache_.loop().deadline());
   }
   return false;

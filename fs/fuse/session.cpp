@@ -12,6 +12,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <optional>
 
 #include "fs/fuse/request.h"
@@ -97,6 +98,14 @@ std::optional<dev_t> device_at(const std::filesystem::path& path) {
   return makedev(status.stx_dev_major, status.stx_dev_minor);
 }
 
+// By default a mapped file is read in requests of 128 KiB. Only root may change that, and only
+// after INIT. A larger size gains no more, and a single fault reads all of it.
+void raise_read_ahead(dev_t device) {
+  constexpr int kReadAheadKiB = 512;
+  std::ofstream(fmt::format("/sys/class/bdi/{}:{}/read_ahead_kb", major(device), minor(device)))
+      << kReadAheadKiB;
+}
+
 // libfuse can unmount only what the same session has mounted.
 void detach(const std::filesystem::path& point) {
   if (::umount2(point.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) return;
@@ -133,7 +142,10 @@ Result<std::unique_ptr<Session>> Session::mount(const MountOptions& options, Con
                           .number = device_at(config.mount_point).value_or(0)};
   return session->answer_init(config)
       .and_then([&] { return session->prepare_for_crash(config); })
-      .map([&] { return std::move(session); });
+      .map([&] {
+        raise_read_ahead(session->connection_.number);
+        return std::move(session);
+      });
 }
 
 // libfuse serves nothing before an INIT. The kernel drops its second answer to the first one.

@@ -13,14 +13,16 @@ namespace lrufs::fuse {
 
 using namespace std::chrono_literals;
 
-Spinner::Spinner() : load_(::open("/proc/loadavg", O_RDONLY | O_CLOEXEC)) {
+Spinner::Spinner(int cores, const char* load)
+    : cores_(cores), load_(::open(load, O_RDONLY | O_CLOEXEC)) {}
+
+int Spinner::allowed_cores() {
   cpu_set_t allowed;
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores_ = CPU_COUNT(&allowed);
+  return ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
-void Spinner::served() {
+void Spinner::served(Clock::time_point now) {
   constexpr int kLooksRemembered = 8;
-  const Clock::time_point now = Clock::now();
   if (now >= next_look_) {
     spare_looks_ = std::clamp(spare_looks_ + (has_core_to_spare() ? 2 : -1), 0, kLooksRemembered);
     next_look_ = now + 1ms;

@@ -13,16 +13,18 @@ class Spinner {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Spinner();
+  // `load` is a file like /proc/loadavg.
+  explicit Spinner(int cores = allowed_cores(), const char* load = "/proc/loadavg");
 
   // Call after answering, when the caller is runnable again.
-  void served();
-  [[nodiscard]] bool should_spin() const { return Clock::now() < spin_until_; }
+  void served(Clock::time_point now);
+  [[nodiscard]] bool should_spin(Clock::time_point now) const { return now < spin_until_; }
 
  private:
+  static int allowed_cores();
   [[nodiscard]] bool has_core_to_spare() const;
 
-  int cores_ = 1;
+  int cores_;
   Descriptor load_;
   int spare_looks_ = 0;  // a thread that is runnable for a moment does not end the spinning
   Clock::time_point next_look_;

@@ -138,7 +138,7 @@ class Checker {
       bytes_done_ += extent.size;
       if (progress_) progress_(bytes_done_, bytes_in_all_);
       if (file.damaged || file.cut_short) continue;
-      const auto bytes = read_block(*database_, {file.inode, index}, extent, buffer_);
+      const auto bytes = read_block(*database_, {file.inode, index}, extent);
       if (bytes) continue;
       file.cut_short = was_cut_short_by_a_crash(extent);
       file.damaged = !file.cut_short;
@@ -150,7 +150,7 @@ class Checker {
   // That is no damage: the next mount removes the file.
   bool was_cut_short_by_a_crash(Extent extent) {
     return opens_ && extent.sequence >= salvage_.state.flushed_below &&
-           database_->get_chunk(extent.sequence, buffer_.stored) == false;
+           database_->has_chunk(extent.sequence) == false;
   }
 
   Result<> repair() {
@@ -186,7 +186,6 @@ class Checker {
   CheckReport report_;
   std::uint64_t bytes_done_ = 0;
   std::uint64_t bytes_in_all_ = 0;
-  ChunkBuffer buffer_;
 };
 
 }  // namespace

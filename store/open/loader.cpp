@@ -68,7 +68,7 @@ class FileLoader {
     if (!extent.has_chunk()) return {};
     if (extent.sequence >= state_.next_sequence) return malformed();
     if (extent.sequence >= state_.flushed_below && !lost_contents_) {
-      const auto present = database_.get_chunk(extent.sequence, chunk_);
+      const auto present = database_.has_chunk(extent.sequence);
       if (!present && present.error().code != kCorrupt) return fail(present.error());
       lost_contents_ = present != true;
       damaged_ = !present;
@@ -130,7 +130,6 @@ class FileLoader {
   std::vector<Extent> extents_;
   std::vector<ExtentIndex::HeadChange> heads_;
   std::uint64_t records_ = 0;
-  std::string chunk_;
 };
 
 }  // namespace

@@ -8,22 +8,25 @@ namespace lrufs::store {
 
 static_assert(sizeof(Head) == sizeof(std::uint64_t));
 
-Result<std::string_view> read_block(const Database& database, BlockId block, Extent extent,
-                                    ChunkBuffer& buffer, Source source) {
-  if (extent.is_hole()) return std::string_view();
+Result<SharedBytes> read_block(const Database& database, BlockId block, Extent extent,
+                               Source source) {
+  if (extent.is_hole()) return SharedBytes();
   const auto damaged = [&](int code, std::string_view cause) {
     return fail(code, fmt::format("block {} of inode {} {}", block.index,
                                   static_cast<std::uint64_t>(block.inode), cause));
   };
   if (!extent.has_chunk()) return damaged(kCorrupt, "was lost to damage");
-  const auto present = database.get_chunk(extent.sequence, buffer.stored, source);
-  if (!present && source == Source::kMemory) return fail(present.error());
-  if (!present) return damaged(present.error().code, "is unreadable: " + present.error().message);
-  if (!*present) return damaged(kCorrupt, "is missing");
-  const auto chunk = decode_chunk(buffer.stored, buffer.unpacked);
-  if (!chunk || buffer.stored.size() != extent.size) return damaged(kCorrupt, "is malformed");
+  const auto found = database.get_chunk(extent.sequence, source);
+  if (!found && source == Source::kMemory) return fail(found.error());
+  if (!found) return damaged(found.error().code, "is unreadable: " + found.error().message);
+  const std::optional<SharedBytes>& stored = *found;
+  if (!stored) return damaged(kCorrupt, "is missing");
+  const auto unpacked = std::make_shared<std::string>();
+  const auto chunk = decode_chunk(stored->view, *unpacked);
+  if (!chunk || stored->view.size() != extent.size) return damaged(kCorrupt, "is malformed");
   if (chunk->block != block) return damaged(kCorrupt, "leads to another block's chunk");
-  return chunk->bytes;
+  const bool was_packed = !unpacked->empty();
+  return SharedBytes{chunk->bytes, was_packed ? unpacked : stored->owner};
 }
 
 Result<Page> parse_page(InodeNumber inode, std::string_view bytes) {

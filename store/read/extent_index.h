@@ -43,15 +43,9 @@ class Head {
   std::uint64_t orphan_ : 1 = 0;
 };
 
-// Memory that one thread reuses for each chunk it reads.
-struct ChunkBuffer {
-  std::string stored;
-  std::string unpacked;
-};
-
-// The block in a chunk, valid until `buffer` is next used. A hole gives no bytes.
-Result<std::string_view> read_block(const Database& database, BlockId block, Extent extent,
-                                    ChunkBuffer& buffer, Source source = Source::kMemoryOrDisk);
+// The block in a chunk. A hole gives no bytes.
+Result<SharedBytes> read_block(const Database& database, BlockId block, Extent extent,
+                               Source source = Source::kMemoryOrDisk);
 
 // Finds the chunks of files, as of the last transaction that was written. Any thread may call it.
 class ExtentIndex {

@@ -7,11 +7,13 @@ namespace lrufs::store {
 namespace {
 
 constexpr std::uint64_t kFirstBatch = 64 * kKiB;
-// Of one batch of each stream that is in use. The block cache holds two, and what was just read.
-constexpr std::uint64_t kMostBytes = 2 * kMiB;
+// Of one batch of each stream that is in use. The block cache must hold seven times this: the
+// batches ahead, the present one, and those that were read since the oldest of them came.
+constexpr std::uint64_t kMostBytes = kMiB;
+constexpr std::size_t kMostBatchesAhead = 3;
 // A stream that had none of so many reads is out of use.
 constexpr std::uint64_t kRecentReads = 32;
-// A reader may pass over this many chunks, and one that a batch has not reached yet many more.
+// A reader may pass over this many chunks, and many more while a batch is being sized.
 constexpr Sequence kLargestGap = 8;
 constexpr Sequence kLargestGapInBatch = 256;
 
@@ -19,40 +21,46 @@ constexpr Sequence kLargestGapInBatch = 256;
 
 std::optional<ReadAhead::Batch> ReadAhead::on_read(SequenceRange chunks) {
   auto* stream = std::ranges::find_if(streams_, [&](const Stream& each) {
-    const Sequence gap = each.fetching ? kLargestGapInBatch : kLargestGap;
+    const Sequence gap = each.sizing ? kLargestGapInBatch : kLargestGap;
     return each.first <= chunks.last && chunks.first < each.end + gap;
   });
+  const Sequence next = chunks.last + 1;
   if (stream == streams_.end()) {
     stream = std::ranges::min_element(
-        streams_, {}, [](const Stream& each) { return std::pair(each.fetching, each.last_used); });
-    if (!stream->fetching)
-      *stream = {chunks.first, chunks.last + 1, chunks.last + 1, chunks, 0, ++reads_};
+        streams_, {}, [](const Stream& each) { return std::pair(each.sizing, each.last_used); });
+    if (!stream->sizing) *stream = {chunks.first, next, {next}, 0, ++reads_};
     return std::nullopt;
   }
 
   stream->last_used = ++reads_;
-  stream->end = std::max(stream->end, chunks.last + 1);
-  stream->latest = chunks;
+  stream->end = std::max(stream->end, next);
+  for (auto& ahead = stream->ahead; !ahead.empty() && ahead.front() < next;) {
+    stream->first = std::min(ahead.front(), chunks.first) - kLargestGap;
+    stream->batch_bytes = std::clamp(2 * stream->batch_bytes, kFirstBatch, largest_batch());
+    ahead.erase(ahead.begin());
+  }
   return next_batch(*stream);
 }
 
-std::optional<ReadAhead::Batch> ReadAhead::finish(const Batch& batch, Sequence end) {
+std::optional<ReadAhead::Batch> ReadAhead::on_sized(const Batch& batch, Sequence end) {
   Stream& stream = streams_.at(batch.stream);
   stream.end = std::max(stream.end, end);
-  stream.fetching = false;
+  stream.sizing = false;
   return next_batch(stream);
 }
 
-std::optional<ReadAhead::Batch> ReadAhead::next_batch(Stream& stream) {
-  if (stream.fetching || stream.latest.last < stream.trigger) return std::nullopt;
-  stream.first = std::min(stream.trigger, stream.latest.first) - kLargestGap;
-  stream.trigger = stream.end;
+std::uint64_t ReadAhead::largest_batch() const {
   const auto in_use = std::ranges::count_if(streams_, [&](const Stream& each) {
     return each.batch_bytes > 0 && reads_ - each.last_used < kRecentReads;
   });
-  const std::uint64_t largest = kMostBytes / std::max<std::uint64_t>(in_use, 2);
-  stream.batch_bytes = std::clamp(2 * stream.batch_bytes, kFirstBatch, largest);
-  stream.fetching = true;
+  return kMostBytes / std::max<std::uint64_t>(in_use, 1);
+}
+
+std::optional<ReadAhead::Batch> ReadAhead::next_batch(Stream& stream) {
+  const std::size_t wanted = stream.batch_bytes < largest_batch() ? 1 : kMostBatchesAhead;
+  if (stream.sizing || stream.ahead.size() >= wanted) return std::nullopt;
+  stream.ahead.push_back(stream.end);
+  stream.sizing = true;
   return Batch{static_cast<std::size_t>(&stream - streams_.data()), stream.end, stream.batch_bytes};
 }
 

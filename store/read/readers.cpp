@@ -5,11 +5,41 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace lrufs::store {
 namespace {
 
-constexpr int kReaderThreads = 4;
+constexpr int kReaderThreads = 6;
+
+// The chunks that take about a batch's bytes. Their sizes are unknown, so it doubles their number.
+SequenceRange chunks_of(const ReadAhead::Batch& batch, const Database& database) {
+  constexpr std::uint64_t kSmallChunk = 256;
+  const std::uint64_t most_bytes = batch.bytes + batch.bytes / 16;  // with their headers
+  SequenceRange best{batch.first, batch.first};
+  std::uint64_t best_size = 0;
+  for (std::uint64_t count = batch.bytes / kBlockSize;
+       count <= batch.bytes / kSmallChunk && best_size < batch.bytes; count *= 2) {
+    const SequenceRange chunks{batch.first, batch.first + count - 1};
+    const std::uint64_t size = database.size_of(chunks);
+    if (best_size > 0 && size > most_bytes) break;
+    if (size > best_size) std::tie(best, best_size) = std::pair(chunks, size);
+  }
+  return best;
+}
+
+// Where a read is in the chunk log. Blocks that were edited lie far ahead, and do not count.
+std::optional<SequenceRange> place_of(std::span<const Extent> extents) {
+  constexpr Sequence kNear = 256;
+  absl::InlinedVector<Sequence, 32> chunks;
+  for (const Extent& extent : extents) {
+    if (extent.has_chunk()) chunks.push_back(extent.sequence);
+  }
+  if (chunks.empty()) return std::nullopt;
+  std::ranges::sort(chunks);
+  return SequenceRange{chunks.front(),
+                       *(std::ranges::upper_bound(chunks, chunks.front() + kNear) - 1)};
+}
 
 }  // namespace
 
@@ -37,12 +67,9 @@ void Readers::start(Read read) {
 }
 
 bool Readers::answer_from_memory(InodeNumber inode, const ContentsRead& read) {
-  // `done` may start another read, which must not overwrite this one's bytes.
-  Buffers buffers = std::move(callers_buffers_);
-  const auto bytes = answer(inode, read, buffers, Source::kMemory);
-  if (bytes) read.done(bytes);
-  callers_buffers_ = std::move(buffers);
-  return bytes.has_value();
+  const auto contents = answer(inode, read, Source::kMemory);
+  if (contents) read.done(*contents);
+  return contents.has_value();
 }
 
 void Readers::wait_for_reads_before(std::uint64_t transaction,
@@ -58,11 +85,10 @@ void Readers::wait_for_reads_before(std::uint64_t transaction,
 
 void Readers::run() {
   ::pthread_setname_np(::pthread_self(), "lrufs-read");
-  Buffers buffers;
   std::unique_lock lock(mutex_);
   while (!stopping_ || !waiting_.empty()) {
     if (!waiting_.empty()) {
-      serve_next(lock, buffers);
+      serve_next(lock);
     } else if (!batches_.empty()) {
       fetch_next(lock);
     } else {
@@ -71,14 +97,14 @@ void Readers::run() {
   }
 }
 
-void Readers::serve_next(std::unique_lock<std::mutex>& lock, Buffers& buffers) {
+void Readers::serve_next(std::unique_lock<std::mutex>& lock) {
   const auto read = waiting_.begin();
   running_.splice(running_.end(), waiting_, read);
   lock.unlock();
 
   std::list<Read> ended;
   const auto serve = [&](const auto& request) {
-    auto outcome = answer(read->inode, request, buffers);
+    auto outcome = answer(read->inode, request);
     lock.lock();
     ended.splice(ended.end(), running_, read);
     lock.unlock();
@@ -87,7 +113,7 @@ void Readers::serve_next(std::unique_lock<std::mutex>& lock, Buffers& buffers) {
       spdlog::error("{}", outcome.error().message);
       if (outcome.error().code != kCorrupt) outcome.error().code = EIO;
     }
-    request.done(std::move(outcome));
+    request.done(outcome);
   };
   std::visit(serve, read->request);
   ended.clear();
@@ -98,75 +124,94 @@ void Readers::fetch_next(std::unique_lock<std::mutex>& lock) {
   const ReadAhead::Batch batch = batches_.front();
   batches_.pop_front();
   lock.unlock();
-  const Sequence end = database_.prefetch(batch.first, batch.bytes);
+  const SequenceRange chunks = chunks_of(batch, database_);
   lock.lock();
-  if (const auto next = read_ahead_.finish(batch, end)) batches_.push_back(*next);
-}
-
-void Readers::read_ahead_of(std::span<const Extent> extents) {
-  if (extents.empty() || !extents.front().has_chunk() || !extents.back().has_chunk()) return;
-  const Sequence last = extents.back().sequence;
-  std::unique_lock lock(mutex_);
-  const auto batch = read_ahead_.on_read({std::min(extents.front().sequence, last), last});
-  if (!batch) return;
-  batches_.push_back(*batch);
+  const auto fetch = fetching_.insert(fetching_.end(), chunks);
+  const auto next = read_ahead_.on_sized(batch, chunks.last + 1);
+  if (next) batches_.push_back(*next);
   lock.unlock();
-  work_came_.notify_one();
+  if (next) work_came_.notify_one();
+  database_.prefetch(chunks);
+  lock.lock();
+  fetching_.erase(fetch);
+  fetch_ended_.notify_all();
 }
 
-Result<std::string_view> Readers::answer(InodeNumber inode, const ContentsRead& read,
-                                         Buffers& buffers, Source source) {
+Result<> Readers::join_read_ahead(SequenceRange chunks, Source source) {
+  std::unique_lock lock(mutex_);
+  if (const auto batch = read_ahead_.on_read(chunks)) {
+    batches_.push_back(*batch);
+    lock.unlock();
+    work_came_.notify_one();
+    lock.lock();
+  }
+  while (
+      std::ranges::any_of(fetching_, [&](SequenceRange each) { return each.overlaps(chunks); })) {
+    if (source == Source::kMemory) return fail(EWOULDBLOCK);
+    fetch_ended_.wait(lock);
+  }
+  return {};
+}
+
+Result<Readers::Contents> Readers::answer(InodeNumber inode, const ContentsRead& read,
+                                          Source source) {
   absl::InlinedVector<Extent, 32> extents(read.changes.size());
   BlockId block{inode, read.offset / kBlockSize};
   if (!std::ranges::all_of(read.changes, &BlockChange::is_whole)) {
-    const auto located = extent_index_.locate(block, {extents.data(), extents.size()}, source);
-    if (!located) return fail(located.error());
-    read_ahead_of({extents.data(), extents.size()});
+    const std::span all(extents.data(), extents.size());
+    if (auto located = extent_index_.locate(block, all, source); !located)
+      return fail(located.error());
+    if (const auto place = place_of(all)) {
+      if (auto ready = join_read_ahead(*place, source); !ready) return fail(ready.error());
+    }
   }
 
-  std::string& answer = buffers.answer;
-  answer.clear();
-  for (std::size_t i = 0; i < read.changes.size(); ++i, ++block.index) {
-    const BlockChange& change = read.changes[i];
-    std::string_view bytes = change.bytes();
-    if (!change.is_whole()) {
-      auto stored = stored_block(block, extents[i], buffers.chunk, source);
-      if (!stored) return stored;
-      bytes = *stored;
-      if (!change.is_none()) {
-        buffers.block = bytes;
-        change.apply_to(buffers.block);
-        bytes = buffers.block;
-      }
-    }
-    const std::size_t skipped = i == 0 ? read.offset % kBlockSize : 0;
-    const std::size_t wanted = std::min(kBlockSize - skipped, read.length - answer.size());
-    bytes = bytes.substr(std::min(skipped, bytes.size()), wanted);
-    if (bytes.size() == read.length) return bytes;
-    answer.append(bytes).append(wanted - bytes.size(), '\0');
+  static const std::string zeros(kBlockSize, '\0');
+  Contents contents;
+  contents.pieces.reserve(extents.size());
+  contents.blocks.reserve(extents.size());
+  std::size_t skipped = read.offset % kBlockSize;
+  for (std::size_t i = 0, left = read.length; left > 0; ++i, ++block.index, skipped = 0) {
+    auto current = current_block(block, extents[i], read.changes[i], source);
+    if (!current) return fail(current.error());
+    const std::size_t wanted = std::min(kBlockSize - skipped, left);
+    const auto bytes = current->view.substr(std::min(skipped, current->view.size()), wanted);
+    if (!bytes.empty()) contents.pieces.push_back(bytes);
+    if (bytes.size() < wanted) contents.pieces.emplace_back(zeros.data(), wanted - bytes.size());
+    contents.blocks.push_back(std::move(*current));
+    left -= wanted;
   }
-  return answer;
+  return contents;
 }
 
-Result<std::string_view> Readers::answer(InodeNumber inode, const AttachmentRead& /*read*/,
-                                         Buffers& buffers) const {
-  return database_.get({inode, kAttachmentPage}, buffers.answer).map([&](bool present) {
-    return present ? std::string_view(buffers.answer) : std::string_view();
+Result<std::string> Readers::answer(InodeNumber inode, const AttachmentRead& /*read*/) const {
+  std::string bytes;
+  return database_.get({inode, kAttachmentPage}, bytes).map([&](bool present) {
+    return present ? std::move(bytes) : std::string();
   });
 }
 
-Result<std::uint64_t> Readers::answer(InodeNumber inode, const SeekRead& read,
-                                      Buffers& /*buffers*/) const {
+Result<std::uint64_t> Readers::answer(InodeNumber inode, const SeekRead& read) const {
   return read.changes.find(extent_index_, inode, read.what).map([&](std::uint64_t block) {
     return block == read.changes.range().end ? read.size
                                              : std::max(block * kBlockSize, read.offset);
   });
 }
 
-Result<std::string_view> Readers::stored_block(BlockId block, Extent extent, ChunkBuffer& buffer,
-                                               Source source) const {
+Result<SharedBytes> Readers::current_block(BlockId block, Extent extent, const BlockChange& change,
+                                           Source source) const {
+  if (change.is_whole()) return SharedBytes{change.bytes()};
+  return stored_block(block, extent, source).map([&](SharedBytes stored) {
+    if (change.is_none()) return stored;
+    const auto changed = std::make_shared<std::string>(stored.view);
+    change.apply_to(*changed);
+    return SharedBytes{*changed, changed};
+  });
+}
+
+Result<SharedBytes> Readers::stored_block(BlockId block, Extent extent, Source source) const {
   while (true) {
-    auto bytes = read_block(database_, block, extent, buffer, source);
+    auto bytes = read_block(database_, block, extent, source);
     if (bytes || source == Source::kMemory) return bytes;
     // An earlier transaction may have replaced the chunk meanwhile, and the cleaner deleted it.
     const Extent tried = extent;

@@ -30,7 +30,7 @@ struct ContentsRead {
 };
 
 struct AttachmentRead {
-  Store::ReadDone done;
+  Store::AttachmentDone done;
 };
 
 struct SeekRead {
@@ -65,37 +65,43 @@ class Readers {
                              absl::FunctionRef<bool(InodeNumber)> changes);
 
  private:
-  struct Buffers {
-    ChunkBuffer chunk;
-    std::string block;
-    std::string answer;
+  // The answer to a read of contents. The pieces lie in the blocks, wherever those are.
+  struct Contents {
+    std::vector<std::string_view> pieces;
+    std::vector<SharedBytes> blocks;
+
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    operator Pieces() const { return pieces; }
   };
 
   void run();
   // Each takes the lock held, and lets go of it while it works.
-  void serve_next(std::unique_lock<std::mutex>& lock, Buffers& buffers);
+  void serve_next(std::unique_lock<std::mutex>& lock);
   void fetch_next(std::unique_lock<std::mutex>& lock);
-  void read_ahead_of(std::span<const Extent> extents);
+  // Starts any batch that a read of these chunks makes due, and waits for those that are fetching
+  // them. For `Source::kMemory` it fails rather than wait.
+  Result<> join_read_ahead(SequenceRange chunks, Source source);
 
-  Result<std::string_view> answer(InodeNumber inode, const ContentsRead& read, Buffers& buffers,
-                                  Source source = Source::kMemoryOrDisk);
-  Result<std::string_view> answer(InodeNumber inode, const AttachmentRead& read,
-                                  Buffers& buffers) const;
-  Result<std::uint64_t> answer(InodeNumber inode, const SeekRead& read, Buffers& buffers) const;
-  Result<std::string_view> stored_block(BlockId block, Extent extent, ChunkBuffer& buffer,
-                                        Source source) const;
+  Result<Contents> answer(InodeNumber inode, const ContentsRead& read,
+                          Source source = Source::kMemoryOrDisk);
+  [[nodiscard]] Result<std::string> answer(InodeNumber inode, const AttachmentRead& read) const;
+  [[nodiscard]] Result<std::uint64_t> answer(InodeNumber inode, const SeekRead& read) const;
+  [[nodiscard]] Result<SharedBytes> current_block(BlockId block, Extent extent,
+                                                  const BlockChange& change, Source source) const;
+  [[nodiscard]] Result<SharedBytes> stored_block(BlockId block, Extent extent, Source source) const;
 
   const Database& database_;
   const ExtentIndex& extent_index_;
-  Buffers callers_buffers_;
 
   std::mutex mutex_;
   std::condition_variable work_came_;
   std::condition_variable read_ended_;
+  std::condition_variable fetch_ended_;
   std::list<Read> waiting_;
   std::list<Read> running_;
   ReadAhead read_ahead_;
   std::deque<ReadAhead::Batch> batches_;
+  std::list<SequenceRange> fetching_;
   bool stopping_ = false;
 
   std::vector<std::jthread> threads_;

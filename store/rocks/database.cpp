@@ -15,6 +15,7 @@
 #include "store/disk/system_errors.h"
 #include "store/rocks/compaction_filter.h"
 #include "store/rocks/drop_behind.h"
+#include "store/rocks/long_read.h"
 #include "store/rocks/lookup_scope.h"
 #include "store/rocks/memory_file_system.h"
 #include "store/rocks/options.h"
@@ -58,17 +59,17 @@ Result<> checked_read(absl::FunctionRef<rocksdb::Status()> attempt) {
 }
 
 Result<bool> look_up(rocksdb::DB& db, rocksdb::ColumnFamilyHandle& family, const std::string& key,
-                     std::string& value, Source source) {
+                     rocksdb::PinnableSlice& value, Source source) {
   if (source == Source::kMemory) {
     rocksdb::ReadOptions options;
     options.read_tier = rocksdb::kBlockCacheTier;
-    value.clear();
     // Some releases give success and no value for a table that is not open.
     if (db.Get(options, &family, key, &value).ok() && !value.empty()) return true;
     return fail(EWOULDBLOCK);
   }
   bool present = false;
   return checked_read([&] {
+           value.Reset();
            const rocksdb::Status status = db.Get({}, &family, key, &value);
            present = status.ok();
            return status.IsNotFound() ? rocksdb::Status::OK() : status;
@@ -269,26 +270,39 @@ int Database::running_flushes() const {
 
 Result<bool> Database::get(const Key& key, std::string& value, Source source) const {
   const LookupScope scope(Family::kMetadata);
-  return look_up(*parts_->db, *parts_->metadata, encode_key(key), value, source);
+  rocksdb::PinnableSlice found;
+  const auto present = look_up(*parts_->db, *parts_->metadata, encode_key(key), found, source);
+  value = found.ToStringView();
+  return present;
 }
 
-Result<bool> Database::get_chunk(Sequence sequence, std::string& value, Source source) const {
+Result<std::optional<SharedBytes>> Database::get_chunk(Sequence sequence, Source source) const {
   const LookupScope scope(Family::kChunks);
-  return look_up(*parts_->db, *parts_->chunks, encode_chunk_key(sequence), value, source);
+  const auto found = std::make_shared<rocksdb::PinnableSlice>();
+  return look_up(*parts_->db, *parts_->chunks, encode_chunk_key(sequence), *found, source)
+      .map([&](bool present) {
+        return present ? std::optional(SharedBytes{found->ToStringView(), found}) : std::nullopt;
+      });
 }
 
-Sequence Database::prefetch(Sequence first, std::uint64_t bytes) const {
-  constexpr std::uint64_t kKeySize = 16;
+std::uint64_t Database::size_of(SequenceRange chunks) const {
+  const LookupScope scope(Family::kChunks);
+  const std::string first = encode_chunk_key(chunks.first);
+  const std::string end = encode_chunk_key(chunks.last + 1);
+  const rocksdb::Range range(first, end);
+  std::uint64_t size = 0;
+  return parts_->db->GetApproximateSizes(parts_->chunks.get(), &range, 1, &size).ok() ? size : 0;
+}
+
+void Database::prefetch(SequenceRange chunks) const {
+  const std::uint64_t size = size_of(chunks);
+  if (size == 0) return;
+  const LongRead long_read(size);
   const LookupScope scope(Family::kChunks);
   const std::unique_ptr<rocksdb::Iterator> at(parts_->db->NewIterator({}, parts_->chunks.get()));
-  Sequence end = first;
-  std::uint64_t fetched = 0;
-  for (at->Seek(encode_chunk_key(first)); at->Valid(); at->Next()) {
-    end = decode_chunk_key(at->key().ToStringView()).value_or(end) + 1;
-    fetched += kKeySize + at->value().size();
-    if (fetched >= bytes) break;
-  }
-  return end;
+  const std::string last = encode_chunk_key(chunks.last);
+  at->Seek(encode_chunk_key(chunks.first));
+  while (at->Valid() && at->key().compare(last) < 0) at->Next();
 }
 
 Result<> Database::scan(const Key& from, const std::optional<Key>& end, Visit visit) const {

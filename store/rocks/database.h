@@ -37,6 +37,9 @@ struct SequenceRange {
   [[nodiscard]] bool contains(Sequence sequence) const {
     return first <= sequence && sequence <= last;
   }
+  [[nodiscard]] bool overlaps(SequenceRange other) const {
+    return first <= other.last && other.first <= last;
+  }
 };
 
 // A table file of chunks. Sequences only grow, so no two overlap.
@@ -114,16 +117,21 @@ class Database {
   // These fail with kCorrupt only for damage, which includes a sector that stays unreadable.
   // False if there is no such key.
   Result<bool> get(const Key& key, std::string& value, Source source = Source::kMemoryOrDisk) const;
-  Result<bool> get_chunk(Sequence sequence, std::string& value,
-                         Source source = Source::kMemoryOrDisk) const;
+  // None if there is no such chunk. It is not copied, so let go of it before the database closes.
+  Result<std::optional<SharedBytes>> get_chunk(Sequence sequence,
+                                               Source source = Source::kMemoryOrDisk) const;
+  Result<bool> has_chunk(Sequence sequence) const {
+    return get_chunk(sequence).map([](const auto& chunk) { return chunk.has_value(); });
+  }
   // Visits the metadata from `from` up to `end`, until `visit` fails.
   Result<> scan(const Key& from, const std::optional<Key>& end, Visit visit) const;
   // The first key of the metadata from `from` up to `end`.
   Result<std::optional<Key>> first_key(const Key& from, const Key& end) const;
 
-  // Brings about this many bytes of chunks into memory, from `first` on, or fewer if it meets an
-  // error. Gives the sequence that follows them.
-  [[nodiscard]] Sequence prefetch(Sequence first, std::uint64_t bytes) const;
+  // What these chunks take in tables, to within a block. It reads only the tables' indexes.
+  [[nodiscard]] std::uint64_t size_of(SequenceRange chunks) const;
+  // Brings them into memory with one read of each table, or only some of them if it meets an error.
+  void prefetch(SequenceRange chunks) const;
 
   // The highest number that a table of metadata names, whether or not that table is readable.
   [[nodiscard]] InodeNumber last_inode_in_tables() const;

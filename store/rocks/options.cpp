@@ -70,7 +70,7 @@ rocksdb::DBOptions database_options() {
   options.allow_concurrent_memtable_write = false;  // one thread writes
   options.avoid_flush_during_shutdown = true;
   options.avoid_unnecessary_blocking_io = true;  // a lookup never deletes files
-  options.advise_random_on_open = false;         // the kernel's read-ahead serves long reads
+  options.advise_random_on_open = false;         // the kernel's read-ahead serves scans
   options.bytes_per_sync = kMiB;          // the disk starts on a table while it is being written
   options.compaction_readahead_size = 0;  // the cleaner skips what is dead
   return options;
@@ -91,9 +91,9 @@ rocksdb::ColumnFamilyOptions metadata_options() {
 
 rocksdb::ColumnFamilyOptions chunk_options() {
   rocksdb::BlockBasedTableOptions table = table_options();
-  // It holds what was read ahead. The kernel caches both the tables and the files that we serve.
+  // It need only hold what ReadAhead fetches, since the kernel caches the files that we serve.
   rocksdb::LRUCacheOptions cache;
-  cache.capacity = 6 * kMiB;
+  cache.capacity = 8 * kMiB;
   cache.num_shard_bits = 0;
   cache.high_pri_pool_ratio = 0;  // or blocks that were read would outlast those about to be
   table.block_cache = rocksdb::NewLRUCache(cache);

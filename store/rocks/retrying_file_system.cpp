@@ -13,6 +13,7 @@
 #include "store/disk/system_errors.h"
 #include "store/rocks/compaction_filter.h"
 #include "store/rocks/drop_behind.h"
+#include "store/rocks/long_read.h"
 #include "store/rocks/lookup_scope.h"
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
@@ -127,7 +128,7 @@ class RetryingFileSystem final : public rocksdb::FileSystemWrapper {
     IOStatus status = may_fail ? open() : retry(open);
     std::uint64_t size = 0;
     if (status.ok() && target()->GetFileSize(path, {}, &size, debug).ok()) {
-      *result = with_drop_behind(std::move(*result), size);
+      *result = with_drop_behind(LongRead::wrap(std::move(*result), path), size);
     }
     return status;
   }

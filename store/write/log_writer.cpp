@@ -192,7 +192,7 @@ Result<> LogWriter::write_block(File& file, std::uint64_t index, const BlockChan
 
   std::string_view bytes = change.bytes();
   if (!change.is_whole()) {
-    const auto old = retry_read(disk_, [&] { return read_block(database_, id, extent, buffer_); });
+    const auto old = retry_read(disk_, [&] { return read_block(database_, id, extent); });
     if (!old) {
       if (old.error().code != kCorrupt) return fail(old.error());
       spdlog::error("{}", old.error().message);
@@ -201,14 +201,14 @@ Result<> LogWriter::write_block(File& file, std::uint64_t index, const BlockChan
       if (lost_.empty() || lost_.back() != file.inode) lost_.push_back(file.inode);
       return {};
     }
-    block_ = *old;
+    block_ = old->view;
     change.apply_to(block_);
     bytes = block_;
   }
 
   release(extent);
   if (bytes.empty()) return {};
-  const EncodedChunk chunk = encode_chunk(id, bytes, codec_, buffer_.unpacked);
+  const EncodedChunk chunk = encode_chunk(id, bytes, codec_, packed_);
   extent = {state_.next_sequence++,
             static_cast<std::uint32_t>(chunk.header.size() + chunk.payload.size())};
   file.chunks.put_chunk(extent.sequence, chunk);

@@ -101,8 +101,8 @@ class LogWriter {
   Sequence unlogged_below_ = 0;       // no later chunk skipped the log
   std::optional<Clock::time_point> flush_deadline_;
 
-  ChunkBuffer buffer_;
   std::string block_;
+  std::string packed_;
   std::string value_;
 };
 

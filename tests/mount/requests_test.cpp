@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <nlohmann/json.hpp>
 
 #include "tests/mount/steps.h"
@@ -136,6 +137,22 @@ TEST_F(FirstRead, OfAHoleAsksTheDaemonSinceHolesAreNotCachedUnasked) {
     EXPECT_TRUE(holds(cache_, name, std::string(kHole, '\0')));
     EXPECT_GT(counts()["read"], before + 1) << name;
   }
+}
+
+TEST_F(Requests, ColdMappedFileIsReadInLargerRequestsWhereTheDaemonMayAskForThem) {
+  constexpr std::uint64_t kSize = 8 * kMiB;
+  const std::string value(kSize, 'm');
+  cache_.put("mapped", value);
+  cache_.remount();
+  const Descriptor file(::open((cache_ / "mapped").c_str(), O_RDONLY));
+  void* mapping = ::mmap(nullptr, kSize, PROT_READ, MAP_SHARED, file.get(), 0);
+  ASSERT_NE(mapping, MAP_FAILED);
+  for (std::uint64_t offset = 0; offset < kSize; offset += 4 * kKiB) {
+    ASSERT_EQ(static_cast<const char*>(mapping)[offset], 'm');
+  }
+  ::munmap(mapping, kSize);
+  const bool may_ask = ::access("/sys/class/bdi", W_OK) == 0;
+  EXPECT_LE(counts()["read"], kSize / ((may_ask ? 512 : 128) * kKiB) + 4);
 }
 
 TEST_F(Requests, StatOfAKnownNameCostsNone) {

@@ -74,8 +74,7 @@ void Cache::interrupt(Ticket ticket) {
   parts_->open_queue.interrupt(ticket);
 }
 
-void Cache::read(HandleId handle, std::uint64_t offset, std::size_t length,
-                 Reply<std::string_view> reply) {
+void Cache::read(HandleId handle, std::uint64_t offset, std::size_t length, Reply<Pieces> reply) {
   const Handle* found = parts_->files.find(handle);
   if (found == nullptr) return reply(fail(EIO));
   parts_->io.read(*found->node, offset, length, std::move(reply));

@@ -24,12 +24,12 @@ std::function<void(Result<T>)> FileIo::checked(const Node& node,
 void FileIo::read(const Node& node, std::uint64_t offset, std::size_t length,
                   store::Store::ReadDone done) {
   if (node.is_unreadable()) return done(fail(EIO));
-  if (offset >= node.bytes()) return done(std::string_view());
+  if (offset >= node.bytes()) return done(Pieces());
   length = std::min<std::uint64_t>(length, node.bytes() - offset);
   deps_.store.read(node.number, offset, length, checked(node, std::move(done)));
 }
 
-void FileIo::read_attachment(const Node& node, store::Store::ReadDone done) {
+void FileIo::read_attachment(const Node& node, store::Store::AttachmentDone done) {
   if (!node.has_attachment) return done(std::string_view());
   deps_.store.read_attachment(node.number, checked(node, std::move(done)));
 }

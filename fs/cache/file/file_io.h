@@ -33,7 +33,7 @@ class FileIo {
   // These answer on any thread. A read gives fewer bytes only at the end of the file.
   void read(const Node& node, std::uint64_t offset, std::size_t length,
             store::Store::ReadDone done);
-  void read_attachment(const Node& node, store::Store::ReadDone done);
+  void read_attachment(const Node& node, store::Store::AttachmentDone done);
   void seek(const Node& node, std::uint64_t offset, store::Seek what, store::Store::SeekDone done);
 
   Result<> write(Handle& handle, const Caller& caller, std::uint64_t offset,

@@ -39,8 +39,10 @@ void Uploads::read(const std::string& path, InodeNumber number, std::uint64_t of
   if (node->number != number || !is_ready_to_send(*node) || offset + length > node->bytes()) {
     return done(fail(ECANCELED));
   }
-  parts_.io.read(*node, offset, length, [&bytes, done](Result<std::string_view> piece) {
-    done(piece.map([&](std::string_view value) { bytes += value; }));
+  parts_.io.read(*node, offset, length, [&bytes, done](const Result<Pieces>& read) {
+    done(read.map([&](Pieces pieces) {
+      for (const std::string_view piece : pieces) bytes += piece;
+    }));
   });
 }
 

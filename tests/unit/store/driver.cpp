@@ -9,11 +9,10 @@ namespace lrufs::store {
 
 namespace {
 
-Result<std::string> await_bytes(const std::function<void(Store::ReadDone)>& ask) {
+// `ask` gets the function that takes the answer.
+Result<std::string> await_bytes(const auto& ask, auto to_string) {
   const auto answer = std::make_shared<std::promise<Result<std::string>>>();
-  ask([answer](const Result<std::string_view>& bytes) {
-    answer->set_value(bytes.map([](std::string_view view) { return std::string(view); }));
-  });
+  ask([answer, to_string](const auto& bytes) { answer->set_value(bytes.map(to_string)); });
   return answer->get_future().get();
 }
 
@@ -85,12 +84,13 @@ void Driver::remove(InodeNumber inode) {
 
 Result<std::string> Driver::read(InodeNumber inode, std::uint64_t offset, std::size_t length) {
   return await_bytes(
-      [&](Store::ReadDone done) { store_->read(inode, offset, length, std::move(done)); });
+      [&](Store::ReadDone done) { store_->read(inode, offset, length, std::move(done)); }, joined);
 }
 
 Result<std::string> Driver::attachment(InodeNumber inode) {
   return await_bytes(
-      [&](Store::ReadDone done) { store_->read_attachment(inode, std::move(done)); });
+      [&](Store::AttachmentDone done) { store_->read_attachment(inode, std::move(done)); },
+      [](std::string_view bytes) { return std::string(bytes); });
 }
 
 std::uint64_t Driver::seek(InodeNumber inode, std::uint64_t offset, std::uint64_t size, Seek what) {

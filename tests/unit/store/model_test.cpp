@@ -152,8 +152,8 @@ class Model {
     std::string expected = file.bytes.substr(std::min(offset, file.bytes.size()), length);
     expected.resize(length);
     ++reads_waiting_;
-    store()->read(inode, offset, length, [=, this](const Result<std::string_view>& bytes) {
-      EXPECT_TRUE(bytes == std::string_view(expected)) << length << " bytes at " << offset;
+    store()->read(inode, offset, length, [=, this](const Result<Pieces>& bytes) {
+      EXPECT_TRUE(bytes.map(joined) == expected) << length << " bytes at " << offset;
       --reads_waiting_;
     });
   }

@@ -53,9 +53,8 @@ std::optional<std::string> RemoteTest::get(const std::string& path) {
   cache->forget(found->number, 1);
   if (!file) return std::nullopt;
   const Result<std::string> value = await<std::string>([&](const auto& reply) {
-    cache->read(file->handle, 0, file->node.bytes, [reply](const Result<std::string_view>& bytes) {
-      reply(bytes.map([](std::string_view text) { return std::string(text); }));
-    });
+    cache->read(file->handle, 0, file->node.bytes,
+                [reply](const Result<Pieces>& bytes) { reply(bytes.map(joined)); });
   });
   EXPECT_TRUE(close(*file));
   return value.value();

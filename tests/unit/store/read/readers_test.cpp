@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "store/format/format.h"
-#include "store/read/read_ahead.h"
 #include "tests/unit/store/driver.h"
 #include "tests/unit/store/hooked_files.h"
+#include "tests/unit/store/system_reads.h"
 
 namespace lrufs::store {
 namespace {
@@ -35,8 +35,8 @@ class StoreReads : public testing::Test {
   // Checks the bytes too.
   bool is_answered_at_once(InodeNumber inode, std::uint64_t offset, std::string_view expected) {
     const auto answerer = std::make_shared<std::promise<std::thread::id>>();
-    (*store)->read(inode, offset, expected.size(), [=](const Result<std::string_view>& bytes) {
-      EXPECT_TRUE(bytes == expected);
+    (*store)->read(inode, offset, expected.size(), [=](const Result<Pieces>& bytes) {
+      EXPECT_TRUE(bytes.map(joined) == expected);
       answerer->set_value(std::this_thread::get_id());
     });
     return answerer->get_future().get() == caller;
@@ -109,6 +109,26 @@ TEST_F(StoreReads, OfALargeFileInPiecesThatStraddleBlocksFetchEachAboutOnce) {
   EXPECT_EQ(callers_accesses, 0U);
 }
 
+TEST_F(StoreReads, OfALargeEditedFileTakeFewSystemCallsAndFetchLittleTwice) {
+  constexpr std::size_t kSize = 64 * kMiB;
+  const InodeNumber inode = add_cold(1, kSize).front();
+  std::string bytes = contents_of(inode, kSize);
+  for (const std::uint64_t edited : {4 * kMiB - 1, 8 * kMiB}) {
+    (*store)->write(inode, edited, bytes.replace(edited, 1, "!").substr(edited, 1));
+  }
+  ASSERT_TRUE(store->sync());
+  const SystemReads before = SystemReads::so_far();
+  for (std::size_t offset = 0; offset < kSize; offset += kMiB) {
+    // Once the batches have grown, this reader is slower than they are, however busy the cores.
+    const std::size_t fetched = offset < 10 * kMiB ? 0 : std::min(offset + 2 * kMiB, kSize - kMiB);
+    ASSERT_NO_FATAL_FAILURE(await_accesses(fetched / kBlockSize));
+    is_answered_at_once(inode, offset, std::string_view(bytes).substr(offset, kMiB));
+  }
+  const SystemReads after = SystemReads::so_far();
+  EXPECT_LT(after.calls - before.calls, kSize / kBlockSize / 2);
+  EXPECT_LT(after.bytes - before.bytes, kSize * 3 / 2);
+}
+
 TEST_F(StoreReads, ThatFailForAPassingCauseAreNotDamage) {
   const InodeNumber inode = add_cold(1, 100'000).front();
   for (const int code : {EMFILE, ENOMEM, EACCES, ETIMEDOUT}) {
@@ -125,52 +145,6 @@ TEST_F(StoreReads, OfASectorThatStaysUnreadableAreDamage) {
   error = EIO;
   EXPECT_EQ(store->read(inode, 0, 1000).error().code, kCorrupt);
   error = 0;
-}
-
-TEST(StoreReadAhead, GrowsItsBatchesAndStaysTwoAhead) {
-  ReadAhead ahead;
-  std::vector<std::uint64_t> sizes;
-  Sequence fetched = 0;
-  for (Sequence read = 1000; read < 1200; ++read) {
-    const auto batch = ahead.on_read({read, read});
-    if (!batch) continue;
-    EXPECT_EQ(batch->first, std::max(fetched, read + 1));
-    fetched = batch->first + batch->bytes / kBlockSize;
-    EXPECT_LE((fetched - read) * kBlockSize, 2 * kMiB);
-    sizes.push_back(batch->bytes / kKiB);
-    EXPECT_FALSE(ahead.finish(*batch, fetched));
-  }
-  sizes.resize(6);
-  EXPECT_EQ(sizes, (std::vector<std::uint64_t>{64, 128, 256, 512, 1024, 1024}));
-}
-
-TEST(StoreReadAhead, GoesOnAtOnceIfItsReaderHasReachedTheBatchThatEnds) {
-  ReadAhead ahead;
-  EXPECT_FALSE(ahead.on_read({1000, 1015}));
-  const ReadAhead::Batch batch = ahead.on_read({1016, 1031}).value_or(ReadAhead::Batch{});
-  EXPECT_FALSE(ahead.on_read({1032, 1047}));
-  EXPECT_EQ(ahead.finish(batch, 1033).value_or(ReadAhead::Batch{}).first, 1048U);
-}
-
-TEST(StoreReadAhead, SharesItsMemoryAmongStreams) {
-  ReadAhead ahead;
-  std::uint64_t largest = 0;
-  for (Sequence read = 0; read < 400; ++read) {
-    const Sequence chunk = 1000 * (1 + read % 4) + read / 4;
-    const auto batch = ahead.on_read({chunk, chunk});
-    if (!batch) continue;
-    largest = std::max(largest, batch->bytes);
-    ahead.finish(*batch, batch->first + batch->bytes / kBlockSize);
-  }
-  EXPECT_EQ(largest, 512 * kKiB);
-}
-
-TEST(StoreReadAhead, FollowsSeveralStreamsAtOnce) {
-  ReadAhead ahead;
-  for (const Sequence start : {1000, 5000, 9000}) EXPECT_FALSE(ahead.on_read({start, start}));
-  for (const Sequence next : {1001, 5001, 9001}) {
-    EXPECT_EQ(ahead.on_read({next, next}).value_or(ReadAhead::Batch{}).first, next + 1);
-  }
 }
 
 }  // namespace
