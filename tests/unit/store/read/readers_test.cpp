@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <fstream>
 #include <future>
 #include <optional>
 #include <thread>
@@ -12,6 +13,17 @@
 
 namespace lrufs::store {
 namespace {
+
+bool are_readers_asleep() {
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string id;
+    std::string name;
+    std::string state;
+    std::ifstream(thread.path() / "stat") >> id >> name >> state;
+    if (name == "(lrufs-read)" && state != "S") return false;
+  }
+  return true;
+}
 
 class StoreReads : public testing::Test {
  protected:
@@ -119,9 +131,8 @@ TEST_F(StoreReads, OfALargeEditedFileTakeFewSystemCallsAndFetchLittleTwice) {
   ASSERT_TRUE(store->sync());
   const SystemReads before = SystemReads::so_far();
   for (std::size_t offset = 0; offset < kSize; offset += kMiB) {
-    // Once the batches have grown, this reader is slower than they are, however busy the cores.
-    const std::size_t fetched = offset < 10 * kMiB ? 0 : std::min(offset + 2 * kMiB, kSize - kMiB);
-    ASSERT_NO_FATAL_FAILURE(await_accesses(fetched / kBlockSize));
+    // On busy cores, this reader could overtake a batch that has not started.
+    ASSERT_TRUE(test::eventually(are_readers_asleep));
     is_answered_at_once(inode, offset, std::string_view(bytes).substr(offset, kMiB));
   }
   const SystemReads after = SystemReads::so_far();
