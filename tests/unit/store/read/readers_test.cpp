@@ -129,15 +129,15 @@ TEST_F(StoreReads, OfALargeEditedFileTakeFewSystemCallsAndFetchLittleTwice) {
     (*store)->write(inode, edited, bytes.replace(edited, 1, "!").substr(edited, 1));
   }
   ASSERT_TRUE(store->sync());
-  const SystemReads before = SystemReads::so_far();
+  const SystemReads before = SystemReads::of_other_threads();
   for (std::size_t offset = 0; offset < kSize; offset += kMiB) {
     // On busy cores, this reader could overtake a batch that has not started.
     ASSERT_TRUE(test::eventually(are_readers_asleep));
     is_answered_at_once(inode, offset, std::string_view(bytes).substr(offset, kMiB));
   }
-  const SystemReads after = SystemReads::so_far();
-  EXPECT_LT(after.calls - before.calls, kSize / kBlockSize / 2);
-  EXPECT_LT(after.bytes - before.bytes, kSize * 3 / 2);
+  const SystemReads made = SystemReads::of_other_threads() - before;
+  EXPECT_LT(made.calls, kSize / kBlockSize / 2);
+  EXPECT_LT(made.bytes, kSize * 3 / 2);
 }
 
 TEST_F(StoreReads, ThatFailForAPassingCauseAreNotDamage) {

@@ -52,15 +52,15 @@ class LongReads : public testing::Test {
 TEST_F(LongReads, TakeOneCallForEachTableAndFetchNoMoreThanWasAnnounced) {
   if (!Descriptor(::open(one.path.c_str(), O_RDONLY | O_DIRECT)))
     GTEST_SKIP() << "$TMPDIR refuses O_DIRECT";
-  const SystemReads before = SystemReads::so_far();
+  const SystemReads before = SystemReads::of_this_thread();
   {
     const LongRead long_read(70 * kBlock);
     read(one, 50, kBlocks);
     read(two, 0, 20);
   }
-  const SystemReads after = SystemReads::so_far();
-  EXPECT_EQ(after.calls - before.calls, 2 + SystemReads::kCallsOfAsking);
-  EXPECT_LT(after.bytes - before.bytes, 71 * kBlock);
+  const SystemReads made = SystemReads::of_this_thread() - before;
+  EXPECT_EQ(made.calls, 2 + SystemReads::kCallsOfAsking);
+  EXPECT_LT(made.bytes, 71 * kBlock);
 }
 
 TEST_F(LongReads, GiveTheRightBytesWhateverIsReadInstead) {
