@@ -13,16 +13,18 @@ namespace {
 constexpr int kReaderThreads = 6;
 
 // The chunks that take about a batch's bytes. Their sizes are unknown, so it doubles their number.
+// Where the log has a gap, one doubling can go from no bytes to very many.
 SequenceRange chunks_of(const ReadAhead::Batch& batch, const Database& database) {
   constexpr std::uint64_t kSmallChunk = 256;
   const std::uint64_t most_bytes = batch.bytes + batch.bytes / 16;  // with their headers
+  const std::uint64_t fewest = batch.bytes / kBlockSize;
   SequenceRange best{batch.first, batch.first};
   std::uint64_t best_size = 0;
-  for (std::uint64_t count = batch.bytes / kBlockSize;
-       count <= batch.bytes / kSmallChunk && best_size < batch.bytes; count *= 2) {
+  for (std::uint64_t count = fewest; count <= batch.bytes / kSmallChunk && best_size < batch.bytes;
+       count *= 2) {
     const SequenceRange chunks{batch.first, batch.first + count - 1};
     const std::uint64_t size = database.size_of(chunks);
-    if (best_size > 0 && size > most_bytes) break;
+    if (count > fewest && size > most_bytes) break;
     if (size > best_size) std::tie(best, best_size) = std::pair(chunks, size);
   }
   return best;

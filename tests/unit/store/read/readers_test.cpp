@@ -59,6 +59,16 @@ class StoreReads : public testing::Test {
     ASSERT_TRUE(test::eventually([&] { return accesses >= count; })) << accesses << " of " << count;
   }
 
+  [[nodiscard]] std::uint64_t table_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const auto& file : std::filesystem::recursive_directory_iterator(scratch.path())) {
+      std::error_code gone;
+      const std::uint64_t size = file.path().extension() == ".sst" ? file.file_size(gone) : 0;
+      if (!gone) bytes += size;
+    }
+    return bytes;
+  }
+
   const std::thread::id caller = std::this_thread::get_id();
   std::atomic<std::size_t> accesses = 0;
   std::atomic<std::size_t> callers_accesses = 0;
@@ -138,6 +148,28 @@ TEST_F(StoreReads, OfALargeEditedFileTakeFewSystemCallsAndFetchLittleTwice) {
   const SystemReads made = SystemReads::of_other_threads() - before;
   EXPECT_LT(made.calls, kSize / kBlockSize / 2);
   EXPECT_LT(made.bytes, kSize * 3 / 2);
+}
+
+TEST_F(StoreReads, ThatEndBeforeAGapInTheLogFetchLittleOfWhatLiesBeyond) {
+  constexpr std::size_t kSize = 8 * kMiB;
+  // Each opening starts a segment, so the removed file leaves nothing but a gap.
+  const InodeNumber inode = Driver(scratch.path()).add(kSize);
+  const InodeNumber removed = Driver(scratch.path()).add(4 * kSize + kMiB);
+  {
+    Driver last(scratch.path());
+    last.add(4 * kSize);
+    last.remove(removed);
+    ASSERT_TRUE(last.sync());
+    ASSERT_TRUE(test::eventually([&] { return table_bytes() < 5 * kSize + kMiB; }));
+  }
+  add_cold(0, 0);
+  const std::string bytes = contents_of(inode, kSize);
+  const SystemReads before = SystemReads::of_other_threads();
+  for (std::size_t offset = 0; offset < kSize; offset += 128 * kKiB) {
+    is_answered_at_once(inode, offset, std::string_view(bytes).substr(offset, 128 * kKiB));
+    ASSERT_TRUE(test::eventually(are_readers_asleep));
+  }
+  EXPECT_LT((SystemReads::of_other_threads() - before).bytes, 2 * kSize);
 }
 
 TEST_F(StoreReads, ThatFailForAPassingCauseAreNotDamage) {
