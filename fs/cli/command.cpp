@@ -114,7 +114,8 @@ Result<Arguments> parse_arguments(const Command& command, std::span<const std::s
   }
   if (given > wanted) {
     return wrong_usage(
-        fmt::format("'{}' is one argument too many; write '{}', and quote what has a space or a *",
+        fmt::format("'{}' is one argument too many; write '{}', put a flag before any other "
+                    "value, and quote what has a space or a *",
                     arguments.operands[wanted], usage));
   }
   if (std::ranges::count(arguments.operands, "") > 0) {

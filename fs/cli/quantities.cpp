@@ -18,19 +18,19 @@ struct LimitFlag {
 };
 
 constexpr std::array<LimitFlag, 5> kLimitFlags{{
-    {{"max-size", "SIZE", "the sum of file sizes (at first 5G)"},
+    {{"max-size", "SIZE", "the sum of file sizes (new cache: 5G)"},
      Quantity::kSize,
      &policy::LimitChanges::max_size},
-    {{"max-entries", "N", "the number of entries (at first unlimited)"},
+    {{"max-entries", "N", "the number of entries (new cache: unlimited)"},
      Quantity::kCount,
      &policy::LimitChanges::max_entries},
-    {{"max-inodes", "N", "files, links and folders (at first 10000000)"},
+    {{"max-inodes", "N", "files, links and folders (new cache: 10000000)"},
      Quantity::kCount,
      &policy::LimitChanges::max_inodes},
-    {{"max-entry-size", "SIZE", "one entry (at first the size limit)"},
+    {{"max-entry-size", "SIZE", "one entry (new cache: the size limit)"},
      Quantity::kSize,
      &policy::LimitChanges::max_entry_size},
-    {{"max-age", "TIME", "time since an entry's last use (at first unlimited)"},
+    {{"max-age", "TIME", "time since an entry's last use (new cache: unlimited)"},
      Quantity::kTime,
      &policy::LimitChanges::max_age_ms},
 }};

@@ -59,7 +59,7 @@ std::string explanation_text(std::string_view path, const cache::Explanation& ex
   } else if (explanation.removal) {
     text += removal_text(*explanation.removal, now);
   } else {
-    text += fact("absent", "not in the cache, and not lately evicted or rejected");
+    text += fact("absent", "not in the cache, and not lately evicted or rejected under this mount");
   }
   if (const auto& reason = explanation.collection) {
     text += fact("folder", fmt::format("a collection, because {}", folder_text(*reason)));

@@ -103,6 +103,15 @@ TEST(Mounting, AStoreWhoseDatabaseAloneIsLockedIsInUse) {
 }
 
 // Any other process group would block at a folder that autofs is mounting.
+TEST(Mounting, PointsOutASizeWhoseUnitMayBeForgotten) {
+  Mount bare = Mount::prepare();
+  EXPECT_THAT(bare.try_mount({"--max-size", "20"}), Prints("the limit 20 has no unit"));
+  Mount meant = Mount::prepare();
+  EXPECT_THAT(
+      meant.try_mount({"--max-size", "20B"}).out,
+      testing::AllOf(testing::HasSubstr("Mounted"), testing::Not(testing::HasSubstr("no unit"))));
+}
+
 TEST(Mounting, TheDaemonLeavesTheCallersProcessGroupOnlyOnceItHasMounted) {
   Mount cache = Mount::prepare();
   std::filesystem::create_directory(cache.store());

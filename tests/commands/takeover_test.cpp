@@ -29,8 +29,12 @@ TEST(MountImport, KeepsTheOriginalAndPrintsACommandThatDeletesOnlyThat) {
 
   cache.remount({"--import"});  // an empty folder is only mounted
   EXPECT_EQ(get(original_of(cache) / "tool/value"), "old");
-  ASSERT_TRUE(
-      shell(mounted.out.substr(mounted.out.find("rm -rf")), {.folder = cache.scratch()}).ok());
+  // Root could delete a read-only folder anyway, so this looks at what `rm` is given.
+  ASSERT_EQ(::chmod((original_of(cache) / "tool").c_str(), 0555), 0);
+  const std::string command = mounted.out.substr(mounted.out.find("  find "));
+  ASSERT_TRUE(shell("rm() { :; }\n" + command, {.folder = cache.scratch()}).ok());
+  EXPECT_EQ(status_of(original_of(cache) / "tool").st_mode & ALLPERMS, 0755U);
+  ASSERT_TRUE(shell(command, {.folder = cache.scratch()}).ok());
   EXPECT_FALSE(present(original_of(cache)));
   EXPECT_EQ(cache.get("tool/value"), "old");
 }

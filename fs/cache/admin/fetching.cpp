@@ -153,7 +153,7 @@ class Fetching {
 Result<Fetched> Admin::fetch(const std::string& path,
                              const std::function<bool(const Fetched&)>& progress, pid_t client) {
   if (cache_.remote() == nullptr) {
-    return fail(EINVAL, "the cache has no shared tier; mount it with --remote s3://BUCKET/PREFIX");
+    return fail(EINVAL, "the cache has no remote; mount it with --remote s3://BUCKET/PREFIX");
   }
   return Fetching(parts(), *cache_.remote(), path, progress).run(client);
 }

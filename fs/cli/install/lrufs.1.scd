@@ -17,8 +17,9 @@ as new ones come, so that it stays within its limits. The files live in a
 _store_: a RocksDB database in another folder, or in memory.
 
 An _entry_ is what eviction removes at once: a file with its hard links, a
-symlink, or several files that a rule joins. Creating, opening, linking or
-touching a file is a _use_. Listing, *stat*(2) and the commands below are not.
+symlink, a folder that was filled in one go, or several files that a rule
+joins. Creating, opening, linking or touching a file is a _use_. Listing,
+*stat*(2) and the commands below are not.
 An entry that is open, pinned or kept by a rule is never evicted.
 
 # COMMANDS
@@ -147,7 +148,7 @@ remembered rules, and *mount* names those that it drops. Globs are those of
 	the remembered ones.
 
 *--no-default-rules*
-	Switches off the rules for known tools.
+	Switches off whole folders and the rules for known tools.
 
 # OTHER FLAGS OF MOUNT
 

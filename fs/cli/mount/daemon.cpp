@@ -86,8 +86,13 @@ Result<> mount_and_serve(Daemon& daemon, const OnMounted& on_mounted,
       warn("warning: shared tier: " + warning);
     }
     if (!daemon.supervisor) handover::notify_service_manager();
-    return on_mounted(fmt::format("Mounted {}\n  store  {}\n  log    {}\n", cache::printable(point),
-                                  cache::printable(store), cache::printable(log_place)));
+    std::string summary =
+        fmt::format("Mounted {}\n  store  {}\n  log    {}\n", cache::printable(point),
+                    cache::printable(store), cache::printable(log_place));
+    if (const auto bytes = settings.config.limits.small_bare_size) {
+      summary += fmt::format("  note   the limit {} has no unit, so it is in bytes\n", *bytes);
+    }
+    return on_mounted(summary);
   });
 }
 

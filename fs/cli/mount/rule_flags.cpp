@@ -24,7 +24,7 @@ constexpr std::array<Flag, 9> kRuleFlags{{
     {"atomic", "GLOB", "matching files have one writer or many readers"},
     {"share", "GLOB", "matching files go to the --remote"},
     {"rules", "FILE", "read rules from a file, one a line"},
-    {"no-default-rules", "", "switch off the rules for known tools"},
+    {"no-default-rules", "", "switch off whole folders and the rules for known tools"},
 }};
 
 // Stops after more than the rules may take, as the file could be endless.

@@ -120,9 +120,11 @@ Result<> take_over(const MountSettings& settings, const MountStep& mount,
     importer_pid = 0;
     if (!summary) return fail(summary.error());
     is_imported = true;
-    return on_mounted(fmt::format("{}{}The original is kept. To delete it, run: rm -rf {}\n",
-                                  mounted, *summary,
-                                  cache::printable(shell_word(original.string()))));
+    // Some tools, such as Go, make their folders read-only.
+    return on_mounted(
+        fmt::format("{0}{1}The original is kept. To delete it, run:\n"
+                    "  find {2} -type d -exec chmod u+w {{}} + && rm -rf {2}\n",
+                    mounted, *summary, cache::printable(shell_word(original.string()))));
   };
   Result<> done = ::mkdir(point.c_str(), ACCESSPERMS) == 0
                       ? mount(import)
