@@ -25,17 +25,22 @@ class OnBtrfs : public testing::Test {
     return shell(script, {.folder = scratch.path()});
   }
 
-  [[nodiscard]] std::uint64_t free_after_sync() const {
-    EXPECT_TRUE(on_host("sync -f disk").ok());
+  [[nodiscard]] std::uint64_t free_now() const {
     struct statvfs status{};
     EXPECT_EQ(::statvfs(disk.c_str(), &status), 0);
     return status.f_bavail * status.f_frsize;
   }
 
-  void leave_free(std::uint64_t bytes) const {
-    ASSERT_TRUE(
-        on_host("fallocate -l " + std::to_string(free_after_sync() - bytes) + " disk/other").ok());
+  [[nodiscard]] std::uint64_t free_after_sync() const {
+    EXPECT_TRUE(on_host("sync -f disk").ok());
+    return free_now();
   }
+
+  void occupy(std::uint64_t bytes) const {
+    ASSERT_TRUE(on_host("fallocate -l " + std::to_string(bytes) + " $(mktemp disk/otherXXX)").ok());
+  }
+
+  void leave_free(std::uint64_t bytes) const { occupy(free_after_sync() - bytes); }
 
   void set_quota(const std::string& size) const {
     const Outcome set =
@@ -48,9 +53,17 @@ class OnBtrfs : public testing::Test {
     for (int i = first; i < end; ++i) ASSERT_EQ(cache.try_put(std::to_string(i), value), 0) << i;
   }
 
-  void expect_all_whole() {
+  void expect_all_whole(bool may_evict = true) {
     cache.remount();
-    for (const std::string& name : cache.files()) EXPECT_TRUE(cache.get(name) == value) << name;
+    std::size_t whole = 0;
+    for (const std::string& name : cache.files()) {
+      const auto found = cache.get(name);
+      // The new mount may be short of room, and evict what was just listed.
+      if (may_evict && !found && !cache.has(name)) continue;
+      EXPECT_TRUE(found == value) << name;
+      ++whole;
+    }
+    EXPECT_GT(whole, 0U);
   }
 
   const std::string value = value_of("value", kMiB);
@@ -64,8 +77,19 @@ TEST_F(OnBtrfs, ASmallShortageEvictsLittle) {
   put_many(0, 150);
   cache.remount({"--min-free", "100M"});
   leave_free(95 * kMiB);
+  ASSERT_TRUE(on_host("sync -f disk").ok());  // taken space shows late too
   // That may hide what the mount has just freed, which the store then expects for up to 45 s.
-  ASSERT_TRUE(eventually([&] { return !cache.has("0"); }, kPatience));
+  // Or that space shows only now, and would end the shortage unless it is taken too.
+  const auto has_evicted = [&] {
+    const std::uint64_t free = free_now();
+    if (!cache.has("0")) return true;
+    if (free >= 100 * kMiB) {
+      occupy(free - (95 * kMiB));
+      EXPECT_TRUE(on_host("sync -f disk").ok());
+    }
+    return false;
+  };
+  ASSERT_TRUE(eventually(has_evicted, kPatience)) << free_now() << " bytes are free";
   // Writers are stopped for as long as the store means to evict more.
   put_many(150, 151);
   EXPECT_GE(cache.stat("size"), 120 * kMiB);
@@ -100,7 +124,7 @@ TEST_F(OnBtrfs, AQuotaOfKeptFilesRefusesWritesUntilItIsRaised) {
   EXPECT_EQ(error, ENOSPC);
   set_quota("200M");
   EXPECT_TRUE(eventually([&] { return cache.try_put("after", value) == 0; }));
-  expect_all_whole();
+  expect_all_whole(/*may_evict=*/false);
 }
 
 }  // namespace
