@@ -102,7 +102,6 @@ TEST(Mounting, AStoreWhoseDatabaseAloneIsLockedIsInUse) {
   EXPECT_THAT(run_lrufs({"check", cache.store(), "--repair"}), Refuses(1, "in use"));
 }
 
-// Any other process group would block at a folder that autofs is mounting.
 TEST(Mounting, PointsOutASizeWhoseUnitMayBeForgotten) {
   Mount bare = Mount::prepare();
   EXPECT_THAT(bare.try_mount({"--max-size", "20"}), Prints("the limit 20 has no unit"));
@@ -112,6 +111,7 @@ TEST(Mounting, PointsOutASizeWhoseUnitMayBeForgotten) {
       testing::AllOf(testing::HasSubstr("Mounted"), testing::Not(testing::HasSubstr("no unit"))));
 }
 
+// Any other process group would block at a folder that autofs is mounting.
 TEST(Mounting, TheDaemonLeavesTheCallersProcessGroupOnlyOnceItHasMounted) {
   Mount cache = Mount::prepare();
   std::filesystem::create_directory(cache.store());

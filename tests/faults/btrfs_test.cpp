@@ -31,8 +31,10 @@ class OnBtrfs : public testing::Test {
     return status.f_bavail * status.f_frsize;
   }
 
+  void sync_disk() const { ASSERT_TRUE(on_host("sync -f disk").ok()); }
+
   [[nodiscard]] std::uint64_t free_after_sync() const {
-    EXPECT_TRUE(on_host("sync -f disk").ok());
+    sync_disk();
     return free_now();
   }
 
@@ -77,7 +79,7 @@ TEST_F(OnBtrfs, ASmallShortageEvictsLittle) {
   put_many(0, 150);
   cache.remount({"--min-free", "100M"});
   leave_free(95 * kMiB);
-  ASSERT_TRUE(on_host("sync -f disk").ok());  // taken space shows late too
+  ASSERT_NO_FATAL_FAILURE(sync_disk());  // taken space shows late too
   // That may hide what the mount has just freed, which the store then expects for up to 45 s.
   // Or that space shows only now, and would end the shortage unless it is taken too.
   const auto has_evicted = [&] {
@@ -85,7 +87,7 @@ TEST_F(OnBtrfs, ASmallShortageEvictsLittle) {
     if (!cache.has("0")) return true;
     if (free >= 100 * kMiB) {
       occupy(free - (95 * kMiB));
-      EXPECT_TRUE(on_host("sync -f disk").ok());
+      sync_disk();
     }
     return false;
   };
