@@ -17,6 +17,8 @@
 namespace lrufs::cache {
 namespace {
 
+constexpr std::size_t kMostThreadsKept = 4096;
+
 std::string read_proc(const Descriptor& file) {
   std::array<char, 4096> text;
   const ssize_t length = file ? ::pread(file.get(), text.data(), text.size(), 0) : 0;
@@ -84,7 +86,6 @@ bool is_own_proc() {
 Processes::Processes() : has_own_proc_(is_own_proc()) {}
 
 pid_t Processes::of(pid_t thread) {
-  constexpr std::size_t kMostKnown = 4096;
   if (thread <= 0) return thread;
   const auto found = known_.find(thread);
   if (found != known_.end() && belongs_to(thread, found->second)) return found->second;
@@ -92,7 +93,7 @@ pid_t Processes::of(pid_t thread) {
 
   const auto process = static_cast<pid_t>(value_of(read_proc(open(thread, "status")), "Tgid"));
   if (process == 0) return thread;
-  if (known_.size() >= kMostKnown) known_.clear();
+  if (known_.size() >= kMostThreadsKept) known_.clear();
   return known_[thread] = process;
 }
 
@@ -142,8 +143,10 @@ bool Processes::has_run_since(pid_t process, store::Timestamp time) {
   return booted + (ticks * (kSecond / ::sysconf(_SC_CLK_TCK))) <= time + kSecond;
 }
 
+// Once for each thread: a create holds its directory's lock, for which all other writers wait.
 void Processes::check_visible(pid_t thread) {
-  if (warning_ || std::exchange(last_checked_, thread) == thread) return;
+  if (checked_.size() >= kMostThreadsKept) checked_.clear();
+  if (warning_ || !checked_.insert(thread).second) return;
   if (state_of(thread) == State::kHidden) {
     warning_ =
         "some writers are in another pid namespace, or /proc hides them. A killed one's "

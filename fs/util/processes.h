@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -50,7 +51,7 @@ class Processes {
   absl::flat_hash_map<pid_t, pid_t> known_;
   pid_t watched_ = 0;  // the thread whose `statm` stays open, as its next put is likely
   Descriptor statm_;
-  std::optional<pid_t> last_checked_;
+  absl::flat_hash_set<pid_t> checked_;
   std::optional<std::string> warning_;
 };
 

@@ -1,6 +1,7 @@
 cache_tests = executable(
   'cache_tests',
   '../util/printable_test.cpp',
+  '../util/processes_test.cpp',
   'admin/admin_test.cpp',
   'cache_fixture.cpp',
   'entry/sums_test.cpp',

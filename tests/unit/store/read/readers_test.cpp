@@ -7,12 +7,14 @@
 #include <thread>
 
 #include "store/format/format.h"
+#include "tests/support/system_reads.h"
 #include "tests/unit/store/driver.h"
 #include "tests/unit/store/hooked_files.h"
-#include "tests/unit/store/system_reads.h"
 
 namespace lrufs::store {
 namespace {
+
+using test::SystemReads;
 
 bool are_readers_asleep() {
   for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {

@@ -7,11 +7,13 @@
 #include <fstream>
 
 #include "store/util/descriptor.h"
+#include "tests/support/system_reads.h"
 #include "tests/unit/store/driver.h"
-#include "tests/unit/store/system_reads.h"
 
 namespace lrufs::store {
 namespace {
+
+using test::SystemReads;
 
 class LongReads : public testing::Test {
  protected:

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-namespace lrufs::store {
+namespace lrufs::test {
 
 // What was read by system calls.
 struct SystemReads {
@@ -34,4 +34,4 @@ struct SystemReads {
   }
 };
 
-}  // namespace lrufs::store
+}  // namespace lrufs::test
