@@ -99,6 +99,16 @@ class WithFiles(unittest.TestCase):
         with self.assertRaisesRegex(Failure, "wrong bytes"):
             self.load("skim-mapped", "size=3000000")
 
+    def test_a_hole_takes_no_disk_and_must_read_as_zeros(self) -> None:
+        hole = ("size=3000000", "hole=1")
+        self.load("put", *hole)
+        (path,) = self.folder.glob("*/*")
+        self.assertEqual((path.stat().st_size, path.stat().st_blocks), (3000000, 0))
+        self.load("read", *hole)
+        path.write_bytes(b"x".rjust(3000000, b"\0"))
+        with self.assertRaisesRegex(Failure, "wrong bytes"):
+            self.load("read", *hole)
+
     def test_a_file_that_should_have_left_fails_a_miss(self) -> None:
         self.load("put")
         with self.assertRaisesRegex(Failure, "should be absent"):

@@ -24,27 +24,23 @@ tl::unexpected<Error> cannot(const char* action, const std::string& path) {
   return fail_system(code, std::string("cannot ") + action + " " + path);
 }
 
-// Reads `length` bytes at `offset`, and compares the first `compared` of them.
-Result<> read_and_compare(int fd, std::string& buffer, Key key, std::uint64_t offset,
-                          std::size_t length, std::size_t compared) {
-  const ssize_t got = ::pread(fd, buffer.data(), length, static_cast<off_t>(offset));
-  if (got < 0) return cannot("read", file_name(key));
-  if (std::cmp_not_equal(got, length) || !buffer.starts_with(contents(key, offset, compared))) {
-    return fail(EIO, "wrong bytes in " + file_name(key) + " at " + std::to_string(offset));
-  }
-  return {};
-}
-
 }  // namespace
 
-Files::Files(std::uint64_t size, std::uint64_t folders, std::string suffix)
+Files::Files(std::uint64_t size, std::uint64_t folders, std::string suffix, Filling filling)
     : size_(size),
       folders_(folders),
       suffix_(std::move(suffix)),
+      filling_(filling),
       buffer_(std::clamp<std::uint64_t>(size, kPageSize, kBlockSize), '\0') {}
 
 std::string Files::path_of(Key key) const {
   return folder_name(key % folders_) + '/' + file_name(key) + suffix_;
+}
+
+std::string_view Files::bytes_of(Key key, std::uint64_t offset, std::size_t length) const {
+  if (filling_ == Filling::kData) return contents(key, offset, length);
+  static const std::string zeros(kBlockSize, '\0');
+  return {zeros.data(), length};
 }
 
 Result<> Files::make_folders() const {
@@ -58,9 +54,12 @@ Result<> Files::make_folders() const {
 Result<> Files::write_file(const std::string& path, Key key, Durability durability) const {
   Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0644));
   if (!file) return cannot("create", path);
-  for (std::uint64_t offset = 0; offset < size_;) {
+  if (filling_ == Filling::kHole && ::ftruncate(file.get(), static_cast<off_t>(size_)) != 0) {
+    return cannot("extend", path);
+  }
+  for (std::uint64_t offset = 0; filling_ == Filling::kData && offset < size_;) {
     const std::uint64_t length = std::min(size_ - offset, kBlockSize - offset % kBlockSize);
-    const std::string_view bytes = contents(key, offset, length);
+    const std::string_view bytes = bytes_of(key, offset, length);
     const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
     if (written < 0) return cannot("write", path);
     offset += written;
@@ -89,7 +88,7 @@ Result<> Files::overwrite(Key key, std::uint64_t count) const {
   std::mt19937_64 random(key);
   for (; count > 0; --count) {
     const std::uint64_t offset = random() % (size_ / kBlockSize) * kBlockSize;
-    const std::string_view bytes = contents(key, offset, kBlockSize);
+    const std::string_view bytes = bytes_of(key, offset, kBlockSize);
     const ssize_t written =
         ::pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (written != std::ssize(bytes)) return cannot("write", path);
@@ -103,6 +102,16 @@ Result<> Files::remove(Key key) const {
   return {};
 }
 
+Result<> Files::read_and_compare(int fd, Key key, std::uint64_t offset, std::size_t length,
+                                 std::size_t compared) {
+  const ssize_t got = ::pread(fd, buffer_.data(), length, static_cast<off_t>(offset));
+  if (got < 0) return cannot("read", file_name(key));
+  if (std::cmp_not_equal(got, length) || !buffer_.starts_with(bytes_of(key, offset, compared))) {
+    return fail(EIO, "wrong bytes in " + file_name(key) + " at " + std::to_string(offset));
+  }
+  return {};
+}
+
 Result<> Files::hit(Key key, Check check) {
   const std::string path = path_of(key);
   const Descriptor file(::open(path.c_str(), O_RDONLY));
@@ -110,7 +119,7 @@ Result<> Files::hit(Key key, Check check) {
   for (std::uint64_t offset = 0; offset < size_; offset += kBlockSize) {
     const std::size_t length = std::min(size_ - offset, kBlockSize);
     const std::size_t compared = check == Check::kAllBytes ? length : std::min(length, kPageSize);
-    auto same = read_and_compare(file.get(), buffer_, key, offset, length, compared);
+    auto same = read_and_compare(file.get(), key, offset, length, compared);
     if (!same) return same;
   }
   return {};
@@ -126,7 +135,7 @@ Result<> Files::skim_mapped(Key key) const {
   bool same = true;
   for (std::uint64_t offset = 0; same && offset < size_; offset += kPageSize) {
     const std::string_view start = bytes.substr(offset, offset % kBlockSize == 0 ? kPageSize : 1);
-    same = start == contents(key, offset, start.size());
+    same = start == bytes_of(key, offset, start.size());
   }
   ::munmap(mapping, size_);
   return same ? Result<>{} : fail(EIO, "wrong bytes in " + path);
@@ -136,7 +145,7 @@ Result<> Files::read_page(Key key, std::uint64_t offset) {
   const std::string path = path_of(key);
   const Descriptor file(::open(path.c_str(), O_RDONLY));
   if (!file) return cannot("open", path);
-  return read_and_compare(file.get(), buffer_, key, offset, kPageSize, kPageSize);
+  return read_and_compare(file.get(), key, offset, kPageSize, kPageSize);
 }
 
 Result<> Files::miss(Key key) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "store/util/error.h"
 #include "tests/bench/workload.h"
@@ -10,6 +11,9 @@ namespace lrufs::bench {
 
 enum class Durability { kNone, kFsync };
 
+// Reading a hole takes the same requests as reading data, but no disk and no checksum.
+enum class Filling { kData, kHole };
+
 // How much of what is read is compared with what was written.
 enum class Check { kAllBytes, kStartOfEachBlock };
 
@@ -17,7 +21,7 @@ enum class Check { kAllBytes, kStartOfEachBlock };
 // Each fails unless the filesystem gave the right answer.
 class Files {
  public:
-  Files(std::uint64_t size, std::uint64_t folders, std::string suffix);
+  Files(std::uint64_t size, std::uint64_t folders, std::string suffix, Filling filling);
 
   Result<> make_folders() const;
 
@@ -37,11 +41,16 @@ class Files {
 
  private:
   [[nodiscard]] std::string path_of(Key key) const;
+  [[nodiscard]] std::string_view bytes_of(Key key, std::uint64_t offset, std::size_t length) const;
   Result<> write_file(const std::string& path, Key key, Durability durability) const;
+  // Reads `length` bytes at `offset`, and compares the first `compared` of them.
+  Result<> read_and_compare(int fd, Key key, std::uint64_t offset, std::size_t length,
+                            std::size_t compared);
 
   std::uint64_t size_;
   std::uint64_t folders_;
   std::string suffix_;
+  Filling filling_;
   std::string buffer_;
 };
 

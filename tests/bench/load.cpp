@@ -31,14 +31,15 @@ struct Job {
   std::uint64_t held = 1;    // the number of files that hits go round, or that a cache holds
   std::uint64_t stride = 1;  // from the key of one held file to the next
   std::uint64_t offset = 0;
-  std::string suffix;  // of every name
+  std::uint64_t hole = 0;  // 1 if the files have only a size
+  std::string suffix;      // of every name
 };
 
 Result<> apply_setting(Job& job, std::string_view setting) {
   static const std::map<std::string_view, std::uint64_t Job::*> numbers = {
       {"first", &Job::first},         {"count", &Job::count},     {"size", &Job::size},
       {"processes", &Job::processes}, {"folders", &Job::folders}, {"held", &Job::held},
-      {"stride", &Job::stride},       {"offset", &Job::offset}};
+      {"stride", &Job::stride},       {"offset", &Job::offset},   {"hole", &Job::hole}};
   const std::size_t equals = setting.find('=');
   const std::string_view name = setting.substr(0, equals);
   const std::string_view value = setting.substr(equals + 1);
@@ -114,7 +115,7 @@ Result<std::string> run_job(const std::vector<std::string_view>& arguments) {
 
   // Relative paths give every filesystem the same number of names to resolve.
   if (::chdir(folder.c_str()) != 0) return fail_system(errno, "cannot enter " + folder);
-  Files files(job.size, job.folders, job.suffix);
+  Files files(job.size, job.folders, job.suffix, job.hole != 0 ? Filling::kHole : Filling::kData);
   if (work.starts_with("put")) {
     if (auto made = files.make_folders(); !made) return fail(made.error());
   }

@@ -66,7 +66,14 @@ def _with_a_large_file(trial: Trial) -> list[Place]:
 
 
 def _read_cold(work: str, trial: Trial) -> Samples:
-    size = trial.scale.large
+    """A hole takes the same requests, and so shows the least that the read could take."""
+    size, places = trial.scale.large, _with_a_large_file(trial)
+    lrufs, hole = places[0], {"first": 1, "size": size, "hole": 1}
+    trial.load(lrufs, "put-fsync", **hole)
+
+    def turn_in_hole(_: int) -> float:
+        lrufs.make_cold()
+        return trial.time_each(lrufs, work, 1, **hole)
 
     def turn(place: Place, _: int) -> float:
         place.make_cold()
@@ -76,7 +83,9 @@ def _read_cold(work: str, trial: Trial) -> Samples:
         trial.load(place, "read", size=size)  # comparing every byte would have slowed the first
         return seconds
 
-    return trial.compare(_with_a_large_file(trial), turn, trial.scale.slow_rounds + 2, warm_ups=0)
+    turns = {place.name: partial(turn, place) for place in places}
+    return trial.interleave({**turns, "lrufs, a hole": turn_in_hole}, trial.scale.slow_rounds + 2,
+                            warm_ups=0)
 
 
 def _cached_bytes(trial: Trial, place: Place) -> float:

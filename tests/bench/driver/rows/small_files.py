@@ -14,6 +14,7 @@ from ..units import KIB, Unit
 
 SIZE = 4 * KIB
 HELD = 1_000  # files in the cache while it is timed
+MANY_FOLDERS = 251  # a prime, so that puts, which have every tenth key, reach all of them
 
 # rclone copies each new file to its backing folder 5 s later, which would be in another's turn.
 # So files that are to be read are copied at once, and those of timed puts never.
@@ -105,18 +106,22 @@ def _list(trial: Trial) -> Samples:
 
 
 def _clients(trial: Trial) -> Samples:
+    """In many folders the requests are the same, but puts do not wait for one folder's lock."""
     count = 8 * trial.scale.reads  # long turns, as each new process begins with page faults
-    processes: dict[Place, int] = {trial.lrufs(name=f"{each} processes"): each for each in (64, 4)}
+    shapes: dict[Place, tuple[int, int]] = {}  # processes and folders
+    for name, folders in (("processes", 1), ("in many folders", MANY_FOLDERS)):
+        shapes |= {trial.lrufs(name=f"{each} {name}"): (each, folders) for each in (64, 4)}
     for each in (64, 4):
-        processes |= dict.fromkeys(trial.bindfs(f"bindfs with {each}"), each)
-    for place in processes:
-        trial.load(place, "put", count=HELD)
+        shapes |= dict.fromkeys(trial.bindfs(f"bindfs with {each}"), (each, 1))
+    for place, (_, folders) in shapes.items():
+        trial.load(place, "put", count=HELD, folders=folders)
 
     def turn(place: Place, round_: int) -> float:
+        processes, folders = shapes[place]
         return 1 / trial.time_each(place, "nine-hits-one-put", count, first=HELD + round_ * count,
-                                   held=HELD, processes=processes[place])
+                                   held=HELD, processes=processes, folders=folders)
 
-    return trial.compare(list(processes), turn, trial.scale.rounds)
+    return trial.compare(list(shapes), turn, trial.scale.rounds)
 
 
 def _idle(trial: Trial) -> Samples:
