@@ -143,10 +143,11 @@ bool Processes::has_run_since(pid_t process, store::Timestamp time) {
   return booted + (ticks * (kSecond / ::sysconf(_SC_CLK_TCK))) <= time + kSecond;
 }
 
-// Once for each thread: a create holds its directory's lock, for which all other writers wait.
-void Processes::check_visible(pid_t thread) {
+// A create holds its directory's lock, for which all other writers wait. So a thread is looked at
+// only once, unless it changes its user.
+void Processes::check_visible(pid_t thread, uid_t user) {
   if (checked_.size() >= kMostThreadsKept) checked_.clear();
-  if (warning_ || !checked_.insert(thread).second) return;
+  if (warning_ || !checked_.emplace(thread, user).second) return;
   if (state_of(thread) == State::kHidden) {
     warning_ =
         "some writers are in another pid namespace, or /proc hides them. A killed one's "

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "store/records.h"
 #include "store/util/descriptor.h"
@@ -37,7 +38,7 @@ class Processes {
   bool has_run_since(pid_t process, store::Timestamp time);
 
   // Call for a thread that is opening a file to write. Logs, once, if it cannot be seen.
-  void check_visible(pid_t thread);
+  void check_visible(pid_t thread, uid_t user);
   // What that has weakened, and how to mend it.
   [[nodiscard]] const std::optional<std::string>& warning() const { return warning_; }
 
@@ -51,7 +52,7 @@ class Processes {
   absl::flat_hash_map<pid_t, pid_t> known_;
   pid_t watched_ = 0;  // the thread whose `statm` stays open, as its next put is likely
   Descriptor statm_;
-  absl::flat_hash_set<pid_t> checked_;
+  absl::flat_hash_set<std::pair<pid_t, uid_t>> checked_;
   std::optional<std::string> warning_;
 };
 

@@ -40,7 +40,7 @@ Handle& FileOps::open_staging(Node& node) {
 }
 
 Handle& FileOps::add_new(Node& node, int flags, const Caller& caller) {
-  deps_.processes.check_visible(caller.thread);
+  deps_.processes.check_visible(caller.thread, caller.uid);
   Handle& handle = add_handle(node, flags, {deps_.processes.of(caller.thread), true});
   node.open_file()->is_new = node.open_file()->never_counted = true;
   return handle;
@@ -51,7 +51,7 @@ std::optional<Ticket> FileOps::open(Node& node, int flags, const Caller& caller,
   // Most readers have one thread, and finding a thread's process is not free.
   OpenQueue::Claim claim{.process = caller.thread,
                          .writing = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0};
-  if (claim.writing) deps_.processes.check_visible(caller.thread);
+  if (claim.writing) deps_.processes.check_visible(caller.thread, caller.uid);
   if (claim.writing || node.atomic) claim.process = deps_.processes.of(caller.thread);
   if (!node.atomic || !deps_.open_queue.must_wait(node, claim)) {
     opened(open_now(node, flags, caller, claim));

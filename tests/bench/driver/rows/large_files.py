@@ -84,7 +84,7 @@ def _read_cold(work: str, trial: Trial) -> Samples:
         return seconds
 
     turns = {place.name: partial(turn, place) for place in places}
-    return trial.interleave({**turns, "lrufs, a hole": turn_in_hole}, trial.scale.slow_rounds + 2,
+    return trial.interleave({**turns, "requests alone": turn_in_hole}, trial.scale.slow_rounds + 2,
                             warm_ups=0)
 
 

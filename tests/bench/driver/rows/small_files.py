@@ -34,7 +34,7 @@ def rows(scale: Scale) -> list[Row]:
         Row("put-rename", "Put through rename", partial(_put, "put-rename"), put),
         Row("put-evict", "Put that evicts", _put_evicting, put),
         Row("ls", f"ls -l of {scale.listed:,} files", _list, [within(1.5, of=PLAIN)]),
-        Row("clients", "Operations of 64 and of 4 processes", _clients,
+        Row("clients", "64 and 4 processes, in one folder or spread", _clients,
             [Target("64 processes", Bound.AT_LEAST, 0.9, over="4 processes")], Unit.PER_SECOND),
         Row("idle", "Share of a core that an idle mount takes", _idle,
             [Target(LRUFS, Bound.BELOW, 0.001)], Unit.CORES),
@@ -109,8 +109,8 @@ def _clients(trial: Trial) -> Samples:
     """In many folders the requests are the same, but puts do not wait for one folder's lock."""
     count = 8 * trial.scale.reads  # long turns, as each new process begins with page faults
     shapes: dict[Place, tuple[int, int]] = {}  # processes and folders
-    for name, folders in (("processes", 1), ("in many folders", MANY_FOLDERS)):
-        shapes |= {trial.lrufs(name=f"{each} {name}"): (each, folders) for each in (64, 4)}
+    for name, folders in (("{} processes", 1), ("{}, spread", MANY_FOLDERS)):
+        shapes |= {trial.lrufs(name=name.format(each)): (each, folders) for each in (64, 4)}
     for each in (64, 4):
         shapes |= dict.fromkeys(trial.bindfs(f"bindfs with {each}"), (each, 1))
     for place, (_, folders) in shapes.items():

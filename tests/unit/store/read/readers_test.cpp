@@ -171,7 +171,9 @@ TEST_F(StoreReads, ThatEndBeforeAGapInTheLogFetchLittleOfWhatLiesBeyond) {
     is_answered_at_once(inode, offset, std::string_view(bytes).substr(offset, 128 * kKiB));
     ASSERT_TRUE(test::eventually(are_readers_asleep));
   }
-  EXPECT_LT((SystemReads::of_other_threads() - before).bytes, 2 * kSize);
+  const std::uint64_t read = (SystemReads::of_other_threads() - before).bytes;
+  EXPECT_GE(read, kSize);
+  EXPECT_LT(read, kSize + 5 * kMiB);
 }
 
 TEST_F(StoreReads, ThatFailForAPassingCauseAreNotDamage) {
