@@ -181,7 +181,16 @@ TEST_F(StorePowerLoss, ATableThatOvertookTheOneBeforeItLeavesNoGapInAFile) {
     EXPECT_TRUE(test::eventually([&] { return *tables > 1; })) << "no second flush began";
     after(Fault::kKill);
   };
-  const InodeNumber inode = store.add(kSize);
+  const InodeNumber inode = store->new_inode();
+  const std::string bytes = contents_of(inode, kSize);
+  store->begin(inode);
+  store.write(inode, 0, bytes.substr(0, kSize / 2));
+  store->commit();
+  // A flush that began late would put two segments into one table.
+  ASSERT_TRUE(test::eventually([&] { return *tables > 0; })) << "no flush began";
+  store.write(inode, kSize / 2, bytes.substr(kSize / 2));
+  store->finish(inode);
+  store->put(file_record(inode, kSize));
   ASSERT_TRUE(store.sync());
   {
     const Driver early(copy);
