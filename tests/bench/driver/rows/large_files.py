@@ -66,7 +66,7 @@ def _with_a_large_file(trial: Trial) -> list[Place]:
 
 
 def _read_cold(work: str, trial: Trial) -> Samples:
-    """A hole takes the same requests, and so shows the least that the read could take."""
+    """A hole shows what requests and copying cost, without disk or checksums."""
     size, places = trial.scale.large, _with_a_large_file(trial)
     lrufs, hole = places[0], {"first": 1, "size": size, "hole": 1}
     trial.load(lrufs, "put-fsync", **hole)
