@@ -18,7 +18,7 @@ TEST(Mounting, MakesTheFolderAndSaysWhereStoreAndLogAre) {
   const Outcome mounted = cache.try_mount();
   EXPECT_THAT(mounted, Prints((cache.store() / "lrufs.log").string()));
   EXPECT_EQ(mounted.err, "");
-  EXPECT_TRUE(eventually([&] { return cache.log().find("mounted") != std::string::npos; }));
+  EXPECT_TRUE(cache.logs("mounted")) << cache.log();
 }
 
 TEST(Mounting, FindsItsDefaultStoreAgainByAnySpellingOfTheFolder) {

@@ -174,7 +174,7 @@ TEST_F(KeepAlive, ADaemonThatKeepsDyingIsGivenUpOn) {
   put(format, "garbled");
   cache_.crash();
   EXPECT_THAT(try_open(cache_ / "any", O_RDONLY), testing::AnyOf(ENOTCONN, ECONNABORTED));
-  EXPECT_THAT(cache_.log(), testing::HasSubstr("garbled"));
+  EXPECT_TRUE(cache_.logs("garbled")) << cache_.log();
   put(format, intact);
   cache_.mount();
 }

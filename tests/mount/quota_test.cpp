@@ -52,7 +52,7 @@ TEST(Quota, RejectsAValueLargerThanItselfAndEvictsNothing) {
   EXPECT_EQ(move(cache / "large", cache / "a/large"), EFBIG);
   EXPECT_EQ(hard_link(cache / "large", cache / "a/large"), EFBIG);
   EXPECT_EQ(cache.files(), (Names{"a/small", "large"}));
-  EXPECT_THAT(cache.log(), testing::HasSubstr("the quota of a is 3 bytes"));
+  EXPECT_TRUE(cache.logs("the quota of a is 3 bytes")) << cache.log();
 }
 
 TEST(Quota, GivesNoRoomThatOpenAndKeptFilesHold) {

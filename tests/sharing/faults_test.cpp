@@ -30,7 +30,7 @@ TEST_F(SharingFaults, ADamagedObjectIsAMissAndCanBeReplaced) {
   }
   EXPECT_GE(mount.stat("remote_errors"), 4);
   EXPECT_EQ(mount.stat("size"), 0);
-  EXPECT_THAT(mount.log(), HasSubstr("a.obj"));
+  EXPECT_TRUE(mount.logs("a.obj")) << mount.log();
 
   mount.put("a.obj", "repaired");
   EXPECT_TRUE(eventually([&] { return published("a.obj") == "repaired"; }));

@@ -144,6 +144,10 @@ std::string Mount::log() const {
   return test::get(store_ / "lrufs.log").value_or("");
 }
 
+bool Mount::logs(const std::string& text) const {
+  return eventually([&] { return log().find(text) != std::string::npos; });
+}
+
 void Mount::stop_daemon() {
   const pid_t pid = pid_;
   if (pid == 0) return;

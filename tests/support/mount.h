@@ -76,8 +76,10 @@ class Mount {
   // All of `lrufs ls --json`, and the paths in it: the next victim comes first.
   [[nodiscard]] nlohmann::json entries() const;
   [[nodiscard]] std::vector<std::string> order() const;
-  // The store's lrufs.log.
+  // The store's lrufs.log. A thread of its own writes it, so it lags while the daemon runs.
   [[nodiscard]] std::string log() const;
+  // Waits for the text to reach the log.
+  [[nodiscard]] bool logs(const std::string& text) const;
 
  private:
   struct Unmounted {};
