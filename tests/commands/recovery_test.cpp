@@ -53,7 +53,7 @@ TEST(FrozenDaemon, CommandsGiveUpAndMountAndUnmountRecover) {
   Mount remounted;
   put_durably(remounted, "x");
   const std::vector<pid_t> daemons{asked.pid(), unmounted.pid(), remounted.pid()};
-  for (const pid_t daemon : daemons) ::kill(daemon, SIGSTOP);
+  for (const pid_t daemon : daemons) freeze(daemon);
 
   std::list<Process> commands;
   for (Args command :

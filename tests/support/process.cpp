@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -218,6 +219,18 @@ bool is_alive(pid_t pid) {
     if (line.starts_with("Threads:")) return !zombie || line != "Threads:\t1";
   }
   return false;
+}
+
+void freeze(pid_t pid) {
+  ::kill(pid, SIGSTOP);
+  const Path threads = "/proc/" + std::to_string(pid) + "/task";
+  const auto is_stopped = [](const Path& thread) {
+    return get(thread / "status").value_or("").find("State:\tT") != std::string::npos;
+  };
+  EXPECT_TRUE(eventually([&] {
+    return std::ranges::all_of(std::filesystem::directory_iterator(threads), is_stopped);
+  })) << "process "
+      << pid << " did not stop";
 }
 
 }  // namespace lrufs::test

@@ -92,5 +92,7 @@ Outcome run_lrufs(const Args& args, const RunOptions& options = {});
 
 // True while any thread of the process is left, so also for one that is stuck in the kernel.
 bool is_alive(pid_t pid);
+// Sends SIGSTOP and waits for it to take hold: until one thread sees it, the others run on.
+void freeze(pid_t pid);
 
 }  // namespace lrufs::test

@@ -30,7 +30,7 @@ class Seaweed {
   // Returns once it serves what it had before. Throws if it does not.
   void start();
   void stop();
-  void freeze() const { process_->kill(SIGSTOP); }
+  void freeze() const { test::freeze(process_->pid()); }
   void thaw() const {
     if (process_) process_->kill(SIGCONT);
   }
