@@ -39,6 +39,7 @@ dependency('rocksdb', version: '>= 7.8')
 dependency('nlohmann_json', version: '>= 3.11')
 fmt = dependency('fmt', version: '>= 9.1', include_type: 'system')
 spdlog = dependency('spdlog', version: '>= 1.10', include_type: 'system')
+libmount = dependency('mount', version: '>= 2.38', include_type: 'system')
 absl = [
   dependency('absl_flat_hash_map', version: '>= 20220623', include_type: 'system'),
   dependency('absl_flat_hash_set', include_type: 'system'),

@@ -65,10 +65,11 @@ cache_lib = static_library(
   'tree/tree.cpp',
   '../util/event_loop.cpp',
   '../util/exit_watcher.cpp',
+  '../util/mounts.cpp',
   '../util/printable.cpp',
   '../util/processes.cpp',
   '../util/shared_log.cpp',
-  dependencies: [policy_dep, store_dep, remote_dep, absl, fmt, spdlog, threads],
+  dependencies: [policy_dep, store_dep, remote_dep, absl, fmt, spdlog, threads, libmount],
   include_directories: root,
   override_options: ['unity_size=30'],
 )

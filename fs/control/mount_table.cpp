@@ -1,61 +1,14 @@
 #include "fs/control/mount_table.h"
 
-#include <sys/sysmacros.h>
-
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <deque>
-#include <fstream>
 #include <iterator>
-#include <sstream>
 
 namespace lrufs::control {
 namespace {
 
 constexpr int kMaxSymlinks = 40;
-
-// The kernel writes spaces, tabs, newlines and backslashes as \ooo.
-std::string unescape_field(std::string_view field) {
-  std::string text;
-  while (!field.empty()) {
-    unsigned char byte = 0;
-    const bool escaped = field.size() >= 4 && field[0] == '\\' &&
-                         std::from_chars(&field[1], &field[1] + 3, byte, 8).ptr == &field[1] + 3;
-    text += escaped ? static_cast<char>(byte) : field[0];
-    field.remove_prefix(escaped ? 4 : 1);
-  }
-  return text;
-}
-
-unsigned number_after(std::string_view text, std::string_view prefix) {
-  unsigned number = 0;
-  if (const auto at = text.find(prefix); at != std::string_view::npos) {
-    std::from_chars(text.data() + at + prefix.size(), text.data() + text.size(), number);
-  }
-  return number;
-}
-
-// ID PARENT MAJOR:MINOR ROOT POINT OPTIONS [TAGS...] - TYPE SOURCE SUPERBLOCK_OPTIONS
-std::optional<Mount> parse_mount(const std::string& line) {
-  std::vector<std::string> fields;
-  std::istringstream stream(line);
-  for (std::string field; std::getline(stream, field, ' ');) fields.push_back(field);
-  if (fields.size() < 10) return std::nullopt;
-  const auto dash = std::find(fields.begin() + 6, fields.end(), "-");
-  if (fields.end() - dash < 4) return std::nullopt;
-  return Mount{.id = static_cast<int>(number_after(fields[0], "")),
-               .parent_id = static_cast<int>(number_after(fields[1], "")),
-               .device = makedev(number_after(fields[2], ""), number_after(fields[2], ":")),
-               .root = unescape_field(fields[3]),
-               .point = unescape_field(fields[4]),
-               .type = dash[1],
-               .source = unescape_field(dash[2]),
-               .owner = number_after(dash[3], ",user_id="),
-               .group = number_after(dash[3], ",group_id="),
-               .read_only = fields[5].starts_with("ro") || dash[3].starts_with("ro"),
-               .options = unescape_field(fields[5] + ',' + dash[3])};
-}
 
 // A ReadInnerLink for any path. What cannot be seen counts as a directory.
 Result<std::string> target_at(const Location& location, const ReadInnerLink& read_inner) {
@@ -79,16 +32,8 @@ std::string Location::in_cache() const {
 }
 
 Result<MountTable> MountTable::read(const std::string& process) {
-  const std::string file = "/proc/" + process + "/mountinfo";
-  std::ifstream mountinfo(file);
-  if (!mountinfo) return fail(ENOENT, "cannot read " + file + "; mount /proc first");
-  return MountTable(mountinfo);
-}
-
-MountTable::MountTable(std::istream& mountinfo) {
-  for (std::string line; std::getline(mountinfo, line);) {
-    if (auto mount = parse_mount(line)) mounts_.push_back(std::move(*mount));
-  }
+  return read_mounts(process).map(
+      [](std::vector<Mount> all) { return MountTable(std::move(all)); });
 }
 
 std::vector<Mount> MountTable::caches() const {

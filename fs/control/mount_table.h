@@ -4,35 +4,15 @@
 
 #include <filesystem>
 #include <functional>
-#include <istream>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "fs/util/mounts.h"
 #include "store/util/error.h"
 
 namespace lrufs::control {
-
-// A line of /proc/self/mountinfo.
-struct Mount {
-  int id = 0;
-  int parent_id = 0;
-  dev_t device = 0;            // the same for all bind mounts of one filesystem
-  std::filesystem::path root;  // what it shows of that filesystem: "/" but for a bind mount
-  std::filesystem::path point;
-  std::string type;
-  std::string source;
-  uid_t owner = 0;  // who made a FUSE mount
-  gid_t group = 0;
-  bool read_only = false;  // this mount of it, or the whole filesystem
-  std::string options;     // of both, with commas between them
-
-  [[nodiscard]] bool is_lrufs() const { return type == "fuse.lrufs"; }
-  // The device alone does not tell: the kernel gives out its number again right after an unmount.
-  [[nodiscard]] bool shows_same_cache(const Mount& other) const {
-    return device == other.device && source == other.source;
-  }
-};
 
 // Where a path leads.
 struct Location {
@@ -54,7 +34,7 @@ class MountTable {
  public:
   // Of this process, or of the one with that number.
   static Result<MountTable> read(const std::string& process = "self");
-  explicit MountTable(std::istream& mountinfo);
+  explicit MountTable(std::vector<Mount> mounts) : mounts_(std::move(mounts)) {}
 
   // The lrufs mounts, live or dead.
   [[nodiscard]] std::vector<Mount> caches() const;

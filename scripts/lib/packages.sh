@@ -13,6 +13,7 @@ BUILD_PACKAGES=(
   libfmt-dev
   libfuse3-dev
   liblz4-dev
+  libmount-dev
   librocksdb-dev
   libspdlog-dev
   libssl-dev

@@ -18,14 +18,14 @@
 namespace lrufs::cli {
 namespace {
 
-Result<> unmount_and_close(const control::Mount& mount) {
+Result<> unmount_and_close(const Mount& mount) {
   control::Client client(mount);
   // Before unmounting, as the daemon may be gone just after. One that is out of reach, or from
   // another release, cannot be watched, and still closes its store.
   const Result<control::Channel> watch = client.watch();
   const OtherProcess daemon(client.pid());
-  std::vector<control::Mount> mounts = control::mounts_like(mount);
-  std::erase_if(mounts, [&](const control::Mount& each) { return each.id == mount.id; });
+  std::vector<Mount> mounts = control::mounts_like(mount);
+  std::erase_if(mounts, [&](const Mount& each) { return each.id == mount.id; });
   if (Result<> unmounted = unmount(mount); !unmounted) return unmounted;
   if (const auto other = control::find_remaining(mounts)) {
     return print(fmt::format("The cache is still mounted at {}, so its store stays open.\n",
@@ -53,7 +53,7 @@ Result<> run_unmount(const Arguments& arguments) {
     return fail(ENOENT, arguments.operands.at(0) +
                             " is not mounted by lrufs; 'findmnt -t fuse.lrufs' lists what is");
   }
-  const control::Mount& mount = *location->mount;
+  const Mount& mount = *location->mount;
   if (!location->is_mount_point()) {
     return fail(EINVAL, fmt::format("{} is not a mount point; unmount {} instead",
                                     location->path.string(), mount.point.string()));

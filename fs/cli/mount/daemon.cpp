@@ -28,7 +28,7 @@ using handover::Role;
 using handover::Step;
 
 bool is_mounted(const std::string& source) {
-  return std::ranges::count(control::mounted_caches(), source, &control::Mount::source) > 0;
+  return std::ranges::count(control::mounted_caches(), source, &Mount::source) > 0;
 }
 
 // In the foreground the supervisor must be the process that the user, or systemd, waits for.

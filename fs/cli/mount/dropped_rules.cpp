@@ -30,8 +30,8 @@ Result<cache::RuleChoice> read_remembered_rules(const MountSettings& settings) {
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     const auto opened = store::Store::open(settings.config.store, {});
     if (opened) return cache::Settings::decode((*opened)->settings()).rules;
-    const bool is_mounted = std::ranges::count(control::mounted_caches(), settings.mount.source,
-                                               &control::Mount::source) > 0;
+    const bool is_mounted =
+        std::ranges::count(control::mounted_caches(), settings.mount.source, &Mount::source) > 0;
     if (opened.error().code != EBUSY || is_mounted || std::chrono::steady_clock::now() > deadline) {
       return fail(opened.error());
     }

@@ -15,7 +15,7 @@
 
 namespace lrufs::cli {
 
-Health probe(const control::Mount& mount) {
+Health probe(const Mount& mount) {
   const Result<std::string> answer = run_in_child(
       [&](const control::Channel&) -> Result<std::string> {
         // The kernel answers for the daemon, dead or alive, if the caller is not the owner.
@@ -32,7 +32,7 @@ Health probe(const control::Mount& mount) {
   return code == ENOTCONN || code == ECONNABORTED ? Health::kDead : Health::kAnswers;
 }
 
-Diagnosis diagnose(const control::Mount& mount) {
+Diagnosis diagnose(const Mount& mount) {
   control::Client client(mount);
   const Result<std::string> answer = client.ping();
   if (answer) return {Health::kAnswers, client.pid()};
@@ -45,7 +45,7 @@ Diagnosis diagnose(const control::Mount& mount) {
   return {health, is_stranger ? 0 : client.pid()};
 }
 
-std::string flags_of(const control::Mount& mount) {
+std::string flags_of(const Mount& mount) {
   // In fstab, the source of a cache in memory is a label that looks like a path.
   std::error_code error;
   const bool on_disk =

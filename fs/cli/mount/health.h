@@ -21,11 +21,11 @@ struct Diagnosis {
 };
 
 // Asks the mount itself, with a file call.
-Health probe(const control::Mount& mount);
+Health probe(const Mount& mount);
 // Asks the daemon, or the mount if the daemon gives no good answer.
-Diagnosis diagnose(const control::Mount& mount);
+Diagnosis diagnose(const Mount& mount);
 
 // "--store PATH -o allow_other": its flags, as far as the mount table shows them.
-std::string flags_of(const control::Mount& mount);
+std::string flags_of(const Mount& mount);
 
 }  // namespace lrufs::cli

@@ -48,13 +48,13 @@ std::string processes_using(const std::filesystem::path& folder) {
   return processes_that([&](const auto& process) { return process_uses(process, folder); });
 }
 
-std::string processes_with_copy_of(const control::Mount& mount) {
+std::string processes_with_copy_of(const Mount& mount) {
   std::set<int> seen;  // ids of mounts, since only its owner may read a process's namespace
   const std::string found = processes_that([&](const std::filesystem::path& process) {
     const Result<control::MountTable> table = control::MountTable::read(process.filename());
     if (!table) return false;
     bool is_new = false;
-    for (const control::Mount& copy : table->caches()) {
+    for (const Mount& copy : table->caches()) {
       is_new |= copy.shows_same_cache(mount) && seen.insert(copy.id).second;
     }
     return is_new;

@@ -12,6 +12,6 @@ namespace lrufs::cli {
 std::string processes_using(const std::filesystem::path& folder);
 
 // The same for one process of each mount namespace that still has a cache that was unmounted here.
-std::string processes_with_copy_of(const control::Mount& mount);
+std::string processes_with_copy_of(const Mount& mount);
 
 }  // namespace lrufs::cli

@@ -39,7 +39,7 @@ Result<> require_fuse() {
                                 std::generic_category().message(code), fix));
 }
 
-bool repeats_options(const MountSettings& settings, const control::Mount& old) {
+bool repeats_options(const MountSettings& settings, const Mount& old) {
   const auto is_given = [&](const std::string& option) {
     return std::ranges::count(settings.mount.options, escaped_for_libfuse(option)) > 0;
   };

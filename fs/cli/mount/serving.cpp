@@ -44,9 +44,9 @@ void report_to_supervisor(const Daemon& daemon, bool is_to_be_replaced) {
 }
 
 // It may have been unmounted here, and live on in a container.
-control::Mount mount_of(const Daemon& daemon) {
+Mount mount_of(const Daemon& daemon) {
   const dev_t device = daemon.filesystem->connection().number;
-  for (const control::Mount& mount : control::mounted_caches()) {
+  for (const Mount& mount : control::mounted_caches()) {
     if (mount.device == device) return mount;
   }
   return {.device = device};

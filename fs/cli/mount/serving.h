@@ -33,7 +33,7 @@ struct Daemon {
   Descriptor supervisor;  // the socket to it, if there is one
   std::unique_ptr<fuse::Filesystem> filesystem;
   Descriptor listener;  // for commands
-  control::Mount mount;
+  Mount mount;
 
   // How `serve` has ended.
   bool ends_mount = false;

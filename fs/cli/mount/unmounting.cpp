@@ -33,7 +33,7 @@ Result<> unmount_now(const std::filesystem::path& point, Force force) {
       });
 }
 
-Result<> unmount_in_child(const control::Mount& mount, Force force) {
+Result<> unmount_in_child(const Mount& mount, Force force) {
   const Result<std::string> done = run_in_child(
       [&](const control::Channel&) {
         return unmount_now(mount.point, force).map([] { return std::string(); });
@@ -50,13 +50,13 @@ Result<> unmount_in_child(const control::Mount& mount, Force force) {
 }
 
 // Fails all waiting requests. It is how a user without root frees a daemon stuck in the kernel.
-void abort_connection(const control::Mount& mount) {
+void abort_connection(const Mount& mount) {
   std::ofstream(fmt::format("/sys/fs/fuse/connections/{}/abort", minor(mount.device))) << "1\n";
 }
 
 }  // namespace
 
-Result<> unmount(const control::Mount& mount) {
+Result<> unmount(const Mount& mount) {
   Result<> done = unmount_in_child(mount, Force::kNo);
   if (done || done.error().code != EBUSY) return done;
   const std::string users = processes_using(mount.point);
@@ -83,14 +83,14 @@ Result<> stop_and_wait(const control::Channel& watch, pid_t daemon) {
                           daemon, closed.error().code == ETIMEDOUT ? "hung" : "died"));
 }
 
-Result<> stop_cache(const control::Mount& mount) {
+Result<> stop_cache(const Mount& mount) {
   const Diagnosis diagnosis = diagnose(mount);
   if (diagnosis.health != Health::kAnswers) return recover(mount, diagnosis);
   return control::Client(mount).watch().and_then(
       [&](const control::Channel& watch) { return stop_and_wait(watch, diagnosis.daemon); });
 }
 
-Result<> recover(const control::Mount& mount, const Diagnosis& diagnosis) {
+Result<> recover(const Mount& mount, const Diagnosis& diagnosis) {
   const OtherProcess daemon(diagnosis.daemon);
   if (diagnosis.health == Health::kHung) {
     abort_connection(mount);  // first, or a supervisor would start another daemon

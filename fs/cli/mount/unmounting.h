@@ -9,13 +9,13 @@
 namespace lrufs::cli {
 
 // Fails with EBUSY, naming the processes that use the mount.
-Result<> unmount(const control::Mount& mount);
+Result<> unmount(const Mount& mount);
 // Asks the daemon at the other end of a `watch` to stop, and waits until its store is closed.
 Result<> stop_and_wait(const control::Channel& watch, pid_t daemon);
 // Removes a mount, busy or not, and waits until its store is closed.
-Result<> stop_cache(const control::Mount& mount);
+Result<> stop_cache(const Mount& mount);
 // Removes a dead or hung mount, busy or not, and says so on standard error. It kills a hung
 // daemon, which would hold on to the store.
-Result<> recover(const control::Mount& mount, const Diagnosis& diagnosis);
+Result<> recover(const Mount& mount, const Diagnosis& diagnosis);
 
 }  // namespace lrufs::cli

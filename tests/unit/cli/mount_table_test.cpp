@@ -3,8 +3,6 @@
 #include <gtest/gtest.h>
 #include <sys/sysmacros.h>
 
-#include <sstream>
-
 #include "tests/support/scratch.h"
 
 namespace lrufs::control {
@@ -18,14 +16,26 @@ std::string cache_line(int id, int parent, const std::string& root, const std::s
 }
 
 Result<Location> locate_in(const std::string& mountinfo, const std::filesystem::path& path) {
-  std::istringstream lines(mountinfo);
-  return MountTable(lines).locate(path);
+  return MountTable(parse_mounts(mountinfo)).locate(path);
 }
 
 // The path within its cache, or "(none)".
 std::string place_of(const std::string& below_root, const std::filesystem::path& path) {
   const Location location = locate_in(std::string(kRootLine) + below_root, path).value();
   return location.mount ? location.in_cache() : "(none)";
+}
+
+TEST(Mounts, OddNamesStayAsTheyAre) {
+  const std::vector<Mount> mounts = parse_mounts(
+      "2 1 0:50 /a\\134b /no\\040(deleted) rw - fuse.lrufs /s=\"\\043,x rw,user_id=4294967294\n"
+      "not a mount\n"
+      "3 1 0:9 / /no rw - tmpfs  rw\n");
+  ASSERT_EQ(mounts.size(), 2U);
+  EXPECT_EQ(mounts[0].root, "/a\\b");
+  EXPECT_EQ(mounts[0].point, "/no (deleted)");
+  EXPECT_EQ(mounts[0].source, "/s=\"#,x");
+  EXPECT_EQ(mounts[0].owner, 4294967294U);
+  EXPECT_EQ(mounts[1].source, "");
 }
 
 TEST(MountTable, FindsThePathWithinACache) {
@@ -42,9 +52,9 @@ TEST(MountTable, FollowsABindMountOfAFolder) {
 }
 
 TEST(MountTable, APathIsReadOnlyUnlessAWritableMountShowsIt) {
-  std::istringstream lines(std::string(kRootLine) + cache_line(2, 1, "/pip", "/no/bound") +
-                           "3 1 0:50 / /no/cache ro - fuse.lrufs /store rw\n");
-  const MountTable table(lines);
+  const MountTable table(parse_mounts(std::string(kRootLine) +
+                                      cache_line(2, 1, "/pip", "/no/bound") +
+                                      "3 1 0:50 / /no/cache ro - fuse.lrufs /store rw\n"));
   EXPECT_EQ(table.is_read_only(makedev(0, 50), ""), true);
   EXPECT_EQ(table.is_read_only(makedev(0, 50), "pipx"), true);
   EXPECT_EQ(table.is_read_only(makedev(0, 50), "pip"), false);
