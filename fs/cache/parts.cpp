@@ -1,6 +1,7 @@
 #include "fs/cache/parts.h"
 
 #include "fs/util/clock.h"
+#include "fs/util/system_processes.h"
 
 namespace lrufs::cache {
 
@@ -12,7 +13,8 @@ Parts::Parts(Config given, KernelCache& kernel_cache, EventLoop& event_loop, sto
       kernel(kernel_cache),
       loop(event_loop),
       store(opened),
-      rules(std::move(compiled)) {
+      rules(std::move(compiled)),
+      chosen_processes(config.processes ? config.processes : std::make_shared<SystemProcesses>()) {
   entries.set_limits(settings.limits);
   events.moved = [this](policy::PathHash from, const Link& to) { counters.moved(from, to); };
 }

@@ -43,7 +43,8 @@ struct Parts {
   EventLoop& loop;
   store::Store& store;
   policy::Rules rules;
-  Processes processes;
+  std::shared_ptr<Processes> chosen_processes;
+  Processes& processes = *chosen_processes;
 
   // tree
   NodeEvents events;
@@ -57,7 +58,7 @@ struct Parts {
   LruOrder order{entries, dirty, tiers};
   Stems stems{entries, dirty};
   Dependencies dependencies{kernel, tree, order, config.mount_point};
-  FolderInference inference{rules, tree, entries, dirty, loop};
+  FolderInference inference{rules, tree, entries, dirty, loop, processes};
   Grouper grouper{{rules, tree, dirty, entries, order, stems, accounts, dependencies, inference}};
   Regrouper regrouper{{loop, tree, order, grouper, events}};
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 
 #include "store/records.h"
@@ -9,8 +10,25 @@ namespace lrufs::cache {
 inline constexpr store::Timestamp kMillisecond = 1'000'000;
 inline constexpr store::Timestamp kSecond = 1000 * kMillisecond;
 
+// Time that passes only when a test says so, in nanoseconds.
+struct TestTime {
+  std::atomic<store::Timestamp> wall = 0;
+  std::atomic<std::int64_t> steady = 0;
+};
+// Stands in for both clocks below. It may change only while no cache is open.
+inline const TestTime* test_time = nullptr;
+
+// The clock of timers and slices, which never steps back.
+struct SteadyClock : std::chrono::steady_clock {
+  static time_point now() {
+    if (test_time != nullptr) return time_point(std::chrono::nanoseconds(test_time->steady));
+    return steady_clock::now();
+  }
+};
+
 // The wall clock. It dates files and ages entries, and never decides their order.
 inline store::Timestamp now() {
+  if (test_time != nullptr) return test_time->wall;
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "fs/util/clock.h"
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
 
@@ -20,7 +21,7 @@ using Done = std::function<void(Result<>)>;
 // Only `post`, `await` and `wake` may be called from other threads.
 class EventLoop {
  public:
-  using Clock = std::chrono::steady_clock;
+  using Clock = SteadyClock;
   using Task = std::function<void()>;
   class Timer;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <utility>
 
@@ -12,9 +13,17 @@ namespace lrufs::cache {
 class Slice {
  public:
   // Whether there is time for another step.
-  bool step() { return steps_left_-- > 0 && EventLoop::Clock::now() < deadline_; }
+  bool step() {
+    ++steps_taken_;
+    return steps_left_-- > 0 && EventLoop::Clock::now() < deadline_;
+  }
+
+  // By all slices of this thread. With it, a test can tell work that never ends.
+  static std::uint64_t steps_taken() { return steps_taken_; }
 
  private:
+  static inline thread_local std::uint64_t steps_taken_ = 0;
+
   int steps_left_ = 1024;
   EventLoop::Clock::time_point deadline_ = EventLoop::Clock::now() + std::chrono::milliseconds(10);
 };

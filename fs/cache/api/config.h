@@ -2,9 +2,11 @@
 
 #include <chrono>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "fs/util/processes.h"
 #include "policy/limits.h"
 #include "policy/replacement.h"
 #include "policy/rules.h"
@@ -33,6 +35,7 @@ struct Config {
   bool xattr = false;
   bool keep_alive = false;  // keep a journal for the next daemon
   std::optional<RemoteChoice> remote;
+  std::shared_ptr<Processes> processes;  // null for the system's
 };
 
 }  // namespace lrufs::cache

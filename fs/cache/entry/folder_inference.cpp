@@ -53,12 +53,12 @@ bool has_bytes(const Node& node) {
 }  // namespace
 
 FolderInference::FolderInference(const policy::Rules& rules, Tree& tree, Entries& entries,
-                                 DirtyNodes& dirty, EventLoop& loop)
+                                 DirtyNodes& dirty, EventLoop& loop, Processes& processes)
     : rules_(rules),
       tree_(tree),
       entries_(entries),
       dirty_(dirty),
-      writers_(tree, entries),
+      writers_(tree, entries, processes),
       catch_up_(loop, [this] { return step(); }),
       poll_timer_(loop, [this] {
         poll();

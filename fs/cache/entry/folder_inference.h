@@ -22,7 +22,7 @@ namespace lrufs::cache {
 class FolderInference {
  public:
   FolderInference(const policy::Rules& rules, Tree& tree, Entries& entries, DirtyNodes& dirty,
-                  EventLoop& loop);
+                  EventLoop& loop, Processes& processes);
 
   // It is a part of the default rules.
   [[nodiscard]] bool is_on() const { return rules_.has_defaults(); }

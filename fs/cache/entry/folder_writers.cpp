@@ -11,7 +11,7 @@ constexpr std::uint64_t kUnwatchedSpanMs = 500;
 
 FolderWriters::Writer FolderWriters::writer_for(pid_t process) {
   if (is_running(process)) return process;
-  if (watcher_.watch(process)) return running_.try_emplace(process).first->first;
+  if (processes_.watch(process)) return running_.try_emplace(process).first->first;
   if (unwatched_.empty() || is_older(unwatched_.back().second, kUnwatchedSpanMs)) {
     last_unwatched_ = (last_unwatched_ - 1) % 1'000'000 - 1;
     unwatched_.emplace_back(last_unwatched_, now());
@@ -37,7 +37,7 @@ void FolderWriters::forget(Directory& folder) {
 }
 
 void FolderWriters::poll() {
-  for (const pid_t process : watcher_.take_exited()) note_exit(process);
+  for (const pid_t process : processes_.take_exited()) note_exit(process);
   while (!unwatched_.empty() && is_older(unwatched_.front().second, kUnwatchedSpanMs + kOneGoMs)) {
     note_exit(unwatched_.front().first);
     unwatched_.pop_front();

@@ -9,7 +9,7 @@
 
 #include "fs/cache/entry/entries.h"
 #include "fs/cache/tree/tree.h"
-#include "fs/util/exit_watcher.h"
+#include "fs/util/processes.h"
 
 namespace lrufs::cache {
 
@@ -23,7 +23,8 @@ class FolderWriters {
   // negative one, and are taken to exit kOneGoMs later.
   using Writer = pid_t;
 
-  FolderWriters(const Tree& tree, Entries& entries) : tree_(tree), entries_(entries) {}
+  FolderWriters(const Tree& tree, Entries& entries, Processes& processes)
+      : tree_(tree), entries_(entries), processes_(processes) {}
 
   Writer writer_for(pid_t process);
   [[nodiscard]] bool is_running(Writer writer) const { return running_.contains(writer); }
@@ -48,7 +49,7 @@ class FolderWriters {
 
   const Tree& tree_;
   Entries& entries_;
-  ExitWatcher watcher_;
+  Processes& processes_;
   absl::flat_hash_map<Writer, Folders> running_;
   std::deque<std::pair<Writer, Timestamp>> unwatched_;  // with the time that each began
   std::deque<std::pair<Writer, Folders>> exited_;

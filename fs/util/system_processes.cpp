@@ -1,8 +1,10 @@
-#include "fs/util/processes.h"
+#include "fs/util/system_processes.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +13,8 @@
 #include <csignal>
 #include <ctime>
 #include <filesystem>
+#include <iterator>
+#include <sstream>
 
 #include "fs/util/clock.h"
 
@@ -20,9 +24,13 @@ namespace {
 constexpr std::size_t kMostThreadsKept = 4096;
 
 std::string read_proc(const Descriptor& file) {
-  std::array<char, 4096> text;
-  const ssize_t length = file ? ::pread(file.get(), text.data(), text.size(), 0) : 0;
-  return {text.data(), length > 0 ? static_cast<std::size_t>(length) : 0};
+  std::string text;
+  std::array<char, 4096> piece;
+  for (ssize_t length = piece.size(); file && length == std::ssize(piece);) {
+    length = ::pread(file.get(), piece.data(), piece.size(), std::ssize(text));
+    if (length > 0) text.append(piece.data(), length);
+  }
+  return text;
 }
 
 // The number after the `count`th space from `at`, or 0.
@@ -55,11 +63,12 @@ constexpr std::uint64_t bit_of(int signal) {
   return std::uint64_t{1} << static_cast<unsigned>(signal - 1);
 }
 
+constexpr std::uint64_t kHarmless = bit_of(SIGCHLD) | bit_of(SIGURG) | bit_of(SIGWINCH) |
+                                    bit_of(SIGCONT) | bit_of(SIGSTOP) | bit_of(SIGTSTP) |
+                                    bit_of(SIGTTIN) | bit_of(SIGTTOU);
+
 // A signal that kills stays pending while the process exits.
 bool has_fatal_signal(std::string_view status) {
-  constexpr std::uint64_t kHarmless = bit_of(SIGCHLD) | bit_of(SIGURG) | bit_of(SIGWINCH) |
-                                      bit_of(SIGCONT) | bit_of(SIGSTOP) | bit_of(SIGTSTP) |
-                                      bit_of(SIGTTIN) | bit_of(SIGTTOU);
   const auto mask = [&](std::string_view key) { return value_of(status, key, 16); };
   // An ordinary exit sends SIGKILL to each of the other threads.
   const std::uint64_t pending = mask("ShdPnd") | (mask("SigPnd") & ~bit_of(SIGKILL));
@@ -83,9 +92,10 @@ bool is_own_proc() {
 
 }  // namespace
 
-Processes::Processes() : has_own_proc_(is_own_proc()) {}
+SystemProcesses::SystemProcesses()
+    : has_own_proc_(is_own_proc()), exits_(::epoll_create1(EPOLL_CLOEXEC)) {}
 
-pid_t Processes::of(pid_t thread) {
+pid_t SystemProcesses::of(pid_t thread) {
   if (thread <= 0) return thread;
   const auto found = known_.find(thread);
   if (found != known_.end() && belongs_to(thread, found->second)) return found->second;
@@ -97,8 +107,17 @@ pid_t Processes::of(pid_t thread) {
   return known_[thread] = process;
 }
 
+std::optional<std::vector<gid_t>> SystemProcesses::groups_of(pid_t process) {
+  constexpr std::string_view kKey = "\nGroups:";
+  const std::string status = read_proc(open(process, "status"));
+  const std::size_t at = status.rfind(kKey);
+  if (at == std::string::npos) return std::nullopt;
+  std::istringstream numbers(status.substr(at + kKey.size()));  // the next key ends them
+  return std::vector<gid_t>(std::istream_iterator<gid_t>(numbers), {});
+}
+
 // The exit status is shown only to those who may trace the process. The rest is shown to all.
-bool Processes::is_dying_of_signal(pid_t thread) {
+bool SystemProcesses::is_dying_of_signal(pid_t thread) {
   constexpr std::uint64_t kDumpedCore = 0x200;
   constexpr std::uint64_t kSignalled = 0x400;  // also a thread whose process exits normally
   if (state_of(thread) != State::kExiting) return false;
@@ -109,13 +128,20 @@ bool Processes::is_dying_of_signal(pid_t thread) {
 }
 
 // The kernel turns each fatal signal into a pending SIGKILL for every thread.
-bool Processes::is_being_killed(pid_t thread) const {
+bool SystemProcesses::is_being_killed(pid_t thread) const {
   return (value_of(read_proc(open(thread, "status")), "SigPnd", 16) & bit_of(SIGKILL)) != 0;
+}
+
+bool SystemProcesses::is_interrupted(pid_t thread) {
+  const std::string status = read_proc(open(thread, "status"));
+  const auto mask = [&](std::string_view key) { return value_of(status, key, 16); };
+  const std::uint64_t pending = mask("ShdPnd") | mask("SigPnd");
+  return status.empty() || (pending & ~(kHarmless | mask("SigBlk") | mask("SigIgn"))) != 0;
 }
 
 // By inode number, since a bind mount or a hard link gives the file another path. Only devices
 // and pipes are likely to have the same number.
-bool Processes::may_be_redirected_to(pid_t thread, store::InodeNumber inode) {
+bool SystemProcesses::may_be_redirected_to(pid_t thread, store::InodeNumber inode) {
   constexpr int kShellDescriptors = 16;
   if (const State state = state_of(thread); state != State::kRunning) {
     return state == State::kHidden;
@@ -127,12 +153,13 @@ bool Processes::may_be_redirected_to(pid_t thread, store::InodeNumber inode) {
     const bool is_device = path.starts_with("/dev/") && !path.starts_with("/dev/shm/");
     if (!path.starts_with('/') || is_device) continue;
     const std::string info = read_proc(open(thread, fmt::format("fdinfo/{}", fd)));
-    if (store::InodeNumber{value_of(info, "ino")} == inode) return true;
+    const bool writes = (value_of(info, "flags", 8) & O_ACCMODE) != O_RDONLY;
+    if (writes && store::InodeNumber{value_of(info, "ino")} == inode) return true;
   }
   return false;
 }
 
-bool Processes::has_run_since(pid_t process, store::Timestamp time) {
+bool SystemProcesses::has_run_since(pid_t process, store::Timestamp time) {
   if (const State state = state_of(process); state != State::kRunning) {
     return state == State::kInExec;
   }
@@ -143,9 +170,33 @@ bool Processes::has_run_since(pid_t process, store::Timestamp time) {
   return booted + (ticks * (kSecond / ::sysconf(_SC_CLK_TCK))) <= time + kSecond;
 }
 
+bool SystemProcesses::watch(pid_t process) {
+  if (process <= 0) return false;
+  if (pidfds_.contains(process)) return true;
+  Descriptor pidfd(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
+  epoll_event event{.events = EPOLLIN | EPOLLONESHOT, .data = {.fd = process}};
+  if (!pidfd || ::epoll_ctl(exits_.get(), EPOLL_CTL_ADD, pidfd.get(), &event) != 0) return false;
+  pidfds_.emplace(process, std::move(pidfd));
+  return true;
+}
+
+std::vector<pid_t> SystemProcesses::take_exited() {
+  constexpr int kBatch = 64;
+  std::vector<pid_t> exited;
+  std::array<epoll_event, kBatch> events;
+  for (int count = kBatch; count == kBatch && !pidfds_.empty();) {
+    count = ::epoll_wait(exits_.get(), events.data(), kBatch, 0);
+    for (int index = 0; index < count; ++index) {
+      exited.push_back(pid_t{events[index].data.fd});
+      pidfds_.erase(exited.back());
+    }
+  }
+  return exited;
+}
+
 // A create holds its directory's lock, for which all other writers wait. So a thread is looked at
 // only once, unless it changes its user.
-void Processes::check_visible(pid_t thread, uid_t user) {
+void SystemProcesses::check_visible(pid_t thread, uid_t user) {
   if (checked_.size() >= kMostThreadsKept) checked_.clear();
   if (warning_ || !checked_.emplace(thread, user).second) return;
   if (state_of(thread) == State::kHidden) {
@@ -166,10 +217,10 @@ void Processes::check_visible(pid_t thread, uid_t user) {
 }
 
 // An exiting thread lets go of its memory before its files, and one in exec has no code yet.
-Processes::State Processes::state_of(pid_t thread) {
-  std::string pages = thread == watched_ ? read_proc(statm_) : std::string();
+SystemProcesses::State SystemProcesses::state_of(pid_t thread) {
+  std::string pages = thread == latest_ ? read_proc(statm_) : std::string();
   if (pages.empty()) {
-    watched_ = thread;
+    latest_ = thread;
     statm_ = open(thread, "statm");
     pages = read_proc(statm_);
   }
@@ -178,7 +229,7 @@ Processes::State Processes::state_of(pid_t thread) {
   return field_after(pages, 0, 3) > 0 ? State::kRunning : State::kInExec;
 }
 
-Descriptor Processes::open(pid_t thread, std::string_view file) const {
+Descriptor SystemProcesses::open(pid_t thread, std::string_view file) const {
   if (thread <= 0 || !has_own_proc_) return {};
   return Descriptor(::open(fmt::format("/proc/{}/{}", thread, file).c_str(), O_RDONLY | O_CLOEXEC));
 }
