@@ -2,7 +2,6 @@ cli_lib = static_library(
   'cli',
   'command.cpp',
   'phrases.cpp',
-  'process.cpp',
   'program.cpp',
   'quantities.cpp',
   'running_cache.cpp',
@@ -28,30 +27,20 @@ cli_lib = static_library(
   'import/job.cpp',
   'import/plan.cpp',
   'import/source.cpp',
-  'mount/background.cpp',
-  'mount/daemon.cpp',
-  'mount/daemon_process.cpp',
   'mount/dropped_rules.cpp',
-  'mount/health.cpp',
-  'mount/log.cpp',
-  'mount/mount_lock.cpp',
   'mount/mount_users.cpp',
   'mount/options.cpp',
   'mount/preparation.cpp',
   'mount/reload_settings.cpp',
   'mount/rule_flags.cpp',
-  'mount/serving.cpp',
   'mount/settings.cpp',
   'mount/takeover.cpp',
   'mount/unmounting.cpp',
   cpp_args: '-DLRUFS_VERSION="@0@"'.format(meson.project_version()),
   include_directories: root,
-  dependencies: [control_dep, handover_dep, policy_dep, spdlog],
-  override_options: ['unity_size=24'],
+  dependencies: daemon_dep,
+  override_options: ['unity_size=20'],
 )
-cli_dep = declare_dependency(
-  link_with: cli_lib,
-  dependencies: [control_dep, fuse_dep, handover_dep, policy_dep, spdlog],
-)
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: daemon_dep)
 
 subdir('install')

@@ -1,13 +1,17 @@
 #include "fs/cli/program.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "fs/cli/commands/commands.h"
-#include "fs/cli/mount/daemon.h"
+#include "fs/cli/mount/reload_settings.h"
 #include "fs/cli/terminal.h"
-#include "fs/handover/message.h"
+#include "fs/daemon/daemon.h"
+#include "fs/daemon/handover/message.h"
 
 namespace lrufs::cli {
 namespace {
@@ -59,6 +63,15 @@ Result<> run_command(const Command& command, std::span<const std::string> words)
   return arguments->has("help") ? print(command_help(command)) : command.run(*arguments);
 }
 
+// COMMAND SOCKET LABEL
+Result<> run_hidden_command(std::span<const std::string> words) {
+  const int socket = words.size() == 3 ? std::atoi(words[1].c_str()) : -1;
+  if (socket <= STDERR_FILENO || ::fcntl(socket, F_SETFD, FD_CLOEXEC) != 0) {
+    return wrong_usage(words[0] + " is only for lrufs itself; run 'lrufs reload DIR'");
+  }
+  return daemon::run_spawned(words[0], Descriptor(socket), words[2], settings_from);
+}
+
 }  // namespace
 
 std::vector<Command> all_commands() {
@@ -71,7 +84,7 @@ Result<> run_command_line(std::span<const std::string> words) {
   if (words.empty()) return wrong_usage("a command is missing; see 'lrufs --help'");
   const std::string& first = words.front();
   if (first == handover::kResumeCommand || first == handover::kSuperviseCommand) {
-    return run_spawned(words);
+    return run_hidden_command(words);
   }
   if (first == "--version" || first == "-V") return print("lrufs " LRUFS_VERSION "\n");
   if (first == "--help" || first == "-h" || first == "help") {

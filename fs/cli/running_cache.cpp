@@ -6,9 +6,10 @@
 #include <system_error>
 #include <utility>
 
-#include "fs/cli/mount/health.h"
+#include "fs/cli/mount/options.h"
 #include "fs/cli/phrases.h"
 #include "fs/cli/terminal.h"
+#include "fs/daemon/health.h"
 
 namespace lrufs::cli {
 
@@ -72,7 +73,7 @@ Result<std::string> RunningCache::call_through_reloads(const control::Request& r
   for (int repeats = 0; repeats < kMostRepeats && !answer && !has_output; ++repeats) {
     const int code = answer.error().code;
     if (code != ECONNREFUSED && code != EPIPE && code != ESHUTDOWN) break;
-    if (probe(*location_.mount) != Health::kAnswers) break;
+    if (daemon::probe(*location_.mount) != daemon::Health::kAnswers) break;
     Result<std::string> again = client_.call(request, follower);
     if (again || again.error().code != ECONNREFUSED) answer = std::move(again);
   }
@@ -86,7 +87,7 @@ Error RunningCache::explained(Error error) const {
   const auto with = [&](std::string message) { return Error{error.code, std::move(message)}; };
   switch (error.code) {
     case ECONNREFUSED:
-      if (probe(*location_.mount) == Health::kAnswers) {
+      if (daemon::probe(*location_.mount) == daemon::Health::kAnswers) {
         return with(
             fmt::format("cannot reach the daemon of {0}; run this in its network "
                         "namespace, or read the files in {0}/.lrufs",

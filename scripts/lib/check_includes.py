@@ -25,8 +25,9 @@ ALLOWED: dict[str, list[str]] = {
     "fs/report/": [*FACADE, *BELOW_CACHE],
     "fs/control/": ["fs/report/", *FACADE, *BELOW_CACHE],
     "fs/fuse/": ["fs/report/", *FACADE, *BELOW_CACHE],
-    "fs/handover/": ["fs/control/channel.h", "fs/util/records.h", "store/util/"],
-    "fs/cli/": ["fs/control/", "fs/fuse/", "fs/handover/", "fs/report/",
+    "fs/daemon/handover/": ["fs/control/channel.h", "fs/util/records.h", "store/util/"],
+    "fs/daemon/": ["fs/control/", "fs/fuse/", "fs/report/", *FACADE, *BELOW_CACHE],
+    "fs/cli/": ["fs/daemon/", "fs/control/", "fs/fuse/", "fs/report/",
                 "fs/cache/persist/settings.h", *FACADE, *BELOW_CACHE],
     "tests/": ["tests/", "fs/", *BELOW_CACHE],
     # These see lrufs only from outside.

@@ -7,7 +7,7 @@ test(
     'eviction_test.cpp',
     'keep_alive_test.cpp',
     'reload_test.cpp',
-    dependencies: [support_dep, handover_dep],
+    dependencies: [support_dep, daemon_dep],
   ),
   env: support_env,
   depends: lrufs,

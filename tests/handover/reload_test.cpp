@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <nlohmann/json.hpp>
 
-#include "fs/handover/terms.h"
+#include "fs/daemon/handover/terms.h"
 #include "tests/commands/outcomes.h"
 #include "tests/commands/watching.h"
 #include "tests/handover/daemons.h"

@@ -3,13 +3,13 @@
 #include <string>
 
 #include "fs/cli/commands/commands.h"
-#include "fs/cli/mount/background.h"
-#include "fs/cli/mount/daemon.h"
 #include "fs/cli/mount/dropped_rules.h"
 #include "fs/cli/mount/preparation.h"
 #include "fs/cli/mount/settings.h"
 #include "fs/cli/mount/takeover.h"
 #include "fs/cli/terminal.h"
+#include "fs/daemon/background.h"
+#include "fs/daemon/daemon.h"
 
 namespace lrufs::cli {
 namespace {
@@ -28,23 +28,34 @@ Error with_security_hint(Error error) {
   return error;
 }
 
-Result<> mount_and_serve(const MountSettings& settings, Descriptor& lock,
-                         const OnMounted& on_mounted) {
+Result<std::string> mount_in_background(const daemon::MountSettings& settings, Descriptor& lock) {
+  Progress progress;
+  control::Follower follower = progress.follower();
+  follower.output = [&](std::string_view warning) {
+    progress.erase();
+    complain(warning);
+    return Result<>();
+  };
+  return daemon::serve_in_background(settings, lock, follower);
+}
+
+Result<> mount_and_serve(const daemon::MountSettings& settings, Descriptor& lock,
+                         const daemon::OnMounted& on_mounted) {
   const std::string warning = dropped_rules_warning(settings);
   const auto announce = [&](const std::string& summary) {
     if (!warning.empty()) complain_of_usage(warning);
     return on_mounted(summary).map([&] { lock.reset(); });
   };
-  return (settings.foreground ? serve(settings, announce)
-                              : serve_in_background(settings, lock).and_then(announce))
+  return (settings.foreground ? daemon::serve(settings, announce)
+                              : mount_in_background(settings, lock).and_then(announce))
       .map_error(with_security_hint);
 }
 
-Result<> mount_cache(const Arguments& arguments, const OnMounted& on_mounted) {
-  const Result<MountSettings> settings = parse_mount_settings(arguments);
+Result<> mount_cache(const Arguments& arguments, const daemon::OnMounted& on_mounted) {
+  const Result<daemon::MountSettings> settings = parse_mount_settings(arguments);
   if (!settings) return fail(settings.error());
   return with_mount_point(*settings, [&](Descriptor& lock) {
-    const auto mount = [&](const OnMounted& then) {
+    const auto mount = [&](const daemon::OnMounted& then) {
       return mount_and_serve(*settings, lock, then);
     };
     return settings->import_existing ? take_over(*settings, mount, on_mounted) : mount(on_mounted);

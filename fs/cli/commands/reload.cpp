@@ -4,10 +4,10 @@
 
 #include "fs/cli/commands/commands.h"
 #include "fs/cli/mount/dropped_rules.h"
-#include "fs/cli/mount/health.h"
 #include "fs/cli/mount/reload_settings.h"
 #include "fs/cli/running_cache.h"
 #include "fs/cli/terminal.h"
+#include "fs/daemon/health.h"
 
 namespace lrufs::cli {
 namespace {
@@ -47,7 +47,7 @@ Result<> run_reload(const Arguments& arguments) {
   }
   if (done && !warning.empty()) complain_of_usage(warning);
   // A daemon whose successor has failed opens the store again, and then answers.
-  const bool answers = probe(*location.mount) == Health::kAnswers;
+  const bool answers = daemon::probe(*location.mount) == daemon::Health::kAnswers;
   if (!done || answers) return done;
   return fail(EIO, "the new daemon does not answer; see its log");
 }

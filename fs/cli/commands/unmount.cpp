@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "fs/cli/commands/commands.h"
-#include "fs/cli/mount/health.h"
 #include "fs/cli/mount/mount_users.h"
 #include "fs/cli/mount/unmounting.h"
-#include "fs/cli/process.h"
 #include "fs/cli/running_cache.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/client.h"
+#include "fs/daemon/health.h"
+#include "fs/daemon/process.h"
 #include "fs/util/printable.h"
 
 namespace lrufs::cli {
@@ -23,7 +23,7 @@ Result<> unmount_and_close(const Mount& mount) {
   // Before unmounting, as the daemon may be gone just after. One that is out of reach, or from
   // another release, cannot be watched, and still closes its store.
   const Result<control::Channel> watch = client.watch();
-  const OtherProcess daemon(client.pid());
+  const daemon::OtherProcess daemon(client.pid());
   std::vector<Mount> mounts = control::mounts_like(mount);
   std::erase_if(mounts, [&](const Mount& each) { return each.id == mount.id; });
   if (Result<> unmounted = unmount(mount); !unmounted) return unmounted;
@@ -64,8 +64,8 @@ Result<> run_unmount(const Arguments& arguments) {
   }
   // This process must not be one that keeps the mount busy.
   if (::chdir("/") != 0) return fail_system(errno, "cannot enter /");
-  const Diagnosis diagnosis = diagnose(mount);
-  if (diagnosis.health != Health::kAnswers) return recover(mount, diagnosis);
+  const daemon::Diagnosis diagnosis = daemon::diagnose(mount);
+  if (diagnosis.health != daemon::Health::kAnswers) return recover(mount, diagnosis);
   return unmount_and_close(mount);
 }
 

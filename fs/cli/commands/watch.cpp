@@ -1,8 +1,8 @@
 #include <cerrno>
 
 #include "fs/cli/commands/commands.h"
-#include "fs/cli/mount/health.h"
 #include "fs/cli/running_cache.h"
+#include "fs/daemon/health.h"
 
 namespace lrufs::cli {
 namespace {
@@ -21,8 +21,8 @@ Result<> run_watch(const Arguments& arguments) {
     if (!control::find_remaining(mounts)) return {};
     const pid_t last = cache->client().pid();
     // A reload or a crash ends the watch, but not the mount. The probe waits for the next daemon.
-    const bool is_served =
-        probe(*cache->location().mount) == Health::kAnswers && cache->client().ping();
+    const bool is_served = daemon::probe(*cache->location().mount) == daemon::Health::kAnswers &&
+                           cache->client().ping();
     if (!is_served || (!ended && cache->client().pid() == last)) return ended;
   }
 }

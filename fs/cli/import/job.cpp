@@ -112,7 +112,7 @@ Result<std::string> import_in_child(const ImportRequest& request, const control:
 }  // namespace
 
 Result<ImportJob> ImportJob::prepare(const ImportRequest& request) {
-  Result<ChildTask> task = ChildTask::fork(
+  Result<daemon::ChildTask> task = daemon::ChildTask::fork(
       [&](const control::Channel& parent) { return import_in_child(request, parent); });
   if (!task) return fail(task.error());
   return ImportJob(std::move(*task), request.target);

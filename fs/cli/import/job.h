@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "fs/cli/process.h"
+#include "fs/daemon/process.h"
 #include "store/util/error.h"
 
 namespace lrufs::cli {
@@ -30,10 +30,10 @@ class ImportJob {
   Result<std::string> run();
 
  private:
-  ImportJob(ChildTask task, std::filesystem::path target)
+  ImportJob(daemon::ChildTask task, std::filesystem::path target)
       : task_(std::move(task)), target_(std::move(target)) {}
 
-  ChildTask task_;
+  daemon::ChildTask task_;
   std::filesystem::path target_;
 };
 

@@ -9,8 +9,8 @@
 
 #include "fs/cache/persist/settings.h"
 #include "fs/cli/phrases.h"
-#include "fs/cli/process.h"
 #include "fs/control/mount_table.h"
+#include "fs/daemon/process.h"
 #include "store/store.h"
 
 namespace lrufs::cli {
@@ -25,7 +25,7 @@ std::vector<std::string> lines_of(const cache::RuleChoice& rules) {
 }
 
 // umount(8) returns before the store is closed, so one that is in use but not mounted gets time.
-Result<cache::RuleChoice> read_remembered_rules(const MountSettings& settings) {
+Result<cache::RuleChoice> read_remembered_rules(const daemon::MountSettings& settings) {
   const auto deadline = std::chrono::steady_clock::now() + control::kPatience;
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     const auto opened = store::Store::open(settings.config.store, {});
@@ -60,7 +60,7 @@ std::string dropped_rules_warning(const cache::RuleChoice& remembered,
          list_text(dropped, kMostNamed) + "; to keep a rule, give it again";
 }
 
-std::string dropped_rules_warning(const MountSettings& settings) {
+std::string dropped_rules_warning(const daemon::MountSettings& settings) {
   const cache::Config& config = settings.config;
   std::error_code error;
   if (!config.rules || !config.store.folder || is_empty(*config.store.folder, error) || error) {
@@ -69,7 +69,7 @@ std::string dropped_rules_warning(const MountSettings& settings) {
   const auto describe = [&](const cache::RuleChoice& remembered) {
     return dropped_rules_warning(remembered, *config.rules);
   };
-  return run_in_child(
+  return daemon::run_in_child(
              [&](const control::Channel&) { return read_remembered_rules(settings).map(describe); },
              {.is_working = [] { return true; }})
       .value_or("");

@@ -18,6 +18,6 @@ std::string dropped_rules_warning(const cache::RuleChoice& remembered,
 
 // A warning that names the rules that this mount will drop, or "". It reads the store in a child
 // and changes nothing. A store that does not open is left for the mount to complain of.
-std::string dropped_rules_warning(const MountSettings& settings);
+std::string dropped_rules_warning(const daemon::MountSettings& settings);
 
 }  // namespace lrufs::cli

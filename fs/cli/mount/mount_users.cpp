@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
-#include "fs/cli/folders.h"
 #include "fs/cli/phrases.h"
+#include "fs/util/folders.h"
 
 namespace lrufs::cli {
 namespace {

@@ -1,12 +1,15 @@
 #include "fs/cli/mount/options.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <span>
 #include <string_view>
 #include <utility>
+
+#include "fs/cli/phrases.h"
 
 namespace lrufs::cli {
 namespace {
@@ -145,6 +148,16 @@ std::vector<std::string> given_options(std::string_view shown) {
   if (!has(options, "nodev")) given.emplace_back("dev");
   if (!has(options, "nosuid")) given.emplace_back("suid");
   return given;
+}
+
+std::string flags_of(const Mount& mount) {
+  // In fstab, the source of a cache in memory is a label that looks like a path.
+  std::error_code error;
+  const bool on_disk =
+      mount.source.starts_with('/') && (std::filesystem::exists(mount.source, error) || error);
+  const std::string store = on_disk ? "--store " + shell_word(mount.source) : "--memory";
+  const std::string options = fmt::format("{}", fmt::join(given_options(mount.options), ","));
+  return options.empty() ? store : store + " -o " + shell_word(options);
 }
 
 }  // namespace lrufs::cli

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fs/cli/command.h"
+#include "fs/util/mounts.h"
 #include "store/util/error.h"
 
 namespace lrufs::cli {
@@ -23,5 +24,8 @@ std::string escaped_for_libfuse(std::string_view option);
 
 // Of the options that the mount table shows, those that a mount has only if it is given them.
 std::vector<std::string> given_options(std::string_view shown);
+
+// "--store PATH -o allow_other": its flags, as far as the mount table shows them.
+std::string flags_of(const Mount& mount);
 
 }  // namespace lrufs::cli

@@ -12,15 +12,16 @@
 #include <system_error>
 #include <vector>
 
-#include "fs/cli/folders.h"
-#include "fs/cli/mount/health.h"
-#include "fs/cli/mount/mount_lock.h"
 #include "fs/cli/mount/options.h"
 #include "fs/cli/mount/unmounting.h"
 #include "fs/cli/phrases.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/channel.h"
 #include "fs/control/mount_table.h"
+#include "fs/daemon/daemon_process.h"
+#include "fs/daemon/health.h"
+#include "fs/daemon/mount_lock.h"
+#include "fs/util/folders.h"
 #include "store/util/descriptor.h"
 
 namespace lrufs::cli {
@@ -39,7 +40,7 @@ Result<> require_fuse() {
                                 std::generic_category().message(code), fix));
 }
 
-bool repeats_options(const MountSettings& settings, const Mount& old) {
+bool repeats_options(const daemon::MountSettings& settings, const Mount& old) {
   const auto is_given = [&](const std::string& option) {
     return std::ranges::count(settings.mount.options, escaped_for_libfuse(option)) > 0;
   };
@@ -50,7 +51,7 @@ bool repeats_options(const MountSettings& settings, const Mount& old) {
 }
 
 // Removes what dead or hung daemons left at the mount point.
-Result<> remove_dead_mounts(const MountSettings& settings) {
+Result<> remove_dead_mounts(const daemon::MountSettings& settings) {
   const std::filesystem::path& point = settings.config.mount_point;
   for (;;) {
     const Result<control::Location> location = control::locate(point);
@@ -60,8 +61,8 @@ Result<> remove_dead_mounts(const MountSettings& settings) {
       return fail(EINVAL, fmt::format("{} is inside the cache at {}; mount somewhere else",
                                       point.string(), location->mount->point.string()));
     }
-    const Diagnosis diagnosis = diagnose(*location->mount);
-    if (diagnosis.health == Health::kAnswers) {
+    const daemon::Diagnosis diagnosis = daemon::diagnose(*location->mount);
+    if (diagnosis.health == daemon::Health::kAnswers) {
       return fail(EBUSY,
                   fmt::format("{} is already mounted; change it with 'lrufs resize' or 'lrufs "
                               "reload', or unmount it first",
@@ -77,7 +78,7 @@ Result<> remove_dead_mounts(const MountSettings& settings) {
   }
 }
 
-Result<> require_usable(const MountSettings& settings) {
+Result<> require_usable(const daemon::MountSettings& settings) {
   const std::string point = settings.config.mount_point;
   std::error_code error;
   const std::filesystem::directory_iterator names(point, error);
@@ -120,28 +121,11 @@ Result<> make_mount_point(const std::filesystem::path& point) {
 
 }  // namespace
 
-Result<> require_writable_log(const MountSettings& settings) {
-  if (!settings.log_file) return {};
-  const std::filesystem::path& file = *settings.log_file;
-  std::error_code error;
-  int code = EISDIR;
-  if (!is_directory(file, error)) {
-    if (::access(file.c_str(), W_OK) == 0) return {};
-    if (errno == ENOENT && (file.parent_path() == settings.config.store.folder ||
-                            ::access(file.parent_path().c_str(), W_OK) == 0)) {
-      return {};
-    }
-    code = errno;
-  }
-  return fail(code, fmt::format("cannot write the log {}: {}; give another --log-file",
-                                file.string(), std::generic_category().message(code)));
-}
-
-Result<> with_mount_point(const MountSettings& settings,
+Result<> with_mount_point(const daemon::MountSettings& settings,
                           const std::function<Result<>(Descriptor& lock)>& mount) {
   if (Result<> fuse = require_fuse(); !fuse) return fuse;
-  if (Result<> log = require_writable_log(settings); !log) return log;
-  Result<Descriptor> lock = lock_mount_point(settings.config.mount_point, kLongestLockWait);
+  if (Result<> log = daemon::require_writable_log(settings); !log) return log;
+  Result<Descriptor> lock = daemon::lock_mount_point(settings.config.mount_point, kLongestLockWait);
   if (!lock) return fail(lock.error());
   if (Result<> freed = remove_dead_mounts(settings); !freed) return freed;
 

@@ -14,18 +14,10 @@
 namespace lrufs::cli {
 namespace {
 
-std::vector<std::string> aws_variables() {
-  std::vector<std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (std::string_view(*entry).starts_with("AWS_")) variables.emplace_back(*entry);
-  }
-  return variables;
-}
-
 void set_aws_variables(const std::vector<std::string>& variables) {
-  if (variables == aws_variables()) return;
+  if (variables == handover::aws_variables()) return;
   const auto name_of = [](const std::string& entry) { return entry.substr(0, entry.find('=')); };
-  for (const std::string& entry : aws_variables()) ::unsetenv(name_of(entry).c_str());
+  for (const std::string& entry : handover::aws_variables()) ::unsetenv(name_of(entry).c_str());
   for (const std::string& entry : variables) {
     ::setenv(name_of(entry).c_str(), entry.substr(entry.find('=') + 1).c_str(), 1);
   }
@@ -37,14 +29,16 @@ bool is_for_mounting(std::string_view flag) {
   return flag == "foreground" || flag == "import" || flag == "force" || flag == "nonempty";
 }
 
-Result<MountSettings> parse_words(std::vector<std::string> words, const std::string& point) {
+Result<daemon::MountSettings> parse_words(std::vector<std::string> words,
+                                          const std::string& point) {
   words.push_back(point);
   return parse_arguments({.name = "reload", .operands = {"DIR"}, .flags = mount_flags()}, words)
       .and_then(parse_mount_settings);
 }
 
 // The kernel remembers that a daemon has no extended attributes, and which names were absent.
-std::optional<std::string> fixed_by_mount(const MountSettings& old, const MountSettings& wanted,
+std::optional<std::string> fixed_by_mount(const daemon::MountSettings& old,
+                                          const daemon::MountSettings& wanted,
                                           const fuse::Connection& connection) {
   if (wanted.config.store.folder != old.config.store.folder) return "the store";
   for (const std::string& option : wanted.mount.options) {
@@ -86,7 +80,7 @@ Result<handover::Changes> changes_of(const Arguments& typed, const std::filesyst
                             .rules = rules.user_rules,
                             .has_default_rules = rules.defaults == policy::DefaultRules::kOn,
                             .has_variables = expanded->arguments.has("remote")};
-  if (changes.has_variables) changes.variables = aws_variables();
+  if (changes.has_variables) changes.variables = handover::aws_variables();
   const std::vector<Flag> of_rules = rule_flags();
   for (GivenFlag flag : expanded->arguments.flags) {
     if (is_for_mounting(flag.name) || std::ranges::count(of_rules, flag.name, &Flag::name) > 0) {
@@ -103,21 +97,13 @@ Result<handover::Changes> changes_of(const Arguments& typed, const std::filesyst
   return changes;
 }
 
-handover::Terms terms_of(const MountSettings& settings, const fuse::Connection& connection) {
-  return {.mount_point = settings.config.mount_point,
-          .device = connection.number,
-          .init = connection.init,
-          .flags = settings.lasting_flags,
-          .variables = aws_variables()};
-}
-
-Result<MountSettings> settings_from(const handover::Terms& terms,
-                                    const handover::Changes& changes) {
-  Result<MountSettings> old = parse_words(terms.flags, terms.mount_point);
+Result<daemon::MountSettings> settings_from(const handover::Terms& terms,
+                                            const handover::Changes& changes) {
+  Result<daemon::MountSettings> old = parse_words(terms.flags, terms.mount_point);
   if (!old) return old;
   std::vector<std::string> words = terms.flags;
   words.insert(words.end(), changes.flags.begin(), changes.flags.end());
-  Result<MountSettings> settings = parse_words(words, terms.mount_point);
+  Result<daemon::MountSettings> settings = parse_words(words, terms.mount_point);
   if (!settings) return settings;
   if (const auto fixed = fixed_by_mount(*old, *settings, {.init = terms.init})) {
     return cannot_change(*fixed);

@@ -4,17 +4,16 @@
 #include <vector>
 
 #include "fs/cli/mount/settings.h"
-#include "fs/fuse/connection.h"
-#include "fs/handover/terms.h"
+#include "fs/daemon/handover/terms.h"
 
 // How the flags of a mount, and those of a reload, reach the next daemon.
 namespace lrufs::cli {
 
 // The flags of `lrufs reload`, in a form that means the same in another process.
 Result<handover::Changes> changes_of(const Arguments& typed, const std::filesystem::path& point);
-handover::Terms terms_of(const MountSettings& settings, const fuse::Connection& connection);
 
 // Refuses what cannot change while mounted. It also sets the shared tier's variables.
-Result<MountSettings> settings_from(const handover::Terms& terms, const handover::Changes& changes);
+Result<daemon::MountSettings> settings_from(const handover::Terms& terms,
+                                            const handover::Changes& changes);
 
 }  // namespace lrufs::cli

@@ -14,9 +14,9 @@
 
 #include "fs/cli/mount/options.h"
 #include "fs/cli/mount/rule_flags.h"
-#include "fs/cli/path_hash.h"
 #include "fs/cli/quantities.h"
 #include "fs/control/mount_table.h"
+#include "fs/util/path_hash.h"
 #include "store/remote/settings.h"
 
 namespace lrufs::cli {
@@ -106,7 +106,7 @@ Result<std::filesystem::path> outside(const std::filesystem::path& mount_point,
   return location->path;
 }
 
-Result<> parse_store(const Arguments& arguments, MountSettings& settings) {
+Result<> parse_store(const Arguments& arguments, daemon::MountSettings& settings) {
   const std::filesystem::path& mount_point = settings.config.mount_point;
   std::optional<std::string> given = arguments.value("store");
   const bool is_fstab_form = arguments.operands.size() == 2;
@@ -134,9 +134,13 @@ Result<> parse_store(const Arguments& arguments, MountSettings& settings) {
   return {};
 }
 
-Result<> parse_log(const Arguments& arguments, MountSettings& settings) {
-  const Result<LogLevel> level = parse_log_level(arguments.value("log-level").value_or("info"));
-  if (!level) return fail(level.error());
+Result<> parse_log(const Arguments& arguments, daemon::MountSettings& settings) {
+  const std::string name = arguments.value("log-level").value_or("info");
+  const std::optional<daemon::LogLevel> level = daemon::log_level_named(name);
+  if (!level) {
+    return wrong_usage(fmt::format(
+        "--log-level '{}' is not a level; write debug, info, warning, error or off", name));
+  }
   settings.log_level = *level;
   const std::optional<std::string> file = arguments.value("log-file");
   if (!file) return {};
@@ -152,7 +156,7 @@ Result<> parse_log(const Arguments& arguments, MountSettings& settings) {
       .map([&](const std::filesystem::path& path) { settings.log_file = path; });
 }
 
-Result<> parse_existing_files(const Arguments& arguments, MountSettings& settings) {
+Result<> parse_existing_files(const Arguments& arguments, daemon::MountSettings& settings) {
   settings.nonempty = arguments.has("nonempty");
   settings.import_existing = arguments.has("import");
   settings.force_import = arguments.has("force");
@@ -170,7 +174,7 @@ Result<> parse_existing_files(const Arguments& arguments, MountSettings& setting
 }
 
 std::vector<std::string> lasting_flags(const ExpandedOptions& given,
-                                       const MountSettings& settings) {
+                                       const daemon::MountSettings& settings) {
   std::vector<std::string> words;
   for (const std::string_view name :
        {"compress", "xattr", "min-free", "wait", "remote", "remote-read-only", "remote-proxy",
@@ -220,14 +224,14 @@ std::vector<Flag> mount_flags() {
   return flags;
 }
 
-Result<MountSettings> parse_mount_settings(const Arguments& typed) {
+Result<daemon::MountSettings> parse_mount_settings(const Arguments& typed) {
   const Result<ExpandedOptions> expanded = expand_options(typed, mount_flags());
   if (!expanded) return fail(expanded.error());
   const Arguments& arguments = expanded->arguments;
   const Result<control::Location> location = control::locate(arguments.operands.back());
   if (!location) return fail(location.error());
 
-  MountSettings settings;
+  daemon::MountSettings settings;
   settings.config.mount_point = location->path;
   std::ranges::transform(expanded->for_kernel, std::back_inserter(settings.mount.options),
                          escaped_for_libfuse);

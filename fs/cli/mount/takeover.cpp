@@ -39,7 +39,7 @@ void pass_signals_to(pid_t importer) {
 
 // A mount would apply its limits to the store, so a folder that exceeds them under any rules is
 // refused before that.
-Result<> require_fit_in_given_limits(const MountSettings& settings) {
+Result<> require_fit_in_given_limits(const daemon::MountSettings& settings) {
   const std::filesystem::path& point = settings.config.mount_point;
   const Result<Directory> source = Directory::open_root(point, Directory::IfAbsent::kFail);
   if (!source) return fail(source.error());
@@ -58,7 +58,8 @@ Result<> require_fit_in_given_limits(const MountSettings& settings) {
                              .entry_bytes = given.max_entry_size.value_or(policy::kUnlimited)});
 }
 
-Result<> require_free_name(const MountSettings& settings, const std::filesystem::path& original) {
+Result<> require_free_name(const daemon::MountSettings& settings,
+                           const std::filesystem::path& original) {
   if (struct stat status{}; ::lstat(original.c_str(), &status) == 0) {
     return fail(EEXIST, fmt::format("--import would move {} to {}, which exists; move or delete "
                                     "that first",
@@ -97,8 +98,8 @@ Error put_back(const std::filesystem::path& point, const std::filesystem::path& 
 
 }  // namespace
 
-Result<> take_over(const MountSettings& settings, const MountStep& mount,
-                   const OnMounted& on_mounted) {
+Result<> take_over(const daemon::MountSettings& settings, const MountStep& mount,
+                   const daemon::OnMounted& on_mounted) {
   const std::filesystem::path& point = settings.config.mount_point;
   if (std::error_code error; std::filesystem::is_empty(point, error)) return mount(on_mounted);
   const std::filesystem::path original = point.string() + ".before-lrufs";

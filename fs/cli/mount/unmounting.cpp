@@ -9,9 +9,9 @@
 #include <string>
 
 #include "fs/cli/mount/mount_users.h"
-#include "fs/cli/process.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/client.h"
+#include "fs/daemon/process.h"
 
 namespace lrufs::cli {
 namespace {
@@ -22,7 +22,7 @@ Result<> unmount_now(const std::filesystem::path& point, Force force) {
   const int flags = UMOUNT_NOFOLLOW | (force == Force::kYes ? MNT_FORCE | MNT_DETACH : 0);
   if (::umount2(point.c_str(), flags) == 0) return {};
   if (errno != EPERM) return fail_system(errno, "cannot unmount " + point.string());
-  return run_program({"fusermount3", force == Force::kYes ? "-uz" : "-u", "--", point})
+  return daemon::run_program({"fusermount3", force == Force::kYes ? "-uz" : "-u", "--", point})
       .map_error([](Error error) {
         if (error.message.ends_with("busy")) error.code = EBUSY;
         // A bare chroot or container image may lack it.
@@ -34,7 +34,7 @@ Result<> unmount_now(const std::filesystem::path& point, Force force) {
 }
 
 Result<> unmount_in_child(const Mount& mount, Force force) {
-  const Result<std::string> done = run_in_child(
+  const Result<std::string> done = daemon::run_in_child(
       [&](const control::Channel&) {
         return unmount_now(mount.point, force).map([] { return std::string(); });
       },
@@ -84,15 +84,15 @@ Result<> stop_and_wait(const control::Channel& watch, pid_t daemon) {
 }
 
 Result<> stop_cache(const Mount& mount) {
-  const Diagnosis diagnosis = diagnose(mount);
-  if (diagnosis.health != Health::kAnswers) return recover(mount, diagnosis);
+  const daemon::Diagnosis diagnosis = daemon::diagnose(mount);
+  if (diagnosis.health != daemon::Health::kAnswers) return recover(mount, diagnosis);
   return control::Client(mount).watch().and_then(
       [&](const control::Channel& watch) { return stop_and_wait(watch, diagnosis.daemon); });
 }
 
-Result<> recover(const Mount& mount, const Diagnosis& diagnosis) {
-  const OtherProcess daemon(diagnosis.daemon);
-  if (diagnosis.health == Health::kHung) {
+Result<> recover(const Mount& mount, const daemon::Diagnosis& diagnosis) {
+  const daemon::OtherProcess daemon(diagnosis.daemon);
+  if (diagnosis.health == daemon::Health::kHung) {
     abort_connection(mount);  // first, or a supervisor would start another daemon
     daemon.kill();
   }
@@ -104,7 +104,7 @@ Result<> recover(const Mount& mount, const Diagnosis& diagnosis) {
                             mount.point.string(), diagnosis.daemon));
   }
   complain(fmt::format("removed the mount at {}, whose daemon had {}", mount.point.string(),
-                       diagnosis.health == Health::kDead ? "died" : "stopped answering"));
+                       diagnosis.health == daemon::Health::kDead ? "died" : "stopped answering"));
   return {};
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "fs/cli/mount/health.h"
 #include "fs/control/channel.h"
 #include "fs/control/mount_table.h"
+#include "fs/daemon/health.h"
 #include "store/util/error.h"
 
 // Removing a mount, within a time limit.
@@ -16,6 +16,6 @@ Result<> stop_and_wait(const control::Channel& watch, pid_t daemon);
 Result<> stop_cache(const Mount& mount);
 // Removes a dead or hung mount, busy or not, and says so on standard error. It kills a hung
 // daemon, which would hold on to the store.
-Result<> recover(const Mount& mount, const Diagnosis& diagnosis);
+Result<> recover(const Mount& mount, const daemon::Diagnosis& diagnosis);
 
 }  // namespace lrufs::cli

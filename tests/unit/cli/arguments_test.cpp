@@ -16,17 +16,17 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-Result<MountSettings> try_settings(Args flags) {
+Result<daemon::MountSettings> try_settings(Args flags) {
   flags.insert(flags.begin(), "/nowhere/cache");
   return parse_arguments(mount_command(), flags).and_then(parse_mount_settings);
 }
 
-MountSettings settings_of(const Args& flags) {
+daemon::MountSettings settings_of(const Args& flags) {
   return try_settings(flags).or_else([](const Error& error) { FAIL() << error.message; }).value();
 }
 
 std::string usage_error(const Args& flags) {
-  const Result<MountSettings> settings = try_settings(flags);
+  const Result<daemon::MountSettings> settings = try_settings(flags);
   if (settings) return "(accepted)";
   EXPECT_EQ(settings.error().code, kWrongUsage) << settings.error().message;
   return settings.error().message;
@@ -164,7 +164,7 @@ TEST(RuleFlags, BadRulesAndFilesAreNamed) {
 }
 
 TEST(MountOptions, AreSortedIntoFlagsTheKernelsAndTheRest) {
-  const MountSettings settings = settings_of(
+  const daemon::MountSettings settings = settings_of(
       {"-orw,relatime,nofail,x-systemd.automount,user=me,group,max_size=10G,compress,group=p/*",
        "-o", "allow_other,context=\"a:b:c0,c1\",dev,suid"});
   EXPECT_THAT(settings.mount.options,

@@ -1,4 +1,4 @@
-#include "fs/cli/mount/log.h"
+#include "fs/daemon/log.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -8,7 +8,7 @@
 
 #include "tests/support/files.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 namespace {
 
 // What is in the file after `work` has logged.
@@ -53,4 +53,4 @@ TEST(Log, RotatesWithinTwoMebibytes) {
 }
 
 }  // namespace
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

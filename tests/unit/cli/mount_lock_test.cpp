@@ -1,4 +1,4 @@
-#include "fs/cli/mount/mount_lock.h"
+#include "fs/daemon/mount_lock.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,7 +6,7 @@
 
 #include "tests/support/process.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 namespace {
 
 constexpr std::chrono::milliseconds kBriefly{30};
@@ -36,4 +36,4 @@ TEST(MountLock, AnotherUserCannotPreventAMount) {
 }
 
 }  // namespace
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

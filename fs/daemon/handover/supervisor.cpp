@@ -1,4 +1,4 @@
-#include "fs/handover/supervisor.h"
+#include "fs/daemon/handover/supervisor.h"
 
 #include <fcntl.h>
 #include <linux/fuse.h>
@@ -16,7 +16,7 @@
 #include <tuple>
 #include <vector>
 
-#include "fs/handover/message.h"
+#include "fs/daemon/handover/message.h"
 
 namespace lrufs::handover {
 namespace {

@@ -1,4 +1,4 @@
-#include "fs/handover/message.h"
+#include "fs/daemon/handover/message.h"
 
 #include <fcntl.h>
 #include <spawn.h>

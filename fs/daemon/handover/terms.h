@@ -56,4 +56,7 @@ struct Size {
 // Refuses a newer version.
 Result<Terms> read_terms(std::string_view bytes);
 
+// The shared tier's variables in this process.
+std::vector<std::string> aws_variables();
+
 }  // namespace lrufs::handover

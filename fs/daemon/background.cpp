@@ -1,4 +1,4 @@
-#include "fs/cli/mount/background.h"
+#include "fs/daemon/background.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -10,13 +10,12 @@
 #include <thread>
 #include <utility>
 
-#include "fs/cli/mount/daemon.h"
-#include "fs/cli/mount/health.h"
-#include "fs/cli/process.h"
-#include "fs/cli/terminal.h"
 #include "fs/control/mount_table.h"
+#include "fs/daemon/daemon.h"
+#include "fs/daemon/health.h"
+#include "fs/daemon/process.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 namespace {
 
 // The forked side of `serve_in_background`.
@@ -70,18 +69,12 @@ bool answers_at(const std::filesystem::path& point) {
 
 }  // namespace
 
-Result<std::string> serve_in_background(const MountSettings& settings, Descriptor& lock) {
+Result<std::string> serve_in_background(const MountSettings& settings, Descriptor& lock,
+                                        const control::Follower& follower) {
   const Result<Forked> daemon = fork_child(lock);
   if (!daemon) return fail(daemon.error());
   if (daemon->pid == 0) std::exit(daemon_main(settings, daemon->channel, lock));
 
-  Progress progress;
-  control::Follower follower = progress.follower();
-  follower.output = [&](std::string_view warning) {
-    progress.erase();
-    complain(warning);
-    return Result<>();
-  };
   Result<std::string> summary = daemon->channel.follow(follower);
   if (!summary) return fail(failure_to_start(*daemon, std::move(summary.error())));
   if (answers_at(settings.config.mount_point)) return summary;
@@ -89,4 +82,4 @@ Result<std::string> serve_in_background(const MountSettings& settings, Descripto
                                settings.config.mount_point.string()));
 }
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

@@ -1,7 +1,7 @@
 // The lock is a name in the abstract socket namespace. A lock on the folder would not do: that may
 // be absent, covered by a dead mount or about to be moved, and it does not tell who holds it.
 
-#include "fs/cli/mount/mount_lock.h"
+#include "fs/daemon/mount_lock.h"
 
 #include <fmt/format.h>
 #include <sys/socket.h>
@@ -11,10 +11,10 @@
 #include <string>
 #include <thread>
 
-#include "fs/cli/path_hash.h"
 #include "fs/control/address.h"
+#include "fs/util/path_hash.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 namespace {
 
 // In another mount namespace the same path is another folder.
@@ -45,4 +45,4 @@ Result<Descriptor> lock_mount_point(const std::filesystem::path& point,
                                  holder->pid, point.string()));
 }
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

@@ -13,7 +13,7 @@
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 
 // Takes the standard error of a child, to explain its failure with.
 class CapturedErrors {
@@ -83,4 +83,4 @@ class OtherProcess {
   Descriptor handle_;
 };
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "fs/control/channel.h"
-#include "fs/handover/message.h"
+#include "fs/daemon/handover/message.h"
 
 // The steps of a reload:
 //

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 
-namespace lrufs::cli {
+namespace lrufs {
 
 // FNV-1a. It must be the same in every release, as default stores are named by it.
 inline std::uint64_t path_hash(const std::filesystem::path& path) {
@@ -12,4 +12,4 @@ inline std::uint64_t path_hash(const std::filesystem::path& path) {
   return hash;
 }
 
-}  // namespace lrufs::cli
+}  // namespace lrufs

@@ -1,19 +1,14 @@
-#include "fs/cli/mount/health.h"
+#include "fs/daemon/health.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
 
-#include "fs/cli/mount/options.h"
-#include "fs/cli/phrases.h"
-#include "fs/cli/process.h"
 #include "fs/control/client.h"
+#include "fs/daemon/process.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 
 Health probe(const Mount& mount) {
   const Result<std::string> answer = run_in_child(
@@ -45,14 +40,4 @@ Diagnosis diagnose(const Mount& mount) {
   return {health, is_stranger ? 0 : client.pid()};
 }
 
-std::string flags_of(const Mount& mount) {
-  // In fstab, the source of a cache in memory is a label that looks like a path.
-  std::error_code error;
-  const bool on_disk =
-      mount.source.starts_with('/') && (std::filesystem::exists(mount.source, error) || error);
-  const std::string store = on_disk ? "--store " + shell_word(mount.source) : "--memory";
-  const std::string options = fmt::format("{}", fmt::join(given_options(mount.options), ","));
-  return options.empty() ? store : store + " -o " + shell_word(options);
-}
-
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

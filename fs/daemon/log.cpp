@@ -1,4 +1,4 @@
-#include "fs/cli/mount/log.h"
+#include "fs/daemon/log.h"
 
 #include <fmt/format.h>
 #include <spdlog/async.h>
@@ -18,10 +18,9 @@
 #include <utility>
 #include <vector>
 
-#include "fs/cli/command.h"
 #include "fs/util/printable.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 namespace {
 
 constexpr std::size_t kLogFileBytes = std::size_t{1} << 20U;
@@ -109,13 +108,12 @@ class GuardedSink final : public spdlog::sinks::base_sink<std::mutex> {
   std::size_t left_out_ = 0;
 };
 
-Result<LogLevel> parse_log_level(std::string_view name) {
+std::optional<LogLevel> log_level_named(std::string_view name) {
   if (name == "warn") return LogLevel::kWarning;
   for (std::size_t index = 0; index < kLevels.size(); ++index) {
     if (kLevels.at(index).first == name) return static_cast<LogLevel>(index);
   }
-  return wrong_usage(fmt::format(
-      "--log-level '{}' is not a level; write debug, info, warning, error or off", name));
+  return std::nullopt;
 }
 
 struct Log::Parts {
@@ -164,4 +162,4 @@ void Log::write_to_syslog() {
       "lrufs", LOG_PID, LOG_DAEMON, /*enable_formatting=*/false));
 }
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

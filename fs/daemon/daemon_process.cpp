@@ -1,16 +1,18 @@
-#include "fs/cli/mount/daemon_process.h"
+#include "fs/daemon/daemon_process.h"
 
+#include <fmt/format.h>
 #include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <vector>
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 namespace {
 
 std::atomic<bool> stop_requested = false;
@@ -82,6 +84,23 @@ void send_stops_to(fuse::Filesystem* filesystem) {
   if (stop_requested) request_stop();
 }
 
+Result<> require_writable_log(const MountSettings& settings) {
+  if (!settings.log_file) return {};
+  const std::filesystem::path& file = *settings.log_file;
+  std::error_code error;
+  int code = EISDIR;
+  if (!is_directory(file, error)) {
+    if (::access(file.c_str(), W_OK) == 0) return {};
+    if (errno == ENOENT && (file.parent_path() == settings.config.store.folder ||
+                            ::access(file.parent_path().c_str(), W_OK) == 0)) {
+      return {};
+    }
+    code = errno;
+  }
+  return fail(code, fmt::format("cannot write the log {}: {}; give another --log-file",
+                                file.string(), std::generic_category().message(code)));
+}
+
 std::string open_log(Log& log, const MountSettings& settings) {
   std::optional<std::filesystem::path> file = settings.log_file;
   const auto& store = settings.config.store.folder;
@@ -99,4 +118,4 @@ std::string open_log(Log& log, const MountSettings& settings) {
   return "syslog";
 }
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <string>
 
-#include "fs/cli/mount/log.h"
-#include "fs/cli/mount/settings.h"
+#include "fs/daemon/log.h"
+#include "fs/daemon/settings.h"
 #include "fs/fuse/filesystem.h"
 
 // What is one to a daemon's process: its limits, its signals and its log.
-namespace lrufs::cli {
+namespace lrufs::daemon {
 
 // From then on SIGTERM, SIGINT and SIGHUP call `request_stop`.
 void prepare_process();
@@ -24,7 +24,9 @@ bool is_stop_requested();
 // Passes requests to stop on to this filesystem, also an earlier one. It may be null.
 void send_stops_to(fuse::Filesystem* filesystem);
 
+// Check it beforehand, as the log is opened only when the store has been changed.
+Result<> require_writable_log(const MountSettings& settings);
 // Gives where the log goes. A log that cannot be written is no reason to go without the cache.
 std::string open_log(Log& log, const MountSettings& settings);
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

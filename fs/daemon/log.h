@@ -2,16 +2,17 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "store/util/error.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 
 enum class LogLevel { kDebug, kInfo, kWarning, kError, kOff };
 
-Result<LogLevel> parse_log_level(std::string_view name);
+std::optional<LogLevel> log_level_named(std::string_view name);
 
 // The daemon's log: while this lives it is spdlog's default logger. Lines are escaped and limited
 // in rate, and a thread of its own writes them, so that no request waits for a disk or a pipe.
@@ -33,4 +34,4 @@ class Log {
   std::unique_ptr<Parts> parts_;
 };
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

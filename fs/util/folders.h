@@ -4,7 +4,7 @@
 #include <system_error>
 #include <vector>
 
-namespace lrufs::cli {
+namespace lrufs {
 
 // What a folder holds, as far as it can be read. It may vanish meanwhile, as those in /proc do.
 inline std::vector<std::filesystem::path> paths_in(const std::filesystem::path& folder) {
@@ -17,4 +17,4 @@ inline std::vector<std::filesystem::path> paths_in(const std::filesystem::path& 
   return paths;
 }
 
-}  // namespace lrufs::cli
+}  // namespace lrufs

@@ -1,4 +1,6 @@
-#include "fs/handover/terms.h"
+#include "fs/daemon/handover/terms.h"
+
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -10,6 +12,14 @@ Result<Terms> read_terms(std::string_view bytes) {
   return fail(EPROTO,
               "the daemon is of a newer release, whose state this one cannot read; to go back, "
               "unmount and mount again");
+}
+
+std::vector<std::string> aws_variables() {
+  std::vector<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::string_view(*entry).starts_with("AWS_")) variables.emplace_back(*entry);
+  }
+  return variables;
 }
 
 }  // namespace lrufs::handover

@@ -1,4 +1,4 @@
-#include "fs/cli/mount/serving.h"
+#include "fs/daemon/serving.h"
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
@@ -11,13 +11,13 @@
 #include <mutex>
 #include <thread>
 
-#include "fs/cli/mount/daemon_process.h"
-#include "fs/cli/mount/reload_settings.h"
 #include "fs/control/address.h"
 #include "fs/control/answers.h"
-#include "fs/handover/successor.h"
+#include "fs/daemon/daemon_process.h"
+#include "fs/daemon/handover/successor.h"
+#include "fs/daemon/handover/terms.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 namespace {
 
 using handover::Message;
@@ -25,8 +25,13 @@ using handover::Role;
 using handover::Step;
 
 std::string encoded_terms(const Daemon& daemon) {
+  const fuse::Connection& connection = daemon.filesystem->connection();
   std::string terms;
-  records::append(terms, terms_of(daemon.settings, daemon.filesystem->connection()));
+  records::append(terms, handover::Terms{.mount_point = daemon.settings.config.mount_point,
+                                         .device = connection.number,
+                                         .init = connection.init,
+                                         .flags = daemon.settings.lasting_flags,
+                                         .variables = handover::aws_variables()});
   return terms;
 }
 
@@ -221,18 +226,18 @@ Stretch serve_stretch(Daemon& daemon, const std::shared_future<Result<>>& announ
   return ended ? *std::move(ended) : Stretch{unmount_and_close(daemon, server)};
 }
 
-// The store has the limits and the rules, which may have changed since the flags were given.
+// The store has the limits, rules and policy, which may have changed since the flags were given.
 Result<> go_on_from(Daemon& daemon, const std::string& snapshot) {
   const fuse::Connection connection = daemon.filesystem->connection().copy();
   send_stops_to(nullptr);
   daemon.filesystem.reset();
-  return settings_from(terms_of(daemon.settings, connection), {})
-      .and_then([&](const MountSettings& lasting) {
-        return daemon.open([&] {
-          return fuse::Filesystem::resume(lasting.config, lasting.mount, connection.copy(),
-                                          snapshot);
-        });
-      });
+  cache::Config config = daemon.settings.config;
+  config.limits = {};
+  config.rules.reset();
+  config.policy.reset();
+  return daemon.open([&] {
+    return fuse::Filesystem::resume(config, daemon.settings.mount, connection.copy(), snapshot);
+  });
 }
 
 }  // namespace
@@ -290,4 +295,4 @@ Result<> Daemon::serve(const std::function<Result<>()>& announce) {
   return outcome;
 }
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

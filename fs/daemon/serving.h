@@ -4,11 +4,11 @@
 #include <memory>
 #include <string>
 
-#include "fs/cli/mount/settings.h"
+#include "fs/daemon/settings.h"
 #include "fs/fuse/filesystem.h"
 #include "store/util/descriptor.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 
 // The two ends of a supervisor's socket.
 struct SocketPair {
@@ -40,4 +40,4 @@ struct Daemon {
   Descriptor supervisors_end;  // set if this process is to supervise its successor
 };
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

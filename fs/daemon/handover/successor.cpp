@@ -1,4 +1,4 @@
-#include "fs/handover/successor.h"
+#include "fs/daemon/handover/successor.h"
 
 #include <sys/wait.h>
 

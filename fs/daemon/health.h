@@ -2,12 +2,10 @@
 
 #include <sys/types.h>
 
-#include <string>
-
-#include "fs/control/mount_table.h"
+#include "fs/util/mounts.h"
 
 // Examining a mount whose daemon may be dead or hang, within a time limit.
-namespace lrufs::cli {
+namespace lrufs::daemon {
 
 enum class Health {
   kAnswers,
@@ -25,7 +23,4 @@ Health probe(const Mount& mount);
 // Asks the daemon, or the mount if the daemon gives no good answer.
 Diagnosis diagnose(const Mount& mount);
 
-// "--store PATH -o allow_other": its flags, as far as the mount table shows them.
-std::string flags_of(const Mount& mount);
-
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

@@ -1,6 +1,5 @@
-#include "fs/cli/mount/daemon.h"
+#include "fs/daemon/daemon.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 #include <sys/prctl.h>
@@ -10,17 +9,15 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "fs/cli/mount/daemon_process.h"
-#include "fs/cli/mount/preparation.h"
-#include "fs/cli/mount/reload_settings.h"
-#include "fs/cli/mount/serving.h"
-#include "fs/cli/process.h"
 #include "fs/control/mount_table.h"
-#include "fs/handover/successor.h"
-#include "fs/handover/supervisor.h"
+#include "fs/daemon/daemon_process.h"
+#include "fs/daemon/handover/successor.h"
+#include "fs/daemon/handover/supervisor.h"
+#include "fs/daemon/process.h"
+#include "fs/daemon/serving.h"
 #include "fs/util/printable.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 namespace {
 
 using handover::Message;
@@ -142,14 +139,14 @@ Result<> take_over_and_serve(Daemon& daemon, const control::Channel& old,
   return daemon.serve();
 }
 
-Result<> resume_serving(Descriptor socket) {
+Result<> resume_serving(Descriptor socket, const ReadSettings& read_settings) {
   prepare_process();
   Result<Message> first = handover::receive(socket.get());
   if (!first) return fail(EPIPE, "there is no mount to take over; run 'lrufs reload' instead");
   const std::string bytes = first->text(Role::kTerms);
   const Result<handover::Terms> terms = handover::read_terms(bytes);
   const Result<MountSettings> settings = terms.and_then([&](const handover::Terms& read) {
-    return settings_from(read,
+    return read_settings(read,
                          records::last<handover::Changes>(bytes).value_or(handover::Changes{}));
   });
 
@@ -183,17 +180,13 @@ Result<> serve(const MountSettings& settings, const OnMounted& on_mounted,
   return end_with(mount_and_serve(daemon, on_mounted, warn), daemon);
 }
 
-Result<> run_spawned(std::span<const std::string> words) {
-  Descriptor socket(words.size() == 3 ? std::atoi(words[1].c_str()) : -1);
-  if (socket.get() <= STDERR_FILENO || ::fcntl(socket.get(), F_SETFD, FD_CLOEXEC) != 0) {
-    socket.release();
-    return wrong_usage(words[0] + " is only for lrufs itself; run 'lrufs reload DIR'");
-  }
+Result<> run_spawned(std::string_view command, Descriptor socket, const std::string& label,
+                     const ReadSettings& read_settings) {
   close_all_but({socket.get()});  // libraries leave some open
   ::prctl(PR_SET_NAME, "lrufs");
   if (::chdir("/") != 0) return fail_system(errno, "cannot enter /");
-  if (words[0] == handover::kResumeCommand) return resume_serving(std::move(socket));
-  std::exit(handover::supervise(std::move(socket), words[2]));
+  if (command == handover::kResumeCommand) return resume_serving(std::move(socket), read_settings);
+  std::exit(handover::supervise(std::move(socket), label));
 }
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

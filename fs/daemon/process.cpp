@@ -1,4 +1,4 @@
-#include "fs/cli/process.h"
+#include "fs/daemon/process.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -15,9 +15,9 @@
 #include <filesystem>
 #include <set>
 
-#include "fs/cli/folders.h"
+#include "fs/util/folders.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 
 void close_all_but(const std::set<int>& owned) {
   for (const std::filesystem::path& link : paths_in("/proc/self/fd")) {
@@ -115,4 +115,4 @@ bool OtherProcess::await_exit(std::chrono::milliseconds limit) const {
   return !handle_ || TEMP_FAILURE_RETRY(::poll(&ended, 1, static_cast<int>(limit.count()))) > 0;
 }
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

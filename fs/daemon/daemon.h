@@ -1,13 +1,15 @@
 #pragma once
 
 #include <functional>
-#include <span>
 #include <string>
+#include <string_view>
 
-#include "fs/cli/mount/settings.h"
+#include "fs/daemon/handover/terms.h"
+#include "fs/daemon/settings.h"
+#include "store/util/descriptor.h"
 #include "store/util/error.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 
 // Gets the text that tells the user what was mounted. If it fails, the cache is unmounted again.
 using OnMounted = std::function<Result<>(const std::string& summary)>;
@@ -20,7 +22,12 @@ using OnMounted = std::function<Result<>(const std::string& summary)>;
 Result<> serve(const MountSettings& settings, const OnMounted& on_mounted,
                const std::function<void(const std::string&)>& warn = {});
 
-// Runs what `handover::spawn` has started: a supervisor, or a daemon that takes a mount over.
-Result<> run_spawned(std::span<const std::string> words);
+// Daemons hand their settings on as flags, which only the command line can read.
+using ReadSettings =
+    std::function<Result<MountSettings>(const handover::Terms&, const handover::Changes&)>;
 
-}  // namespace lrufs::cli
+// Runs what `handover::spawn` has started: a supervisor, or a daemon that takes a mount over.
+Result<> run_spawned(std::string_view command, Descriptor socket, const std::string& label,
+                     const ReadSettings& read_settings);
+
+}  // namespace lrufs::daemon

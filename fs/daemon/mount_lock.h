@@ -6,7 +6,7 @@
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
 
-namespace lrufs::cli {
+namespace lrufs::daemon {
 
 // Takes the lock that orders the mounts at one path. It is held while any copy of the descriptor is
 // open. Fails with EBUSY if a process of root or of this user holds it for longer than `limit`.
@@ -14,4 +14,4 @@ namespace lrufs::cli {
 Result<Descriptor> lock_mount_point(const std::filesystem::path& point,
                                     std::chrono::milliseconds limit);
 
-}  // namespace lrufs::cli
+}  // namespace lrufs::daemon

@@ -1,0 +1,20 @@
+daemon_lib = static_library(
+  'daemon',
+  'background.cpp',
+  'daemon.cpp',
+  'daemon_process.cpp',
+  'health.cpp',
+  'log.cpp',
+  'mount_lock.cpp',
+  'process.cpp',
+  'serving.cpp',
+  'handover/message.cpp',
+  'handover/successor.cpp',
+  'handover/supervisor.cpp',
+  'handover/terms.cpp',
+  cpp_args: '-DLRUFS_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: root,
+  dependencies: [control_dep, fuse_dep],
+  override_options: ['unity_size=16'],
+)
+daemon_dep = declare_dependency(link_with: daemon_lib, dependencies: [control_dep, fuse_dep])
