@@ -146,6 +146,10 @@ const Config& Cache::config() const {
   return parts_->config;
 }
 
+RuleChoice Cache::remembered_rules() const {
+  return Settings::decode(store_->settings()).rules;
+}
+
 Timestamp Cache::mounted_at() const {
   return parts_->mounted_at;
 }

@@ -48,6 +48,8 @@ class Cache {
   [[nodiscard]] const Descriptor& journal() const;
 
   [[nodiscard]] const Config& config() const;
+  // Those that the store had. Ask before `start`.
+  [[nodiscard]] RuleChoice remembered_rules() const;
   [[nodiscard]] Timestamp mounted_at() const;
   EventLoop& loop() { return loop_; }
   void end_iteration();

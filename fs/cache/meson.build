@@ -65,6 +65,7 @@ cache_lib = static_library(
   'tree/tree.cpp',
   '../util/event_loop.cpp',
   '../util/mounts.cpp',
+  '../util/phrases.cpp',
   '../util/printable.cpp',
   '../util/shared_log.cpp',
   '../util/system_processes.cpp',

@@ -1,7 +1,6 @@
 cli_lib = static_library(
   'cli',
   'command.cpp',
-  'phrases.cpp',
   'program.cpp',
   'quantities.cpp',
   'running_cache.cpp',
@@ -27,7 +26,6 @@ cli_lib = static_library(
   'import/job.cpp',
   'import/plan.cpp',
   'import/source.cpp',
-  'mount/dropped_rules.cpp',
   'mount/mount_users.cpp',
   'mount/options.cpp',
   'mount/preparation.cpp',

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "fs/cli/mount/options.h"
-#include "fs/cli/phrases.h"
 #include "fs/cli/terminal.h"
 #include "fs/daemon/health.h"
+#include "fs/util/phrases.h"
 
 namespace lrufs::cli {
 

@@ -38,7 +38,7 @@ int daemon_main(const MountSettings& settings, const control::Channel& parent, D
     send_to_null(STDERR_FILENO);
     return parent.send(control::Kind::kDone, summary).map([&] { lock.reset(); });
   };
-  const Result<> served = serve(settings, announce, [&](const std::string& warning) {
+  const Result<> served = serve(settings, announce, [&](std::string_view warning) {
     (void)parent.send(control::Kind::kOutput, warning);
   });
   if (heartbeat.joinable()) {

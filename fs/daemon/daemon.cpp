@@ -11,6 +11,7 @@
 
 #include "fs/control/mount_table.h"
 #include "fs/daemon/daemon_process.h"
+#include "fs/daemon/dropped_rules.h"
 #include "fs/daemon/handover/successor.h"
 #include "fs/daemon/handover/supervisor.h"
 #include "fs/daemon/process.h"
@@ -61,14 +62,20 @@ Result<> end_with(const Result<>& outcome, Daemon& daemon) {
   return outcome;
 }
 
-Result<> mount_and_serve(Daemon& daemon, const OnMounted& on_mounted,
-                         const std::function<void(const std::string&)>& warn) {
+Result<> mount_and_serve(Daemon& daemon, const OnMounted& on_mounted, const Warn& warn) {
   const MountSettings& settings = daemon.settings;
   Log log(settings.log_level);
+  std::string of_rules;
+  const auto mount = [&] {
+    auto mounted = fuse::Filesystem::mount(settings.config, settings.mount);
+    if (mounted && settings.config.rules) {
+      of_rules = dropped_rules_warning((*mounted)->remembered_rules(), *settings.config.rules);
+    }
+    return mounted;
+  };
   // umount(8) returns before the store is closed, so one that is in use but not mounted gets time.
-  Result<> started =
-      daemon.open([&] { return fuse::Filesystem::mount(settings.config, settings.mount); },
-                  [&] { return !is_stop_requested() && !is_mounted(settings.mount.source); });
+  Result<> started = daemon.open(
+      mount, [&] { return !is_stop_requested() && !is_mounted(settings.mount.source); });
   if (!started) return started;
 
   return daemon.serve([&]() -> Result<> {
@@ -78,10 +85,10 @@ Result<> mount_and_serve(Daemon& daemon, const OnMounted& on_mounted,
     const std::string store = settings.config.store.folder.value_or("memory");
     const std::string log_place = open_log(log, settings);
     spdlog::info("lrufs {} (pid {}) mounted {} from {}", LRUFS_VERSION, ::getpid(), point, store);
-    if (const std::string warning = warn ? daemon.filesystem->remote_warning() : "";
-        !warning.empty()) {
-      warn("warning: shared tier: " + warning);
-    }
+    // In the foreground, the log shows what is wrong with the shared tier.
+    const std::string of_tier = settings.foreground ? "" : daemon.filesystem->remote_warning();
+    if (!of_tier.empty()) warn("warning: shared tier: " + cache::printable(of_tier));
+    if (!of_rules.empty()) warn(of_rules);
     if (!daemon.supervisor) handover::notify_service_manager();
     std::string summary =
         fmt::format("Mounted {}\n  store  {}\n  log    {}\n", cache::printable(point),
@@ -168,8 +175,7 @@ Result<> resume_serving(Descriptor socket, const ReadSettings& read_settings) {
 
 }  // namespace
 
-Result<> serve(const MountSettings& settings, const OnMounted& on_mounted,
-               const std::function<void(const std::string&)>& warn) {
+Result<> serve(const MountSettings& settings, const OnMounted& on_mounted, const Warn& warn) {
   Daemon daemon{settings};
   if (settings.config.keep_alive) {
     Result<Descriptor> supervisor = start_supervisor(settings);

@@ -3,6 +3,7 @@ daemon_lib = static_library(
   'background.cpp',
   'daemon.cpp',
   'daemon_process.cpp',
+  'dropped_rules.cpp',
   'health.cpp',
   'log.cpp',
   'mount_lock.cpp',

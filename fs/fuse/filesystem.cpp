@@ -82,6 +82,10 @@ Filesystem::Filesystem(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) 
 
 Filesystem::~Filesystem() = default;
 
+cache::RuleChoice Filesystem::remembered_rules() const {
+  return parts_->cache->remembered_rules();
+}
+
 void Filesystem::start() {
   parts_->cache->start();
   if (parts_->follows_crash && connection().can_resend()) connection().resend();

@@ -39,6 +39,8 @@ class Filesystem {
                                                      const Descriptor& journal);
   ~Filesystem();
 
+  // Those that the store had. Ask before `start`.
+  [[nodiscard]] cache::RuleChoice remembered_rules() const;
   // Saves the settings, and evicts until the limits hold.
   void start();
   // Serves requests. Gives true after `pause`, and false after `stop` or once the mount is gone.

@@ -27,8 +27,7 @@ ALLOWED: dict[str, list[str]] = {
     "fs/fuse/": ["fs/report/", *FACADE, *BELOW_CACHE],
     "fs/daemon/handover/": ["fs/control/channel.h", "fs/util/records.h", "store/util/"],
     "fs/daemon/": ["fs/control/", "fs/fuse/", "fs/report/", *FACADE, *BELOW_CACHE],
-    "fs/cli/": ["fs/daemon/", "fs/control/", "fs/fuse/", "fs/report/",
-                "fs/cache/persist/settings.h", *FACADE, *BELOW_CACHE],
+    "fs/cli/": ["fs/daemon/", "fs/control/", "fs/fuse/", "fs/report/", *FACADE, *BELOW_CACHE],
     "tests/": ["tests/", "fs/", *BELOW_CACHE],
     # These see lrufs only from outside.
     "tests/mount/": ["tests/support/", "store/util/descriptor.h"],

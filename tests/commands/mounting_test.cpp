@@ -91,6 +91,8 @@ TEST(Mounting, ARuleFlagNamesTheRememberedRulesThatItDrops) {
   EXPECT_THAT(warnings_of({"--group", "pkgs/*"}),
               HasSubstr("dropped 'keep *.conf', --no-default-rules;"));
   EXPECT_EQ(warnings_of({"--keep", "x", "--group", "pkgs/*"}), "");
+  EXPECT_THAT(warnings_of({"--keep", "a\\*b"}), HasSubstr("dropped 'keep x', 'group pkgs/*';"));
+  EXPECT_THAT(warnings_of({"--keep", "x"}), HasSubstr("dropped 'keep a\\*b';"));
 }
 
 // Across machines on NFS, only the lock on a file shows.

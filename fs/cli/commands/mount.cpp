@@ -3,7 +3,6 @@
 #include <string>
 
 #include "fs/cli/commands/commands.h"
-#include "fs/cli/mount/dropped_rules.h"
 #include "fs/cli/mount/preparation.h"
 #include "fs/cli/mount/settings.h"
 #include "fs/cli/mount/takeover.h"
@@ -33,7 +32,7 @@ Result<std::string> mount_in_background(const daemon::MountSettings& settings, D
   control::Follower follower = progress.follower();
   follower.output = [&](std::string_view warning) {
     progress.erase();
-    complain(warning);
+    complain_of_usage(warning);
     return Result<>();
   };
   return daemon::serve_in_background(settings, lock, follower);
@@ -41,12 +40,10 @@ Result<std::string> mount_in_background(const daemon::MountSettings& settings, D
 
 Result<> mount_and_serve(const daemon::MountSettings& settings, Descriptor& lock,
                          const daemon::OnMounted& on_mounted) {
-  const std::string warning = dropped_rules_warning(settings);
   const auto announce = [&](const std::string& summary) {
-    if (!warning.empty()) complain_of_usage(warning);
     return on_mounted(summary).map([&] { lock.reset(); });
   };
-  return (settings.foreground ? daemon::serve(settings, announce)
+  return (settings.foreground ? daemon::serve(settings, announce, complain_of_usage)
                               : mount_in_background(settings, lock).and_then(announce))
       .map_error(with_security_hint);
 }

@@ -3,10 +3,10 @@
 #include <cerrno>
 
 #include "fs/cli/commands/commands.h"
-#include "fs/cli/mount/dropped_rules.h"
 #include "fs/cli/mount/reload_settings.h"
 #include "fs/cli/running_cache.h"
 #include "fs/cli/terminal.h"
+#include "fs/daemon/dropped_rules.h"
 #include "fs/daemon/health.h"
 
 namespace lrufs::cli {
@@ -16,7 +16,7 @@ std::string warning_of(RunningCache& cache, const handover::Changes& changes) {
   using enum policy::DefaultRules;
   if (!changes.has_rules) return {};
   const auto compare = [&](const control::ImportTerms& now) {
-    return dropped_rules_warning(
+    return daemon::dropped_rules_warning(
         {now.rules.user_rules, now.rules.default_rules.empty() ? kOff : kOn},
         {changes.rules, changes.has_default_rules ? kOn : kOff});
   };

@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
-#include "fs/cli/phrases.h"
 #include "fs/util/folders.h"
+#include "fs/util/phrases.h"
 
 namespace lrufs::cli {
 namespace {

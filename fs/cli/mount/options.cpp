@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "fs/cli/phrases.h"
+#include "fs/util/phrases.h"
 
 namespace lrufs::cli {
 namespace {

@@ -14,7 +14,6 @@
 
 #include "fs/cli/mount/options.h"
 #include "fs/cli/mount/unmounting.h"
-#include "fs/cli/phrases.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/channel.h"
 #include "fs/control/mount_table.h"
@@ -22,6 +21,7 @@
 #include "fs/daemon/health.h"
 #include "fs/daemon/mount_lock.h"
 #include "fs/util/folders.h"
+#include "fs/util/phrases.h"
 #include "store/util/descriptor.h"
 
 namespace lrufs::cli {

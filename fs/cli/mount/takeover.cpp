@@ -14,9 +14,9 @@
 #include "fs/cli/import/job.h"
 #include "fs/cli/import/plan.h"
 #include "fs/cli/mount/unmounting.h"
-#include "fs/cli/phrases.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/mount_table.h"
+#include "fs/util/phrases.h"
 #include "fs/util/printable.h"
 
 namespace lrufs::cli {

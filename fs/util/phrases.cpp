@@ -1,4 +1,4 @@
-#include "fs/cli/phrases.h"
+#include "fs/util/phrases.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,7 +8,7 @@
 
 #include "fs/util/printable.h"
 
-namespace lrufs::cli {
+namespace lrufs {
 
 std::string list_text(std::vector<std::string> items, std::size_t most_named) {
   if (const std::size_t count = items.size(); count > most_named) {
@@ -33,4 +33,4 @@ std::string shell_word(std::string_view word) {
   return text + '\'';
 }
 
-}  // namespace lrufs::cli
+}  // namespace lrufs
