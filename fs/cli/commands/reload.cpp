@@ -41,10 +41,6 @@ Result<> run_reload(const Arguments& arguments) {
 
   const std::string warning = warning_of(*cache, *changes);
   Result<> done = cache->relay({.verb = control::Verb::kReload, .input = input});
-  if (!done && done.error().message.starts_with("the cache is served by another release")) {
-    return fail(EPROTO,
-                "the daemon is of release 0.1.0, which cannot hand over; unmount and mount again");
-  }
   if (done && !warning.empty()) complain_of_usage(warning);
   // A daemon whose successor has failed opens the store again, and then answers.
   const bool answers = daemon::probe(*location.mount) == daemon::Health::kAnswers;
