@@ -163,10 +163,15 @@ bool Cache::is_saturated() const {
   return parts_->admission.is_saturated();
 }
 
+std::uint64_t Cache::progress() const {
+  return parts_->remover.removals() + (remote_ ? remote_->pieces_received() : 0);
+}
+
 void Cache::stats(std::function<void(Stats)> done, const std::optional<User>& user,
                   std::string_view path) {
   const Access access(parts_->tree, user, path);
   survey_stats(*parts_, access, [this, access, done = std::move(done)](Stats stats) {
+    if (stuck_check_) stats.stuck = stuck_check_();
     if (remote_) stats.remote = remote_->stats();
     // A server's complaint may quote a name.
     if (access.is_restricted() && stats.remote && !stats.remote->warning.empty()) {

@@ -55,6 +55,8 @@ class Cache {
   void end_iteration();
   // So much waits for the store that no further call should be made for now.
   [[nodiscard]] bool is_saturated() const;
+  // Changes with each step of the long work that a call may wait for: evicting, and downloading.
+  [[nodiscard]] std::uint64_t progress() const;
 
   // Names. Each NodeInfo that one of these, `create` or `list` gives must be given back to
   // `forget`.
@@ -108,6 +110,9 @@ class Cache {
   // For a user, it names only the folders that they could list, and those on `path`.
   void stats(std::function<void(Stats)> done, const std::optional<User>& user = {},
              std::string_view path = {});
+  // It gives `Stats::stuck`, since only the caller knows which calls are not answered.
+  using StuckCheck = std::function<std::optional<std::string>()>;
+  void set_stuck_check(StuckCheck check) { stuck_check_ = std::move(check); }
   // Does one slice at each call, and gives none at the end. Any thread may destroy it.
   using EntrySlices = std::function<std::optional<std::vector<EntryInfo>>()>;
   // The entries at or beneath a node, next victim first and kept ones last.
@@ -129,6 +134,7 @@ class Cache {
   void finish_work();
 
   EventLoop loop_;
+  StuckCheck stuck_check_;
   std::unique_ptr<store::Store> store_;
   std::unique_ptr<Parts> parts_;
   std::unique_ptr<Loader> loader_;       // until `start`

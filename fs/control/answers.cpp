@@ -93,7 +93,8 @@ class Exchange {
       const Result<> printed =
           print(request_.verb == Verb::kStatsJson ? report::stats_json(stats)
                                                   : report::stats_text(stats, request_.style));
-      return printed && stats.fault ? Result<>(fail(EIO, *stats.fault)) : printed;
+      const std::optional<std::string>& trouble = stats.stuck ? stats.stuck : stats.fault;
+      return printed && trouble ? Result<>(fail(EIO, *trouble)) : printed;
     });
   }
 

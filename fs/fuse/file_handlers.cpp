@@ -65,11 +65,12 @@ void on_open(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
   };
   Context& context = context_of(request);
   context.opens.emplace(context.number, context.bytes);
-  const auto opened = [request, &context, number = context.number,
-                       send = reply_to(request, reply_opened)](const auto& result) {
-    const bool is_handed_over = context.opens.erase(number) == 0;
-    is_handed_over ? fuse_reply_none(request) : send(result);
-  };
+  const auto opened =
+      [request, &context, number = context.number,
+       send = reply_to(request, reply_opened, context.cache.config().wait)](const auto& result) {
+        const bool is_handed_over = context.opens.erase(number) == 0;
+        is_handed_over ? fuse_reply_none(request) : send(result);
+      };
   context.cache.open(number_of(request, id), file->flags, caller_of(request), opened, waiting);
 }
 

@@ -15,7 +15,9 @@ namespace lrufs::fuse {
 
 struct Filesystem::Parts {
   Parts(std::unique_ptr<Notifier> kernel, std::unique_ptr<cache::Cache> loaded)
-      : notifier(std::move(kernel)), cache(std::move(loaded)) {}
+      : notifier(std::move(kernel)), cache(std::move(loaded)) {
+    cache->set_stuck_check([this] { return calls.complaint(); });
+  }
 
   static Result<std::unique_ptr<Parts>> open(const cache::Config& config,
                                              const cache::Inheritance& inheritance) {
@@ -26,12 +28,13 @@ struct Filesystem::Parts {
     });
   }
 
+  CallWatch calls;  // first, since the cache may answer calls for as long as it lasts
   std::unique_ptr<Notifier> notifier;
   std::unique_ptr<cache::Cache> cache;
   cache::Admin admin{*cache};
   RequestCounts counts;
   StatusFiles status{*cache, counts};
-  Context context{*cache, status, notifier->ids()};
+  Context context{*cache, status, notifier->ids(), calls};
   std::unique_ptr<Session> session;
   std::mutex session_mutex;  // other threads hold it to use the session, and `close` to end it
   std::optional<Server> server;

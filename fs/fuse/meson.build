@@ -3,6 +3,7 @@ libfuse = dependency('fuse3', version: '>= 3.10', include_type: 'system')
 fuse_lib = static_library(
   'fuse',
   'attribute_handlers.cpp',
+  'call_watch.cpp',
   'connection.cpp',
   'directory_handlers.cpp',
   'file_handlers.cpp',

@@ -2,9 +2,10 @@
 
 #include <absl/container/btree_map.h>
 
-#include <atomic>
+#include <chrono>
 
 #include "fs/cache/cache.h"
+#include "fs/fuse/call_watch.h"
 #include "fs/fuse/libfuse.h"
 #include "fs/fuse/status_files.h"
 
@@ -15,14 +16,13 @@ struct Context {
   cache::Cache& cache;
   StatusFiles& status;
   const cache::NodeIds& ids;
+  CallWatch& calls;  // those whose answer is up to the cache
 
   // Of the request that is being handled.
   std::uint64_t number = 0;
   std::string_view bytes;
 
-  // The requests whose answer is up to the cache. Of those only opens can wait for long, so they
-  // are kept, by number, for the next daemon.
-  std::atomic<std::size_t> unanswered = 0;
+  // Of the calls only opens can wait for long, so they are kept, by number, for the next daemon.
   absl::btree_map<std::uint64_t, std::string> opens;
 };
 
@@ -61,10 +61,9 @@ void reply_bytes(fuse_req_t request, std::string_view bytes);
 
 // Gives the cache a way to reply: with the error, or else by `send`.
 template <typename Send>
-auto reply_to(fuse_req_t request, Send send) {
-  Context& context = context_of(request);
-  ++context.unanswered;
-  return [request, send, &context](const auto& result) {
+auto reply_to(fuse_req_t request, Send send, std::chrono::milliseconds allowance = {}) {
+  CallWatch::Counter& unanswered = context_of(request).calls.begin(allowance);
+  return [request, send, &unanswered](const auto& result) {
     if (!result) {
       reply(request, fail(result.error()));
     } else if constexpr (std::is_invocable_v<Send, fuse_req_t>) {
@@ -72,7 +71,7 @@ auto reply_to(fuse_req_t request, Send send) {
     } else {
       send(request, *result);
     }
-    --context.unanswered;
+    --unanswered;
   };
 }
 

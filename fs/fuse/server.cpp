@@ -36,14 +36,26 @@ bool Server::run() {
   Spinner spinner;
   while (connected_ && !stopping_) {
     const bool served = serve_waiting();
-    cache_.loop().run_ready();
-    end_iteration();
+    const Clock::time_point now = run_own_work();
     if (pausing_.exchange(false)) return true;
-    if (served) spinner.served(Clock::now());
-    const bool is_spinning = served || spinner.should_spin(Clock::now());
+    if (served) spinner.served(now);
+    const bool is_spinning = served || spinner.should_spin(now);
     if (!is_spinning && connected_ && !cache_.loop().has_tasks()) sleep(cache_.loop().deadline());
   }
   return false;
+}
+
+// What a request evicts for itself is no progress here, or a busy mount would hide a stuck call.
+Server::Clock::time_point Server::run_own_work() {
+  cache::EventLoop& loop = cache_.loop();
+  const std::uint64_t progress = cache_.progress();
+  loop.run_ready();
+  end_iteration();
+  const Clock::time_point now = Clock::now();
+  if (cache_.progress() != progress) context_.calls.note_progress(now);
+  const auto deadline = loop.deadline();
+  context_.calls.note_round(loop.has_tasks() || (deadline && *deadline <= now), now);
+  return now;
 }
 
 // The notifier may be waiting for a lock that only our answer frees. And the releases of files
@@ -89,7 +101,7 @@ bool Server::await_quiet() {
     const bool served = is_notifying && serve_waiting();
     cache_.loop().run_ready();
     end_iteration();
-    if (!is_notifying && context_.unanswered == context_.opens.size() &&
+    if (!is_notifying && context_.calls.unanswered() == context_.opens.size() &&
         !cache_.loop().has_tasks()) {
       return true;
     }

@@ -47,6 +47,8 @@ class Server {
   bool serve_waiting();
   bool serve_one();
   void process(const fuse_buf& request);
+  // Runs the tasks and timers that are ready, and gives the time afterwards.
+  Clock::time_point run_own_work();
   bool await_quiet();
   void end_iteration();
   void sleep(std::optional<Clock::time_point> deadline);

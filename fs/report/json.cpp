@@ -143,6 +143,7 @@ std::string stats_json(const cache::Stats& stats) {
   object["last_victim_idle_seconds"] =
       stats.last_victim_idle ? Json(seconds_between(0, *stats.last_victim_idle)) : Json();
   object["fault"] = stats.fault ? Json(cache::printable(*stats.fault)) : Json();
+  object["stuck"] = or_null(stats.stuck);
   Json& warnings = object["warnings"] = Json::array();
   for (const std::string& warning : stats.warnings) warnings.push_back(cache::printable(warning));
   if (stats.remote) set_remote(object, *stats.remote);

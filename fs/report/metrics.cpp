@@ -134,6 +134,8 @@ std::string metrics(const cache::Stats& stats) {
   out.gauge("entries", "Entries in the cache.", stats.entries);
   out.gauge("inodes", "Files, links and directories.", stats.inodes);
   out.gauge("store_fault", "1 while changes are not being saved.", stats.fault ? 1 : 0);
+  out.gauge("stuck", "1 while a call or the daemon has long made no progress.",
+            stats.stuck ? 1 : 0);
   out.gauge("warnings", "Warnings that lrufs stats shows.", stats.warnings.size());
   expose_limits(out, stats.limits);
   out.counter("hits_total", "Opens of an existing file for reading.", stats.counters.hits);

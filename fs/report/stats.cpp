@@ -162,6 +162,7 @@ class StatsPage {
   [[nodiscard]] std::string warnings() const {
     std::string text;
     if (stats_.fault) text += row("Fault", paint(kYellow, cache::printable(*stats_.fault)));
+    if (stats_.stuck) text += row("Stuck", paint(kYellow, *stats_.stuck));
     for (const std::string& warning : stats_.warnings) {
       text += row("Warning", paint(kYellow, cache::printable(warning)));
     }

@@ -106,6 +106,7 @@ struct Stats {
   std::optional<RemoteStats> remote;
 
   std::optional<std::string> fault;   // why changes are not being saved
+  std::optional<std::string> stuck;   // what has made no progress for long
   std::vector<std::string> warnings;  // each with its fix
 };
 

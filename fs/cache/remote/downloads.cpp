@@ -117,6 +117,7 @@ void Downloads::write_piece(InodeNumber number, std::string_view bytes, const Do
   parts_.admit(store::Change::kContents, [=, this](const Result<>& admitted) {
     const auto found = downloads_.find(number);
     if (found == downloads_.end()) return done(fail(ECANCELED));
+    ++pieces_received_;
     Handle& staging = *found->second.staging;
     const Result<> written = admitted.and_then(
         [&] { return parts_.io.write(staging, {}, staging.node->bytes(), bytes); });

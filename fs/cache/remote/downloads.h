@@ -35,6 +35,7 @@ class Downloads {
   void add(Node& node, std::string path, remote::Urgency urgency, Ended ended);
   [[nodiscard]] bool has(const Node& node) const { return downloads_.contains(node.number); }
   [[nodiscard]] std::uint64_t bytes_received(const Node& node) const;
+  [[nodiscard]] std::uint64_t pieces_received() const { return pieces_received_; }  // of all
   // The nodes that have a download, queued or under way.
   [[nodiscard]] std::vector<InodeNumber> numbers() const;
   // Ends it at once with ECANCELED, whatever the server does.
@@ -64,6 +65,7 @@ class Downloads {
   absl::flat_hash_map<InodeNumber, Download> downloads_;
   std::list<InodeNumber> queue_;  // those that have not started, the oldest first
   EventLoop::Timer queue_timer_;
+  std::uint64_t pieces_received_ = 0;
   // The sizes that the tier is working on. One that was cancelled stays until the tier notices.
   std::multiset<std::uint64_t> under_way_;
 };

@@ -58,6 +58,7 @@ class RemoteCache {
   void restore(std::string_view state);
 
   [[nodiscard]] RemoteStats stats() const;
+  [[nodiscard]] std::uint64_t pieces_received() const { return downloads_.pieces_received(); }
   // For any thread. Waits a moment for the server's first answer; empty if all is well.
   [[nodiscard]] std::string first_warning() const;
 

@@ -19,7 +19,7 @@ Command stats_command() {
           .details =
               "Also shows which folders take the room, which limit binds, how long an unused\n"
               "entry lasts, and the hit rate that other sizes would have had. Counts start at\n"
-              "the mount.\n",
+              "the mount. Exits with 1 if the daemon is dead, silent or stuck.\n",
           .flags = {{"json", "", "print one JSON object"}},
           .examples = "  lrufs stats ~/cache\n",
           .run = run_stats};

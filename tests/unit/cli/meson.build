@@ -11,6 +11,7 @@ test(
     'mount_lock_test.cpp',
     'mount_table_test.cpp',
     'read_only_test.cpp',
+    'stuck_test.cpp',
     dependencies: [cli_dep, support_dep],
     override_options: ['unity_size=16'],
   ),
