@@ -41,6 +41,7 @@ Profile read_section(const std::filesystem::path& file, const std::string& secti
   std::ifstream lines(file);
   bool inside = false;
   for (std::string raw; std::getline(lines, raw);) {
+    if (raw.starts_with("\xef\xbb\xbf")) raw.erase(0, 3);  // a byte order mark
     const std::string line = trimmed(raw);
     const auto equals = line.find('=');
     if (line.starts_with('[')) {

@@ -107,6 +107,11 @@ TEST_F(SettingsTest, AProfileJoinsBothFiles) {
   EXPECT_EQ(settings.host, "a.test");
 }
 
+TEST_F(SettingsTest, AByteOrderMarkDoesNotHideTheFirstProfile) {
+  test::put(home_ / ".aws/config", "\xef\xbb\xbf[default]\r\nendpoint_url = https://a.test\r\n");
+  EXPECT_EQ(load()->host, "a.test");
+}
+
 TEST_F(SettingsTest, AProfileThatCannotBeFollowedDoesNotFallBackOnAmazon) {
   variables_["AWS_PROFILE"] = "ci";
   EXPECT_THAT(complaint(), HasSubstr("AWS_PROFILE"));
