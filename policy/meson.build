@@ -14,6 +14,7 @@ policy_lib = static_library(
     'glob_set.cpp',
     'quantity.cpp',
     'replacement.cpp',
+    'roles.cpp',
     'rule_file.cpp',
     'rules.cpp',
     'simulation.cpp',

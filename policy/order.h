@@ -10,6 +10,7 @@ namespace lrufs::policy {
 enum class Tier : std::uint8_t {
   kProbation,  // only under LIRS
   kMain,
+  kSpared,  // for a running program, until nothing else can leave
   kKept,
 };
 

@@ -188,7 +188,7 @@ Scope Rules::root() const {
   return Scope{0};
 }
 
-DirectoryVerdict Rules::directory(Scope parent, std::string_view name) {
+DirectoryVerdict Rules::directory(Scope parent, std::string_view name) const {
   const ScopeState& outer = matcher_->state(parent);
   GlobSet::Descent descent = matcher_->globs.descend(outer.progress, name);
   ScopeState inner{std::move(descent.inside), outer.answers};

@@ -110,7 +110,7 @@ class Rules {
 
   // The mount's root is never a group, and never kept.
   [[nodiscard]] Scope root() const;
-  DirectoryVerdict directory(Scope parent, std::string_view name);
+  [[nodiscard]] DirectoryVerdict directory(Scope parent, std::string_view name) const;
   [[nodiscard]] FileVerdict file(Scope parent, std::string_view name) const;
 
   // Whether a file with this verdict shows that its folder, and each above, is a collection.

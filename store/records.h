@@ -53,6 +53,12 @@ struct InodeRecord {
   std::uint64_t added_at = 0;     // when a file last came to it, in milliseconds since 1970
   std::uint64_t writer = 0;       // the id of a process that was filling it then
   std::uint64_t quota = 0;        // the one that `resize` gave it
+  // How it has grown: in the latest go, modulo 2^64, in the first, and in those between.
+  std::uint64_t go_names = 0;
+  std::uint64_t go_bytes = 0;
+  std::uint64_t first_bytes = 0;
+  std::uint64_t later_goes = 0;
+  std::uint64_t later_bytes = 0;
 
   bool operator==(const InodeRecord&) const = default;
 };

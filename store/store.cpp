@@ -71,6 +71,7 @@ class ChunkLog final : public Store {
     }
     const bool is_new = !folder_ || folder_->found() == Folder::Found::kNothing;
     return (is_new ? create(setup) : reopen(setup)).map([&] {
+      commits_ = state_.last_commit + 1;
       extent_index_.emplace(*database_);
       readers_.emplace(*database_, *extent_index_);
       measure();
@@ -220,6 +221,8 @@ class ChunkLog final : public Store {
     open_->number = commits_++;
     queue_->push(std::exchange(open_, std::make_unique<Transaction>()));
   }
+
+  [[nodiscard]] std::uint64_t commit_number() const override { return commits_; }
 
   void sync(SyncDone done) override {
     open_->will_be_synced = !open_->is_empty();

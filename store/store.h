@@ -147,6 +147,8 @@ class Store {
   // Whether the open transaction has grown to where it should be committed.
   [[nodiscard]] virtual bool wants_commit() const = 0;
   virtual void commit() = 0;
+  // That of the open transaction. Right after `open`, the store holds all with lower numbers.
+  [[nodiscard]] virtual std::uint64_t commit_number() const = 0;
   // Commits, and calls `done` on any thread once that is safe from a loss of power.
   virtual void sync(SyncDone done) = 0;
 

@@ -63,8 +63,8 @@ Result<> Cache::load(const Inheritance& inheritance) {
 }
 
 Result<> Cache::start_journal(std::string_view inherited) {
-  parts_->group_writers.listener = [this](const Node& group, pid_t process) {
-    parts_->journal.add(saved::GroupWriter{group.number, path_of(group), process});
+  parts_->table.listener = [this](Item& item, const ProcessTable::Visit& visit) {
+    parts_->journal.add(record_of(item, visit));
   };
   return parts_->journal.start(inherited, [this] {
     return checkpoint_of(parts_->live_state()) + (remote_ ? remote_->checkpoint() : "");
@@ -79,18 +79,13 @@ Cache::~Cache() {
 }
 
 store::Events Cache::store_events() {
-  const auto free_disk = [this](std::uint64_t bytes) {
-    parts_->evictor.free_disk(bytes, [this](std::uint64_t freed) {
-      parts_->writer.commit();
-      store_->evicted(freed);
-    });
-  };
   return {
       .room_changed = [this] { loop_.post([this] { parts_->admission.resume(); }); },
-      .short_of_disk = [=, this](std::uint64_t bytes) { loop_.post([=] { free_disk(bytes); }); },
+      .short_of_disk =
+          [this](std::uint64_t bytes) { loop_.post([=, this] { parts_->free_disk(bytes); }); },
       .damaged =
           [this](std::vector<InodeNumber> numbers) {
-            loop_.post([this, all = std::move(numbers)] { parts_->io.lose_damaged(all); });
+            loop_.post([this, all = std::move(numbers)] { parts_->lose_damaged(all); });
           },
   };
 }
@@ -100,7 +95,7 @@ void Cache::start() {
   std::exchange(loader_, nullptr)->recover();
   if (rollback_) std::exchange(rollback_, nullptr)->repair();
   parts_->set_limits(parts_->settings.limits.with(config().limits));
-  parts_->evictor.finish([this] { end_iteration(); });
+  parts_->backlog.finish([this] { end_iteration(); });
   parts_->writer.commit();
   parts_->history.watchers().start_waiting();
 }
@@ -119,7 +114,7 @@ Result<> Cache::close(Ending ending) {
 Result<std::string> Cache::suspend() {
   cancel_waiting();
   const std::string shared = remote_ ? remote_->suspend() : "";
-  parts_->evictor.finish([this] { end_iteration(); });  // commands may be waiting for it
+  parts_->backlog.finish([this] { end_iteration(); });  // commands may be waiting for it
   finish_work();
   std::string state = take_snapshot(parts_->live_state()) + shared;
   return store_->close().map([&] { return std::move(state); });
@@ -134,7 +129,6 @@ void Cache::cancel_waiting() {
 void Cache::finish_work() {
   loop_.close();
   while (parts_->regrouper.step() || parts_->remover.step()) end_iteration();
-  parts_->inference.confirm_additions();
   parts_->writer.commit_all();
 }
 
@@ -155,6 +149,7 @@ Timestamp Cache::mounted_at() const {
 }
 
 void Cache::end_iteration() {
+  parts_->backlog.schedule();
   parts_->writer.commit_if_due();
   parts_->journal.trim_if_due();
 }

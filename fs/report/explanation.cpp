@@ -42,6 +42,19 @@ std::string removal_text(const cache::Removal& removal, cache::Timestamp now) {
          by;
 }
 
+std::string growth_text(const policy::Growth& growth) {
+  return fmt::format(
+      "{} of the {} later goes, and {} of the {}, that would make it a collection",
+      count_text(std::min<std::uint64_t>(growth.later_goes, policy::kGoesOfACollection)),
+      policy::kGoesOfACollection, size_text(std::min(growth.later_bytes, growth.first_bytes)),
+      size_text(growth.first_bytes));
+}
+
+std::string holder_text(const cache::Holder& holder) {
+  if (holder.pid == 0) return "a process that cannot be shown";
+  return fmt::format("process {} ({})", holder.pid, cache::printable(holder.name));
+}
+
 }  // namespace
 
 std::string explanation_text(std::string_view path, const cache::Explanation& explanation,
@@ -51,6 +64,7 @@ std::string explanation_text(std::string_view path, const cache::Explanation& ex
     text += fact("entry", entry_summary(*entry));
     if (entry->folder)
       text += fact("whole", fmt::format("because {}", folder_text(*entry->folder)));
+    if (explanation.growth) text += fact("grown", growth_text(*explanation.growth));
     text += fact("last use", elapsed_text(entry->last_used, now) + " ago");
     text += fact("in line", place_in_order(explanation));
   } else if (explanation.exists) {
@@ -61,6 +75,8 @@ std::string explanation_text(std::string_view path, const cache::Explanation& ex
   } else {
     text += fact("absent", "not in the cache, and not lately evicted or rejected under this mount");
   }
+  for (const cache::Holder& holder : explanation.holders)
+    text += fact("held by", holder_text(holder));
   if (const auto& reason = explanation.collection) {
     text += fact("folder", fmt::format("a collection, because {}", folder_text(*reason)));
   }

@@ -158,7 +158,7 @@ std::string_view folder_text(cache::FolderKind kind) {
   using enum cache::FolderKind;
   switch (kind) {
     case kFilledAtOnce:
-      return "it was filled in one go";
+      return "it was filled in one go, or has grown little since";
     case kRenamedIntoPlace:
       return "it was filled and then renamed into place";
     case kHasMarker:
@@ -166,13 +166,17 @@ std::string_view folder_text(cache::FolderKind kind) {
     case kBeingFilled:
       return "a process that is filling it still runs";
     case kAddedToLater:
-      return "another process added a file later";
+      return "it has gone on growing";
     case kLostFiles:
       return "it lost a file while it was being filled";
     case kSplitByRule:
       return "a rule applies to it, or to what is in it";
     case kImportedCollection:
       return "its files had different ages when it was imported";
+    case kSetUp:
+      return "its users could not make it again, or a folder in it";
+    case kOfGroups:
+      return "it holds several groups";
     case kUnknown:
       break;
   }

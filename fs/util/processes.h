@@ -22,6 +22,9 @@ class Processes {
   // Its supplementary groups, or none if they cannot be told.
   virtual std::optional<std::vector<gid_t>> groups_of(pid_t process) = 0;
 
+  // The folders of this cache that it has bound somewhere for writing, by their paths in the cache.
+  virtual std::vector<std::string> bound_folders(pid_t /*process*/) { return {}; }
+
   // Whether the thread is closing its files because a signal killed it.
   virtual bool is_dying_of_signal(pid_t thread) = 0;
   // Whether a signal will end the thread as soon as its request is answered.

@@ -92,8 +92,10 @@ bool is_own_proc() {
 
 }  // namespace
 
-SystemProcesses::SystemProcesses()
-    : has_own_proc_(is_own_proc()), exits_(::epoll_create1(EPOLL_CLOEXEC)) {}
+SystemProcesses::SystemProcesses(std::filesystem::path mount_point)
+    : has_own_proc_(is_own_proc()),
+      binds_(std::move(mount_point)),
+      exits_(::epoll_create1(EPOLL_CLOEXEC)) {}
 
 pid_t SystemProcesses::of(pid_t thread) {
   if (thread <= 0) return thread;
@@ -114,6 +116,10 @@ std::optional<std::vector<gid_t>> SystemProcesses::groups_of(pid_t process) {
   if (at == std::string::npos) return std::nullopt;
   std::istringstream numbers(status.substr(at + kKey.size()));  // the next key ends them
   return std::vector<gid_t>(std::istream_iterator<gid_t>(numbers), {});
+}
+
+std::vector<std::string> SystemProcesses::bound_folders(pid_t process) {
+  return binds_.seen_by(has_own_proc_ ? process : 0);
 }
 
 // The exit status is shown only to those who may trace the process. The rest is shown to all.
@@ -202,7 +208,9 @@ void SystemProcesses::check_visible(pid_t thread, uid_t user) {
   if (state_of(thread) == State::kHidden) {
     warning_ =
         "some writers are in another pid namespace, or /proc hides them. A killed one's "
-        "half-written file stays, and each open of an atomic file counts as another process's. "
+        "half-written file stays, each open of an atomic file counts as another process's, and a "
+        "program keeps its folder for up to an hour after it last opened a file there, whether it "
+        "runs or not. "
         "Run lrufs in the pid namespace of its users, or above it, with that namespace's /proc";
   } else {
     std::error_code error;

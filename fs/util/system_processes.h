@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "fs/util/bind_mounts.h"
 #include "fs/util/processes.h"
 #include "store/util/descriptor.h"
 
@@ -17,11 +18,12 @@ namespace lrufs::cache {
 // and it waits for our answer. So `statm`, which needs no lock, is always asked first.
 class SystemProcesses final : public Processes {
  public:
-  SystemProcesses();
+  explicit SystemProcesses(std::filesystem::path mount_point = {});
 
   using Processes::of;
   pid_t of(pid_t thread) override;
   std::optional<std::vector<gid_t>> groups_of(pid_t process) override;
+  std::vector<std::string> bound_folders(pid_t process) override;
 
   bool is_dying_of_signal(pid_t thread) override;
   [[nodiscard]] bool is_being_killed(pid_t thread) const override;
@@ -43,6 +45,7 @@ class SystemProcesses final : public Processes {
   [[nodiscard]] Descriptor open(pid_t thread, std::string_view file) const;
 
   bool has_own_proc_;  // /proc is that of the daemon's pid namespace
+  BindMounts binds_;
   absl::flat_hash_map<pid_t, pid_t> known_;
   pid_t latest_ = 0;  // the thread whose `statm` stays open, as its next put is likely
   Descriptor statm_;

@@ -23,7 +23,7 @@ constexpr const char* kSyncMarkerName = "lrufs.synced";
 constexpr const char* kDatabaseName = "db";
 constexpr std::string_view kFormatPrefix = "lrufs store format ";
 constexpr std::string_view kFeaturePrefix = "requires ";
-constexpr unsigned kFormatVersion = 2;
+constexpr unsigned kFormatVersion = 3;
 
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));

@@ -21,8 +21,10 @@ constexpr std::array kFlags{&InodeRecord::unfinished, &InodeRecord::pinned,
                             &InodeRecord::has_attachment, &InodeRecord::damaged,
                             &InodeRecord::on_probation};
 // The numbers that end a record, as far as the last that is not 0. New ones go at the end.
-constexpr std::array kOptionalNumbers{&InodeRecord::folder_kind, &InodeRecord::added_at,
-                                      &InodeRecord::writer, &InodeRecord::quota};
+constexpr std::array kOptionalNumbers{
+    &InodeRecord::folder_kind, &InodeRecord::added_at,   &InodeRecord::writer,
+    &InodeRecord::quota,       &InodeRecord::go_names,   &InodeRecord::go_bytes,
+    &InodeRecord::first_bytes, &InodeRecord::later_goes, &InodeRecord::later_bytes};
 
 void append_word(std::uint64_t value, std::string& out) {
   const std::uint64_t big = htobe64(value);
@@ -89,12 +91,14 @@ std::string encode_state(const State& state) {
   out.number(state.next_inode);
   out.number(state.next_sequence);
   out.number(state.flushed_below);
+  out.number(state.last_commit);
   return bytes;
 }
 
 std::optional<State> decode_state(std::string_view bytes) {
   Decoder in(bytes);
-  const State state{in.number(), in.number(), in.number(kLastSequence), in.number(kLastSequence)};
+  const State state{in.number(), in.number(), in.number(kLastSequence), in.number(kLastSequence),
+                    in.rest().empty() ? 0 : in.number()};
   if (state.next_inode < State{}.next_inode || state.next_sequence < kFirstSequence) in.reject();
   return if_complete(in, state);
 }

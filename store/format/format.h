@@ -67,6 +67,7 @@ struct State {
   std::uint64_t next_inode = static_cast<std::uint64_t>(kRootInode) + 1;
   Sequence next_sequence = kFirstSequence;
   Sequence flushed_below = kFirstSequence;  // a crash can have lost only chunks from here on
+  std::uint64_t last_commit = 0;            // as `Store::commit_number` gave it
 
   bool operator==(const State&) const = default;
 };

@@ -63,6 +63,7 @@ Result<> LogWriter::write(const Transaction& transaction) {
   written_bytes_ += transaction.written_bytes();
   cached_bytes_ += transaction.cached_bytes();
   if (transaction.settings) logged_.put(kSettingsKey, *transaction.settings);
+  state_.last_commit = std::max(state_.last_commit, transaction.number);
   state_.next_inode = transaction.next_inode.value_or(state_.next_inode);
   return submit()
       .and_then([&] { return transaction.next_inode ? database_.sync_log() : Result<>{}; })

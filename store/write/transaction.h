@@ -69,7 +69,7 @@ class Transaction {
   [[nodiscard]] std::uint64_t written_bytes() const { return written_bytes_; }
   [[nodiscard]] std::uint64_t cached_bytes() const { return cached_bytes_; }
 
-  std::uint64_t number = 0;                 // counts the commits of this mount
+  std::uint64_t number = 0;                 // counts the commits; 0 for the store's own
   std::optional<std::uint64_t> next_inode;  // for the next mount; it is synced at once
   std::int64_t new_inodes = 0;
   std::optional<std::string> settings;   // encoded

@@ -158,7 +158,22 @@ void Model::evict() {
   for (const auto& [folder, quota] : limits_.quotas) {
     while (size(folder) > quota) evict_oldest(folder);
   }
-  while (size() > limits_.size || entries().size() > limits_.entries) evict_oldest({});
+  while (size() > limits_.size) evict_oldest({});
+  while (entries().size() > limits_.entries) evict_oldest(payer());
+}
+
+std::string Model::payer() const {
+  const std::vector<Entry> line = entries();
+  if (std::ranges::find(line, false, &Entry::kept)->quota.empty()) return {};
+  std::string largest;
+  std::ptrdiff_t most = 0;
+  for (const auto& [folder, quota] : limits_.quotas) {
+    const auto can_pay = [&](const Entry& entry) { return entry.quota == folder && !entry.open; };
+    const std::ptrdiff_t count = std::ranges::count(line, folder, &Entry::quota);
+    if (count > most && std::ranges::any_of(line, can_pay))
+      std::tie(largest, most) = std::tie(folder, count);
+  }
+  return largest;
 }
 
 void Model::evict_around(File& spared) {

@@ -69,6 +69,8 @@ class Model {
   [[nodiscard]] std::size_t size_of_folder(const std::string& folder) const;
   // The errno for having `size` bytes under a quota in place of what `file` has there.
   [[nodiscard]] int check_quota(const std::string& quota, const File& file, std::size_t size) const;
+  // For too many entries: when one under a quota is next, the quota with the most.
+  [[nodiscard]] std::string payer() const;
   void evict_oldest(const std::string& quota);
   void evict_around(File& spared);
   void drop(const Entry& entry);

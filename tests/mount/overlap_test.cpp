@@ -8,15 +8,14 @@
 namespace lrufs::test {
 namespace {
 
-TEST(Overlap, AppendedBytesStayWhenAnOpenedEntryTakesTheirRoom) {
+TEST(Overlap, AppendedBytesTakeTheirRoomAtOnceSoThatNoOpenCan) {
   const Mount cache({"--max-size", "10B", "--keep", "log"});
   cache.put("log", "12");
   cache.put("other", "123456");
   Descriptor log = open_file(cache / "log", O_WRONLY | O_APPEND);
   ASSERT_EQ(write_all(log, "345"), 0);
-  Descriptor other = open_file(cache / "other", O_RDONLY);
+  EXPECT_EQ(try_open(cache / "other", O_RDONLY), ENOENT);
   EXPECT_EQ(close_file(log), 0);
-  close_file(other);
   EXPECT_EQ(cache.get("log"), "12345");
   EXPECT_EQ(cache.files(), Names{"log"});
 }

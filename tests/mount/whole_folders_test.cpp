@@ -221,27 +221,7 @@ TEST_F(WholeFolders, ShardsThatSuccessiveProcessesFillHitAsUnderExactLru) {
   trace.expect_hit_rate_within_a_point(cache_);
 }
 
-// All that needs ten seconds to pass is in this one test.
-TEST_F(WholeFolders, OnlyALaterFileFromAnotherProcessPartsTheFoldersOnItsPath) {
-  job({"tool/one/a", "tool/one/src/b", "tool/two/a", "tool/two/b"});
-  job({"flat/a", "flat/b", "repo/.git/HEAD", "repo/a", "sdk/a", "sdk/stamp"});
-  const Mount full({"--max-size", "3B"});
-  ASSERT_TRUE(full.shell("mkdir flat; for name in a b c; do printf x >flat/$name; done").ok());
-  std::this_thread::sleep_for(std::chrono::milliseconds(10'500));
-  cache_.remount();
-
-  job({"tool/three/a", "tool/three/b", "flat/c", "repo/b", "sdk/__pycache__/a.pyc"});
-  ASSERT_TRUE(cache_.shell("cd sdk; touch lock; echo new >draft; exec mv draft stamp").ok());
-  const Order expected{"tool/one",   "tool/two", "flat/a", "flat/b",
-                       "tool/three", "flat/c",   "repo",   "sdk"};
-  EXPECT_EQ(cache_.order(), expected);
-  cache_.remount();
-  EXPECT_EQ(cache_.order(), expected);
-  EXPECT_THAT(explain("flat/a"), HasSubstr("another process added a file later"));
-
-  put_each(full, {"flat/d"});
-  EXPECT_EQ(full.files(), (Names{"flat/b", "flat/c", "flat/d"}));
-}
+// What needs time to pass is tested without a mount, on a clock of the test's own.
 
 }  // namespace
 }  // namespace lrufs::test

@@ -10,20 +10,21 @@ namespace {
 // Makes a change, and waits until the limits hold again and all of it is on disk. Gives what was
 // evicted for that, without what other operations evicted for their own growth meanwhile.
 Result<Cleared> apply(Parts& parts, const std::function<Result<>()>& change) {
-  Evictor::Totals before;
+  Backlog::Totals before;
   Cleared evicted;
   const auto begin = [&](const Done& done) {
     parts.admit(store::Change::kMetadata, [&, done](const Result<>& admitted) {
-      before = parts.evictor.evicted_in_backlog();
+      before = parts.backlog.evicted();
+      parts.backlog.catch_up();
       const Result<> changed = admitted.and_then(change);
-      parts.evictor.enforce_limits_soon();
+      parts.backlog.evict_soon(Demand::Kind::kCommand);
       done(changed);
     });
   };
   const auto evict = [&](const Done& done) {
-    parts.evictor.enforce_limits_soon();
-    parts.evictor.after(Evictor::Wait::kAll, [&, done] {
-      const Evictor::Totals& after = parts.evictor.evicted_in_backlog();
+    parts.backlog.evict_soon(Demand::Kind::kCommand);
+    parts.backlog.after(Backlog::Wait::kAll, [&, done] {
+      const Backlog::Totals& after = parts.backlog.evicted();
       evicted = {after.entries - before.entries, after.bytes - before.bytes};
       parts.kernel.after_invalidations([done] { done({}); });
     });
@@ -45,8 +46,8 @@ std::vector<NodeRef> pin_holders(Node& node, Pin pin) {
   Item* entry = entry_of(node);
   Directory* folder = entry != nullptr ? as_directory(*entry) : nullptr;
   std::vector<NodeRef> holders{folder != nullptr ? &folder->node() : &node};
-  if (entry != nullptr && entry->is_stem) {
-    const auto& files = as_container(*entry)->order;
+  if (entry != nullptr && entry->is_stem()) {
+    const auto& files = as_container(*entry)->order();
     for (Item* file = files.first(); file != nullptr; file = files.after(*file)) {
       holders.emplace_back(as_node(*file));
     }
@@ -61,12 +62,12 @@ std::vector<NodeRef> pin_holders(Node& node, Pin pin) {
 
 // A file with several names is kept under the one that was given, and with what is around that.
 Node& node_to_pin(Parts& parts, Node& node, const std::filesystem::path& path, Pin pin) {
-  if (node.link_count < 2) return node;
+  if (node.facts->names < 2) return node;
   Node& parent = *parts.tree.find(path.parent_path().native());
   Link* link = parts.tree.find(Place{parent, path.filename().native()});
   if (link == nullptr || link == node.links) return node;
   if (Item* around = entry_of(parent)) {
-    return pin == Pin::kOn || as_node(*around)->pinned ? *as_node(*around) : node;
+    return pin == Pin::kOn || as_node(*around)->facts->pinned ? *as_node(*around) : node;
   }
   if (pin == Pin::kOn) parts.grouper.pin_name(*link);
   return node;
@@ -79,24 +80,11 @@ Result<std::string> set_pin(Parts& parts, const std::string& path, Pin pin) {
     return fail(EINVAL, path + " is a special file, which is never evicted");
   }
   const std::vector<NodeRef> holders = pin_holders(node_to_pin(parts, *node, path, pin), pin);
-  const auto has_pin = [](const NodeRef& holder) -> bool { return holder->pinned; };
+  const auto has_pin = [](const NodeRef& holder) -> bool { return holder->facts->pinned; };
   if (pin == Pin::kOff && std::ranges::none_of(holders, has_pin)) return fail(EALREADY);
   std::string pinned = holders.front() == node ? path : path_of(*holders.front());
   for (const NodeRef& holder : holders) parts.grouper.set_pin(*holder, pin == Pin::kOn);
   return pinned;
-}
-
-// A pin holds all beneath it, so quotas there may be exceeded without anything in them changing.
-Result<> recheck_quotas(Parts& parts) {
-  InodeNumber last{};
-  return in_slices(parts, [&] {
-    const auto next = parts.accounts.all().upper_bound(last);
-    if (next == parts.accounts.all().end()) return false;
-    last = next->first;
-    parts.entries.update(next->second.folder->item, [] {});
-    parts.evictor.enforce_limits_soon();
-    return true;
-  });
 }
 
 Result<> set_own_quota(Parts& parts, const std::string& path, const policy::LimitChanges& changes) {
@@ -106,17 +94,17 @@ Result<> set_own_quota(Parts& parts, const std::string& path, const policy::Limi
     return fail(ENOTDIR,
                 path + " is no folder; name one for its quota, or the root for the whole cache");
   }
-  if (node->directory().in_group) {
+  if (node->directory().role().in_group) {
     return fail(EINVAL, path + " is in a group, which is evicted whole; name a folder above that");
   }
   if (!changes.max_size || changes.max_entries || changes.max_inodes || changes.max_entry_size ||
       changes.max_age_ms) {
     return fail(EINVAL, "a folder takes only --max-size; for other limits name the mount's root");
   }
-  return check_unit(changes, node->directory().sums.total.bytes).map([&] {
+  return check_unit(changes, node->directory().sums().total.bytes).map([&] {
     parts.accounts.set_own_quota(node->directory(), *changes.max_size);
     parts.dirty.note_change(*node);
-    parts.regrouper.review(*node);
+    parts.grouper.place_directory(*node->links);
   });
 }
 
@@ -164,10 +152,6 @@ Result<std::string> Admin::pin(const std::string& path, Pin pin) {
   };
   return await_catching_up(parts())
       .and_then([&] { return apply(parts(), change); })
-      .and_then([&](const Cleared& evicted) {
-        if (pin == Pin::kOn) return Result<Cleared>(evicted);
-        return recheck_quotas(parts()).and_then([&] { return apply(parts(), no_change); });
-      })
       .map([&](const Cleared& /*evicted*/) { return pinned; });
 }
 

@@ -34,7 +34,7 @@ bool Clearing::step() {
 }
 
 void Clearing::visit(Item& entry) {
-  if (request_.older_than_ms && !is_older(entry.used_at, *request_.older_than_ms)) return;
+  if (request_.older_than_ms && !is_older(entry.used_at(), *request_.older_than_ms)) return;
   if (!access_.may_clear(node_for(entry))) {
     ++totals_.foreign;
     return;
@@ -48,7 +48,7 @@ void Clearing::visit(Item& entry) {
   victims_.push_back(info_of(entry));
   if (!request_.dry_run) {
     const policy::Usage before = parts_.entries.budget().total;
-    parts_.remover.evict(entry, {Cause::kCleared});
+    parts_.evictor.evict(entry, {Cause::kCleared});
     gone = before - parts_.entries.budget().total;
   }
   totals_.entries += gone.entries;
@@ -62,7 +62,8 @@ void Clearing::remove_if_emptied(Node& directory) {
   if (access_.is_restricted() && (directory.number == top_ || !access_.may_clear(directory)))
     return;
   if (folder.emptiness == Directory::Emptiness::kEmptiedByEviction && parts_.inference.is_on() &&
-      folder.kind != FolderKind::kSplitByRule && !folder.has_quota) {
+      folder.facts->kind != FolderKind::kSplitByRule && !is_set_up(folder) &&
+      may_remove_empty(directory)) {
     parts_.remover.remove_empty(directory);
   }
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "fs/cache/inspect/inspect.h"
+#include "fs/util/slice.h"
 
 // How another thread has the cache's thread work for it, and waits.
 namespace lrufs::cache {
@@ -40,8 +41,8 @@ inline Result<> in_slices(
 inline Result<> await_catching_up(Parts& parts) {
   bool has_begun = false;
   return in_slices(parts, [&] {
-    if (!std::exchange(has_begun, true)) begin_catching_up(parts);
-    return catch_up(parts);
+    if (!std::exchange(has_begun, true)) parts.backlog.catch_up();
+    return parts.backlog.settle();
   });
 }
 

@@ -1,8 +1,11 @@
 #include <algorithm>
 
+#include <fstream>
 #include "fs/cache/admin.h"
+
 #include "fs/cache/admin/on_loop.h"
 #include "fs/cache/cache.h"
+#include "fs/cache/inspect/explain.h"
 
 namespace lrufs::cache {
 
@@ -87,7 +90,7 @@ Result<Explanation> Admin::explain(const std::string& path) {
   const auto count = [&] {
     const Item* entry = walk.step();
     if (entry == nullptr) return !walk.is_done();
-    if (entry->tier == policy::Tier::kKept || is_beneath_pin(*entry)) return false;
+    if (entry->tier() == policy::Tier::kKept || is_beneath_pin(*entry)) return false;
     ++explanation.evictable_entries;
     if (entry->rank() < *rank) {
       ++*explanation.entries_ahead;
@@ -98,7 +101,12 @@ Result<Explanation> Admin::explain(const std::string& path) {
   return await_catching_up(parts())
       .and_then([&] { return on_loop<void>(parts(), look); })
       .and_then([&] { return rank ? in_slices(parts(), count) : Result<>(); })
-      .map([&] { return std::move(explanation); });
+      .map([&] {
+        for (Holder& holder : explanation.holders) {
+          std::getline(std::ifstream(fmt::format("/proc/{}/comm", holder.pid)), holder.name);
+        }
+        return std::move(explanation);
+      });
 }
 
 }  // namespace lrufs::cache

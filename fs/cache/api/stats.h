@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/growth.h"
 #include "policy/limits.h"
 #include "policy/replacement.h"
 #include "policy/size_curve.h"
@@ -116,7 +117,7 @@ enum class EntryKind : std::uint8_t { kFile, kSymlink, kGroup, kStem, kFolder };
 // What is known of a folder outside groups. The numbers are part of the store's format.
 enum class FolderKind : std::uint8_t {
   kUnknown = 0,  // made by the first release, or without the default rules
-  // Whole, unless it is still being filled.
+  // Whole, until it shows that it is a collection.
   kFilledAtOnce = 1,
   kRenamedIntoPlace = 2,
   // Collections.
@@ -124,9 +125,11 @@ enum class FolderKind : std::uint8_t {
   kLostFiles = 4,
   kSplitByRule = 5,
   kImportedCollection = 6,
+  kSetUp = 7,  // its users could not make it again, or one in it
   // These follow from the present, and are never stored.
-  kBeingFilled = 7,
-  kHasMarker = 8,
+  kBeingFilled = 8,
+  kHasMarker = 9,
+  kOfGroups = 10,
 };
 
 struct EntryInfo {
@@ -156,13 +159,21 @@ struct Removals {
   std::vector<Removal> removals;
 };
 
+// A running process that has opened or made a file in an entry.
+struct Holder {
+  int pid = 0;  // 0 if it cannot be seen, or is none of this user's business
+  std::string name;
+};
+
 struct Explanation {
   bool exists = false;
   std::optional<EntryInfo> entry;  // none for a collection, or a special file in one
   std::vector<std::string> rules;  // that apply to the path, present or not
   bool pinned = false;
   std::optional<std::pair<std::string, std::uint64_t>> quota;  // the innermost: its folder and size
-  std::optional<FolderKind> collection;        // why the folder, or the entry's, is not one entry
+  std::optional<FolderKind> collection;  // why the folder, or the entry's, is not one entry
+  std::optional<policy::Growth> growth;  // of a whole folder that may yet prove a collection
+  std::vector<Holder> holders;
   std::optional<std::uint64_t> entries_ahead;  // 0 for the next victim; none if kept
   std::uint64_t bytes_ahead = 0;
   std::uint64_t evictable_entries = 0;

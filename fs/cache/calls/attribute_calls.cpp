@@ -19,10 +19,11 @@ void read_xattrs(Parts& parts, const Node& node, Reply<Xattrs> done) {
 Result<> save_xattrs(Parts& parts, InodeNumber number, const std::string& attachment) {
   return node_at(parts, number).and_then([&](const NodeRef& node) -> Result<> {
     if (node->is(FileState::kRemote)) return fail(EBUSY);
+    parts.remover.hurry(*node);
     if (is_evicted(*node) && node->open_file() == nullptr) return fail(ENOENT);
     parts.store.put_attachment(number, attachment);
     node->has_attachment = !attachment.empty();
-    node->attributes.ctime = now();
+    node->metadata.ctime = now();
     parts.dirty.note_change(*node);
     return {};
   });
@@ -54,26 +55,27 @@ void Cache::set_attributes(InodeNumber number, std::optional<HandleId> handle,
                            const AttributeChanges& changes, const Caller& caller,
                            const Reply<NodeInfo>& reply) {
   if (is_lost(*parts_, number, handle)) return reply(fail(EIO));
-  auto work = [=, this](const Result<>& admitted) {
-    const Result<NodeRef> node = node_at(*parts_, number);
-    if (!node) return reply(fail(node.error()));
-    Handle* found = handle && (*node)->is_file() ? parts_->files.find(*handle) : nullptr;
-    Result<> changed = admitted;
-    if (admitted) {
-      changed = parts_->files.set_attributes(**node, found, changes, caller);
-    } else if (changes.size && found != nullptr) {
-      changed = parts_->io.refuse(**node);
-    }
-    if (changes.size) parts_->end_operation_sparing(**node);
-    reply(changed.and_then([&] { return attributes(number, std::nullopt); }));
+  const auto work = [=, this](const Result<>& admitted) {
+    reply(parts_->perform({.thread = caller.thread}, [&](Operation& operation) {
+      return node_at(*parts_, number).and_then([&](const NodeRef& node) {
+        Handle* found = handle && node->is_file() ? parts_->files.find(*handle) : nullptr;
+        Result<> changed = admitted;
+        if (admitted) {
+          changed = parts_->files.set_attributes(*node, found, changes, caller);
+        } else if (changes.size && found != nullptr) {
+          changed = parts_->io.refuse(*node);
+        }
+        if (changes.size) operation.shield(*node);
+        return changed.and_then([&] { return attributes(number, std::nullopt); });
+      });
+    }));
   };
-  const auto change = changes.size ? store::Change::kContents : store::Change::kMetadata;
+  const auto kind = changes.size ? store::Change::kContents : store::Change::kMetadata;
   const Node* node = remote_ ? parts_->tree.find(number) : nullptr;
-  if (node == nullptr || !node->is(FileState::kRemote))
-    return parts_->admit(change, std::move(work));
+  if (node == nullptr || !node->is(FileState::kRemote)) return parts_->admit(kind, work);
   const Need need = changes.size == 0 ? Need::kName : Need::kValueIfSoon;
   remote_->download(*node, need, caller, [=, this](const Result<>& waited) {
-    waited ? parts_->admit(change, work) : reply(fail(waited.error()));
+    waited ? parts_->admit(kind, work) : reply(fail(waited.error()));
   });
 }
 
@@ -95,22 +97,23 @@ void Cache::set_xattr(InodeNumber number, std::string name, std::optional<std::s
   if (!Xattrs::is_supported(name)) return reply(fail(EOPNOTSUPP));
   const Result<NodeRef> node = node_at(*parts_, number);
   if (!node) return reply(fail(node.error()));
-  read_xattrs(
-      *parts_, **node,
-      [=, this, name = std::move(name), value = std::move(value),
-       reply = std::move(reply)](Result<Xattrs> all) {
-        const Result<> set =
-            all.and_then([&](Xattrs& read) { return read.set(name, value, flags); });
-        if (!set) return reply(set);
-        loop_.post([=, this, attachment = all->attachment()] {
-          parts_->admit(store::Change::kMetadata, [=, this](const Result<>& admitted) {
-            reply(admitted.and_then([&] { return save_xattrs(*parts_, number, attachment); }));
-          });
-        });
-      });
+  read_xattrs(*parts_, **node,
+              [=, this, name = std::move(name), value = std::move(value),
+               reply = std::move(reply)](Result<Xattrs> all) {
+                const Result<> set =
+                    all.and_then([&](Xattrs& read) { return read.set(name, value, flags); });
+                if (!set) return reply(set);
+                loop_.post([=, this, attachment = all->attachment()] {
+                  parts_->change(store::Change::kMetadata, {.may_add = false}, reply,
+                                 [=, this](Operation& /*operation*/) {
+                                   return save_xattrs(*parts_, number, attachment);
+                                 });
+                });
+              });
 }
 
 Space Cache::space(InodeNumber number) {
+  parts_->backlog.catch_up();
   Node* node = parts_->tree.find(number);
   return space_at(*parts_, node != nullptr ? *node : parts_->tree.root());
 }

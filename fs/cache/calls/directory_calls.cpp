@@ -27,10 +27,10 @@ Result<> Cache::list(HandleId handle, std::uint64_t after, AddName add) {
   const auto& children = node.directory().children;
   for (auto next = children.upper_bound(after); next != children.end(); ++next) {
     const Link& link = **next;
-    if (link.cookie > listing->last_cookie) break;
-    if (!add(link.name(), node_info_of(*link.node), link.cookie)) break;
+    if (link.cookie() > listing->last_cookie) break;
+    if (!add(link.name(), node_info_of(*link.node), link.cookie())) break;
     parts_->tree.looked_up(*link.node);
-    parts_->journal.add(saved::Cookie{node.number, link.name(), link.cookie});
+    parts_->journal.add(saved::Cookie{node.number, link.name(), link.cookie()});
   }
   return {};
 }
@@ -38,10 +38,11 @@ Result<> Cache::list(HandleId handle, std::uint64_t after, AddName add) {
 void Cache::release_directory(HandleId handle) {
   const DirectoryHandle* listing = parts_->listings.find(handle);
   if (listing == nullptr) return;
-  parts_->names.close_directory(*listing->node);
-  parts_->listings.erase(handle);
-  parts_->journal.add(saved::ListingClosed{{handle}});
-  parts_->end_operation(nullptr);
+  parts_->perform({.may_add = false}, [&](Operation& /*operation*/) {
+    parts_->names.close_directory(*listing->node);
+    parts_->listings.erase(handle);
+    parts_->journal.add(saved::ListingClosed{{handle}});
+  });
 }
 
 void Cache::sync_directory(Reply<> reply) {

@@ -13,37 +13,45 @@ Opened opened_of(Parts& parts, const Handle& handle, const Caller& caller) {
           node_info_of(*handle.node)};
 }
 
-// Makes a change to the bytes of an open file, unless the store has refused it.
-template <typename Change>
-Result<> change_bytes(Parts& parts, HandleId id, const Result<>& admitted, Change change) {
+// Does `work` with the handle, for whose file it then evicts.
+template <typename Work>
+Result<> through_handle(Parts& parts, HandleId id, Work work) {
   Handle* handle = parts.files.find(id);
   if (handle == nullptr) return fail(EIO);
-  Result<> result = admitted ? change(*handle) : Result<>(parts.io.refuse(*handle->node));
-  parts.end_operation(handle->node.get());
-  return result;
+  return parts.perform({handle->writing, handle->opener, handle->writing ? handle->node : nullptr},
+                       [&](Operation& /*operation*/) -> Result<> { return work(*handle); });
+}
+
+// The same for a change to its bytes, unless the store has refused that.
+template <typename Change>
+Result<> change_bytes(Parts& parts, HandleId id, const Result<>& admitted, Change change) {
+  return through_handle(parts, id, [&](Handle& handle) {
+    return admitted ? change(handle) : Result<>(parts.io.refuse(*handle.node));
+  });
 }
 
 }  // namespace
 
 void Cache::create(Name name, mode_t mode, int flags, const Caller& caller, Reply<Opened> reply) {
   const auto make_file = [=, this](Place place) -> Result<Handle*> {
+    if (place.name.empty()) return parts_->files.create_unnamed(place.parent, mode, flags, caller);
+    Result<Handle*> made = parts_->files.create(place, mode, flags, caller);
     // A fetch or a rollback has added the name since the kernel looked, so it must look again.
-    if ((flags & O_EXCL) == 0 && parts_->tree.find(place) != nullptr) return fail(ESTALE);
-    return place.name.empty() ? parts_->files.create_unnamed(place.parent, mode, flags, caller)
-                              : parts_->files.create(place, mode, flags, caller);
+    const bool is_stale = !made && made.error().code == EEXIST && (flags & O_EXCL) == 0;
+    return is_stale ? fail(ESTALE) : std::move(made);
   };
-  parts_->admit(store::Change::kMetadata, [this, make_file, caller, name = std::move(name),
-                                           reply = std::move(reply)](const Result<>& admitted) {
-    reply(admitted.and_then([&] { return place_at(*parts_, name); })
-              .and_then(make_file)
-              .map([&](const Handle* handle) {
-                parts_->tree.looked_up(*handle->node);
-                parts_->end_operation(handle->node.get());
-                return opened_of(*parts_, *handle, caller);
-              }));
-  });
+  parts_->change(
+      store::Change::kMetadata, {.thread = caller.thread}, std::move(reply),
+      [this, make_file, caller, name = std::move(name)](Operation& operation) {
+        return place_at(*parts_, name).and_then(make_file).map([&](const Handle* handle) {
+          operation.grown = handle->node;
+          parts_->tree.looked_up(*handle->node);
+          return opened_of(*parts_, *handle, caller);
+        });
+      });
 }
 
+// An open that waits is answered within the operation that lets it in.
 void Cache::open(InodeNumber number, int flags, const Caller& caller, Reply<Opened> reply,
                  std::function<void(Ticket)> waiting) {
   const bool empties = (flags & O_TRUNC) != 0;
@@ -58,13 +66,15 @@ void Cache::open(InodeNumber number, int flags, const Caller& caller, Reply<Open
         waited ? open(number, flags, caller, reply, waiting) : reply(fail(waited.error()));
       });
     }
-    const auto ticket = parts_->files.open(
-        **node, flags, caller, [this, flags, caller, reply](const Result<Handle*>& got) {
-          if (got && (flags & (O_ACCMODE | O_DIRECT)) == O_RDONLY)
-            parts_->pages.before_open(*(*got)->node);
-          reply(got.map([&](const Handle* handle) { return opened_of(*parts_, *handle, caller); }));
-        });
-    if (ticket) waiting(*ticket);
+    const auto opened = [this, flags, caller, reply](const Result<Handle*>& got) {
+      if (got && (flags & (O_ACCMODE | O_DIRECT)) == O_RDONLY) {
+        parts_->pages.before_open(*(*got)->node);
+      }
+      reply(got.map([&](const Handle* handle) { return opened_of(*parts_, *handle, caller); }));
+    };
+    parts_->perform({!(*node)->has_name(), caller.thread}, [&](Operation& /*operation*/) {
+      if (const auto ticket = parts_->files.open(**node, flags, caller, opened)) waiting(*ticket);
+    });
   };
   if (!empties) return work({});
   parts_->admit(store::Change::kMetadata, std::move(work));
@@ -119,35 +129,33 @@ void Cache::flush(HandleId handle, const Caller& caller, Reply<> reply) {
   if (found == nullptr) return reply(fail(EIO));
   if (!found->writing) return reply({});
   OpenFile& file = *found->node->open_file();
-  const Result<> flushed = parts_->files.flush(*found, caller);
-  if (!std::exchange(found->flushed, true)) parts_->journal.add(saved::FileFlushed{{handle}});
-  const auto wait = file.left_backlog ? Evictor::Wait::kLimits : Evictor::Wait::kOwn;
-  parts_->end_operation(found->node.get());
+  const auto wait = file.left_backlog ? Backlog::Wait::kLimits : Backlog::Wait::kOwn;
+  const Result<> flushed = through_handle(*parts_, handle, [&](Handle& own) {
+    if (!std::exchange(own.flushed, true)) parts_->journal.add(saved::FileFlushed{{handle}});
+    return parts_->files.flush(own, caller);
+  });
   if (!file.caused_removal && !file.left_backlog) return reply(flushed);
   file.caused_removal = file.left_backlog = false;
-  parts_->evictor.after(wait, [this, flushed, reply = std::move(reply)] {
+  parts_->backlog.after(wait, [this, flushed, reply = std::move(reply)] {
     parts_->kernel.after_invalidations([flushed, reply] { reply(flushed); });
   });
 }
 
 // It holds the file's lock in the kernel, so it must not wait for invalidations.
 void Cache::sync(HandleId handle, Reply<> reply) {
-  Handle* found = parts_->files.find(handle);
-  if (found == nullptr) return reply(fail(EIO));
-  const Result<> finished = parts_->files.fsync(*found);
-  parts_->end_operation(found->node.get());
+  const Result<> finished =
+      through_handle(*parts_, handle, [&](Handle& found) { return parts_->files.fsync(found); });
   if (!finished) return reply(finished);
   parts_->writer.sync(std::move(reply));
 }
 
 void Cache::release(HandleId handle) {
-  Handle* found = parts_->files.find(handle);
-  if (found == nullptr) return;
-  const NodeRef written = found->writing ? found->node : nullptr;
-  parts_->journal.add(saved::FileClosed{handle});
-  parts_->pages.after_release(*found->node);
-  parts_->files.release(*found);
-  parts_->end_operation(written.get());
+  std::ignore = through_handle(*parts_, handle, [&](Handle& found) {
+    parts_->journal.add(saved::FileClosed{handle});
+    parts_->pages.after_release(*found.node);
+    parts_->files.release(found);
+    return Result<>();
+  });
 }
 
 }  // namespace lrufs::cache

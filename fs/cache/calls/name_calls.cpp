@@ -1,7 +1,6 @@
 #include "fs/cache/cache.h"
 #include "fs/cache/calls/nodes.h"
 #include "fs/cache/remote/remote_cache.h"
-#include "fs/util/clock.h"
 
 namespace lrufs::cache {
 namespace {
@@ -11,7 +10,10 @@ template <typename Move>
 auto journaled(Parts& parts, Place from, const Name& to, Move move) {
   const Link* link = parts.journal.is_on() ? parts.tree.find(from) : nullptr;
   if (link == nullptr) return move();
-  saved::Moved moved{link->node->number, now(), {from.parent.number, std::string(from.name)}, to};
+  saved::Moved moved{link->node->number,
+                     {from.parent.number, std::string(from.name)},
+                     to,
+                     parts.store.commit_number()};
   auto result = move();
   if (result) parts.journal.add_change(std::move(moved));
   return result;
@@ -40,73 +42,73 @@ void Cache::forget(InodeNumber number, std::uint64_t count) {
 }
 
 void Cache::make(Name name, NewNode what, const Caller& caller, Reply<NodeInfo> reply) {
-  parts_->admit(store::Change::kMetadata, [=, this, name = std::move(name), what = std::move(what),
-                                           reply = std::move(reply)](const Result<>& admitted) {
-    reply(admitted.and_then([&] { return place_at(*parts_, name); })
-              .and_then([&](Place place) { return parts_->names.make(place, what, caller); })
-              .map([&](const NodeRef& node) {
-                if (node->is_directory()) parts_->marks.made(node->directory());
-                parts_->end_operation_sparing(*node);
-                return hand_out(*parts_, *node);
-              }));
-  });
+  parts_->change(
+      store::Change::kMetadata, {.thread = caller.thread}, std::move(reply),
+      [=, this, name = std::move(name), what = std::move(what)](Operation& operation) {
+        return place_at(*parts_, name)
+            .and_then([&](Place place) { return parts_->names.make(place, what, caller); })
+            .map([&](const NodeRef& node) {
+              operation.shield(*node);
+              return hand_out(*parts_, *node);
+            });
+      });
 }
 
 void Cache::link(InodeNumber number, Name name, const Caller& caller, Reply<NodeInfo> reply) {
-  parts_->admit(store::Change::kMetadata, [=, this, name = std::move(name),
-                                           reply = std::move(reply)](const Result<>& admitted) {
-    const Result<NodeRef> node = admitted.and_then([&] { return node_at(*parts_, number); });
-    if (!node) return reply(fail(node.error()));
-    if ((*node)->is(FileState::kRemote)) {
-      return remote_->download(**node, Need::kValueSoon, caller, [=, this](const Result<>& waited) {
-        waited ? link(number, name, caller, reply) : reply(fail(waited.error()));
+  const Result<NodeRef> node = node_at(*parts_, number);
+  if (!node) return reply(fail(node.error()));
+  if ((*node)->is(FileState::kRemote)) {
+    return remote_->download(**node, Need::kValueSoon, caller, [=, this](const Result<>& waited) {
+      waited ? link(number, name, caller, reply) : reply(fail(waited.error()));
+    });
+  }
+  parts_->change(
+      store::Change::kMetadata, {.thread = caller.thread}, std::move(reply),
+      [=, this, file = *node, name = std::move(name)](Operation& operation) {
+        return place_at(*parts_, name)
+            .and_then([&](Place place) { return parts_->names.link(*file, place, caller); })
+            .map([&] {
+              operation.shield(*file);
+              return hand_out(*parts_, *file);
+            });
       });
-    }
-    reply(place_at(*parts_, name)
-              .and_then([&](Place place) { return parts_->names.link(**node, place, caller); })
-              .map([&] {
-                parts_->end_operation_sparing(**node);
-                return hand_out(*parts_, **node);
-              }));
-  });
 }
 
 void Cache::remove(Name name, Reply<> reply) {
-  parts_->admit(store::Change::kMetadata, [=, this, name = std::move(name),
-                                           reply = std::move(reply)](const Result<>& admitted) {
-    const Result<Place> place = admitted.and_then([&] { return place_at(*parts_, name); });
-    if (!place) return reply(fail(place.error()));
-    if (remote_ && remote_->remove(*place)) return reply({});
-    const Result<> removed =
-        journaled(*parts_, *place, {}, [&] { return parts_->names.remove(*place); });
-    parts_->end_operation(nullptr);
-    reply(removed);
-  });
+  parts_->change(store::Change::kMetadata, {.may_add = false}, std::move(reply),
+                 [this, name = std::move(name)](Operation& /*operation*/) {
+                   return place_at(*parts_, name).and_then([&](Place place) -> Result<> {
+                     if (remote_ && remote_->remove(place)) return {};
+                     return journaled(*parts_, place, {},
+                                      [&] { return parts_->names.remove(place); });
+                   });
+                 });
 }
 
 void Cache::rename(Name from, Name to, Rename how, const Caller& caller, Reply<> reply) {
-  parts_->admit(store::Change::kMetadata, [=, this, from = std::move(from), to = std::move(to),
-                                           reply = std::move(reply)](const Result<>& admitted) {
-    if (!admitted) return reply(admitted);
+  if (const Node* needed = remote_ ? remote_->needed_for(from, to, how) : nullptr) {
+    return remote_->download(*needed, Need::kValueSoon, caller, [=, this](const Result<>& waited) {
+      waited ? rename(from, to, how, caller, reply) : reply(waited);
+    });
+  }
+  auto work = [=, this, from = std::move(from),
+               to = std::move(to)](Operation& operation) -> Result<> {
     const Result<Place> source = place_at(*parts_, from);
     const Result<Place> target = place_at(*parts_, to);
-    if (!source || !target) return reply(fail(source ? target.error() : source.error()));
-    if (const Node* needed = remote_ ? remote_->needed_for(*source, *target, how) : nullptr) {
-      return remote_->download(*needed, Need::kValueSoon, caller,
-                               [=, this](const Result<>& waited) {
-                                 waited ? rename(from, to, how, caller, reply) : reply(waited);
-                               });
-    }
+    if (!source || !target) return fail(source ? target.error() : source.error());
     const auto move = [&] { return parts_->names.rename(*source, *target, how, caller); };
-    reply((how == Rename::kExchange ? move() : journaled(*parts_, *source, to, move))
-              .map([&](const NodeRef& node) { parts_->end_operation_sparing(*node); }));
-  });
+    return (how == Rename::kExchange ? move() : journaled(*parts_, *source, to, move))
+        .map([&](const NodeRef& node) { operation.shield(*node); });
+  };
+  parts_->change(store::Change::kMetadata, {.thread = caller.thread}, std::move(reply),
+                 std::move(work));
 }
 
 void Cache::read_link(InodeNumber number, Reply<std::string_view> reply) {
   const Result<NodeRef> node = node_at(*parts_, number);
-  const Result<> used =
-      node.and_then([&](const NodeRef& at) { return parts_->names.use_symlink(*at); });
+  const Result<> used = parts_->perform({.may_add = false}, [&](Operation& /*operation*/) {
+    return node.and_then([&](const NodeRef& at) { return parts_->names.use_symlink(*at); });
+  });
   if (!used) return reply(fail(used.error()));
   if (const std::string* target = (*node)->target()) return reply(*target);
   if (!(*node)->has_attachment) return reply(fail(ENOENT));

@@ -5,23 +5,21 @@
 // Between the numbers that the kernel has and the nodes that the parts work on.
 namespace lrufs::cache {
 
-inline Result<NodeRef> node_at(Parts& parts, InodeNumber number) {
+inline Result<NodeRef> node_at(const Parts& parts, InodeNumber number) {
   NodeRef node = parts.tree.find(number);
   if (!node) return fail(ESTALE);
-  parts.remover.settle_fate(*node);
   return node;
 }
 
 // It refers to `name`.
-inline Result<Place> place_at(Parts& parts, InodeNumber parent, std::string_view name) {
+inline Result<Place> place_at(const Parts& parts, InodeNumber parent, std::string_view name) {
   Node* node = parts.tree.find(parent);
   if (node == nullptr) return fail(ESTALE);
   if (!node->is_directory()) return fail(ENOTDIR);
-  parts.remover.settle_name({*node, name});
   return Place{*node, name};
 }
 
-inline Result<Place> place_at(Parts& parts, const Name& name) {
+inline Result<Place> place_at(const Parts& parts, const Name& name) {
   return place_at(parts, name.parent, name.name);
 }
 
@@ -29,10 +27,10 @@ inline Result<Place> place_at(Parts& parts, const Name& name) {
 // then be told.
 inline NodeInfo node_info_of(const Node& node) {
   const bool is_remote = node.is(FileState::kRemote);
-  std::uint32_t links = is_remote ? 1 : node.link_count;
+  std::uint32_t links = is_remote ? 1 : node.facts->names;
   if (node.is_directory() && node.has_name()) links = 2 + node.directory().subdirectories;
   return {.number = node.number,
-          .attributes = node.attributes,
+          .attributes = node.attributes(),
           .links = links,
           .bytes = node.bytes(),
           .is_watched = Dependencies::watches(node) || node.is_unreadable(),

@@ -2,17 +2,14 @@
 
 namespace lrufs::cache {
 
-void Accounts::review(Directory& folder, std::uint64_t rule_quota) {
-  const Directory* parent = folder.parent();
-  const bool is_top = parent->node().is_root();
-  if (is_top || rule_quota != policy::kUnlimited || own_quota(folder) != 0) {
-    Account& account = open(folder);
-    account.rule_quota = rule_quota;
-    entries_.update(folder.item, [&] { folder.has_quota = account.quota() != policy::kUnlimited; });
+std::uint64_t Accounts::review(Directory& folder, std::uint64_t rule_quota) {
+  const std::uint64_t own = own_quota(folder);
+  if (folder.parent()->node().is_root() || rule_quota != policy::kUnlimited || own != 0) {
+    open(folder);
   } else {
     close(folder);
   }
-  folder.in_quota = folder.has_quota || parent->in_quota;
+  return own != 0 ? own : rule_quota;
 }
 
 void Accounts::set_own_quota(Directory& folder, std::uint64_t quota) {
@@ -24,12 +21,11 @@ std::uint64_t Accounts::own_quota(const Directory& folder) const {
 }
 
 void Accounts::close(Directory& folder) {
-  if (folder.has_account) accounts_.erase(folder.item.number);
-  folder.has_account = folder.has_quota = false;
+  if (std::exchange(folder.has_account, false)) accounts_.erase(folder.item.number);
 }
 
 void Accounts::note_place(Node& node, const Container* container) {
-  if (node.container != nullptr) unnamed_.erase({node.container->item.number, node.number});
+  if (node.container() != nullptr) unnamed_.erase({node.container()->item.number, node.number});
   if (container != nullptr && node.is_unnamed_file() &&
       container->item.number != store::kRootInode) {
     unnamed_[{container->item.number, node.number}] = &node;
@@ -43,24 +39,38 @@ Node* Accounts::unnamed_in(const Directory& folder) const {
 }
 
 Directory* Accounts::quota_at(Directory* folder) {
-  while (folder != nullptr && !folder->has_quota) folder = folder->parent();
+  while (folder != nullptr && !folder->facts->has_quota()) folder = folder->parent();
   return folder;
 }
 
 policy::Limits Accounts::limits_of(const Directory& folder) const {
   if (folder.node().is_root()) return entries_.limits();
-  return {.max_size = accounts_.at(folder.item.number).quota(),
+  return {.max_size = folder.facts->quota,
           .max_inodes = policy::kUnlimited,
           .max_entry_size = entries_.limits().entry_limit()};
 }
 
 // Nothing can be evicted from a folder that is itself in an entry, or beneath a pin.
-policy::Budget Accounts::budget_of(Directory& folder) const {
+policy::Budget Accounts::budget_of(const Directory& folder) const {
   Node& node = folder.node();
   if (node.is_root()) return entries_.budget();
-  const Sums& sums = folder.sums;
-  const bool is_held = node.pinned || is_beneath_pin(node) || entry_of(node) != nullptr;
+  const Sums& sums = folder.sums();
+  const bool is_held = node.facts->pinned || is_beneath_pin(node) || entry_of(node) != nullptr;
   return {limits_of(folder), sums.total, is_held ? sums.total : sums.held, sums.uncounted};
+}
+
+// Each round goes into a quota further down, so this ends.
+Directory& Accounts::payer_in(Directory& folder, std::uint32_t policy::Usage::* count) const {
+  const Item* next = entries_.quotas().empty() ? nullptr : first_in(folder);
+  const Directory* of_next = next != nullptr ? quota_at(folder_of(*next)) : nullptr;
+  if (of_next == nullptr || !is_beneath(of_next->item, folder)) return folder;
+  Directory* largest = nullptr;
+  for (const auto& [number, quota] : entries_.quotas()) {
+    if (largest != nullptr && quota->sums().total.*count <= largest->sums().total.*count) continue;
+    if (is_beneath(quota->item, folder) && budget_of(*quota).evictable().*count > 0)
+      largest = quota;
+  }
+  return largest != nullptr ? payer_in(*largest, count) : folder;
 }
 
 Accounts::Account& Accounts::open(Directory& folder) {

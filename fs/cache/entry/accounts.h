@@ -14,23 +14,20 @@ namespace lrufs::cache {
 class Accounts {
  public:
   struct Account {
-    [[nodiscard]] std::uint64_t quota() const { return own_quota != 0 ? own_quota : rule_quota; }
-
     Directory* folder = nullptr;
-    std::uint64_t rule_quota = policy::kUnlimited;
     std::uint64_t own_quota = 0;  // from `resize`, or 0; it may be kUnlimited
     Counters counters;
   };
   using Table = absl::btree_map<InodeNumber, Account>;
 
-  explicit Accounts(Entries& entries) : entries_(entries) {}
+  explicit Accounts(const Entries& entries) : entries_(entries) {}
 
   [[nodiscard]] const Table& all() const { return accounts_; }
   // The folder must have one.
   Account& of(const Directory& folder) { return accounts_.at(folder.item.number); }
 
-  // Call when a folder has been placed, with what the rules give it.
-  void review(Directory& folder, std::uint64_t rule_quota);
+  // Call when a folder has been placed, with what the rules give it. Gives its quota.
+  std::uint64_t review(Directory& folder, std::uint64_t rule_quota);
   void set_own_quota(Directory& folder, std::uint64_t quota);
   [[nodiscard]] std::uint64_t own_quota(const Directory& folder) const;
   void close(Directory& folder);
@@ -46,12 +43,15 @@ class Accounts {
   static Directory* next_quota(const Directory& folder) { return quota_at(folder.parent()); }
   // Of the root, or of a folder with a quota.
   [[nodiscard]] policy::Limits limits_of(const Directory& folder) const;
-  [[nodiscard]] policy::Budget budget_of(Directory& folder) const;
+  [[nodiscard]] policy::Budget budget_of(const Directory& folder) const;
+  // Where to evict when the whole cache has too many entries or inodes, by that count. When a
+  // quota's entry is next, the quota with the most pays instead, so that none pushes out another.
+  [[nodiscard]] Directory& payer_in(Directory& folder, std::uint32_t policy::Usage::* count) const;
 
  private:
   Account& open(Directory& folder);
 
-  Entries& entries_;
+  const Entries& entries_;
   Table accounts_;
   absl::btree_map<std::pair<InodeNumber, InodeNumber>, Node*> unnamed_;  // by folder and file
 };

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
 
-#include <cstdint>
 #include <deque>
 #include <filesystem>
 #include <map>
@@ -16,70 +16,57 @@
 
 namespace lrufs::cache {
 
-// What the rules make of a node.
-struct Roles {
-  std::optional<policy::RuleId> pointer;
-  std::optional<policy::RuleId> pointee;
-  bool tether = false;
-};
-
 // Keeps a file that points at another entry from outliving it, as `pointer` and `tether` rules ask.
+// Both use what is pointed at, so that it stays behind in line. Only a symlink tells its target, so
+// only a tether also leaves with that.
 class Dependencies {
  public:
-  Dependencies(KernelCache& kernel, const Tree& tree, LruOrder& order,
-               std::filesystem::path mount_point)
-      : kernel_(kernel), tree_(tree), order_(order), mount_point_(std::move(mount_point)) {}
+  Dependencies(const policy::Rules& rules, KernelCache& kernel, const Tree& tree, LruOrder& order)
+      : rules_(rules), kernel_(kernel), tree_(tree), order_(order) {}
 
-  // Call whenever the node has been placed. One with several names keeps the roles that it had.
-  void assign(Node& node, Roles roles);
+  // Call when a symlink has got its home, or has lost it.
+  void tether(Node& symlink);
+  void untether(const Node& symlink);
 
   // Whether `seen` must hear of every `stat` of the node, so the kernel may not cache the answer.
-  static bool watches(const Node& node) { return node.has_dependency && node.is_file(); }
+  static bool watches(const Node& node) {
+    return node.is_file() && node.links != nullptr && node.links->has(Link::kDependent);
+  }
   // A tool that finds its value already there writes only the pointer, having used nothing.
   void seen(Node& node);
   // The node was opened or followed. That also uses what its entry is tethered to.
   void used(Node& node);
-  // The node was written, or was given a name. A pointer then moves ahead of what it may point at.
-  void arrived(Node& node);
+  // The name is new, or its file was written. A pointer then moves ahead of what it may point at.
+  void arrived(const Link& link);
 
-  // Whether a tethered symlink points at `path`, or at something beneath it.
-  [[nodiscard]] bool has_tether_to(const std::string& path) const;
-  // Gives one of those, which is then tethered no more, or null.
-  Node* take_tether_to(const std::string& path);
+  // A tethered symlink that points at `path`, or at something beneath it, or null.
+  [[nodiscard]] Node* tether_to(const std::string& path) const;
 
  private:
   using Tethers = std::multimap<std::string, Node*>;  // by the path that each points at
-
-  struct Dependency {
-    Roles roles;
-    std::optional<Tethers::iterator> tether;
-    InodeNumber entry{};  // that the tether is listed under
-  };
-
   // The tethers of one entry.
-  struct DependencyList {
+  struct TetherList {
     std::map<InodeNumber, Tethers::iterator> tethers;
     std::uint64_t next_use = 0;  // on the counter of uses
   };
-
   struct Sighting {
     NodeRef pointee;
     Timestamp when = 0;
   };
 
-  Roles unassign(Node& node);
-  void use_targets(const Item& entry);
-  [[nodiscard]] Node* tether_to(const std::string& path) const;
+  void use_targets(Node& node);
+  void note_pointee(const Link& link);
+  [[nodiscard]] policy::FileVerdict verdict_on(const Link& link) const;
   [[nodiscard]] std::optional<std::string> path_pointed_at(const Node& symlink) const;
 
+  const policy::Rules& rules_;
   KernelCache& kernel_;
   const Tree& tree_;
   LruOrder& order_;
-  std::filesystem::path mount_point_;
-  absl::btree_map<InodeNumber, Dependency> dependencies_;
   Tethers tethers_;
   std::size_t tether_bytes_ = 0;
-  absl::btree_map<InodeNumber, DependencyList> lists_;
+  absl::btree_map<InodeNumber, InodeNumber> entries_;  // that each symlink is listed under
+  absl::btree_map<InodeNumber, TetherList> lists_;
   absl::flat_hash_map<policy::RuleId, std::deque<Sighting>> recent_pointees_;
 };
 

@@ -8,288 +8,243 @@
 namespace lrufs::cache {
 namespace {
 
-// Time for a tool to rename a temporary file over the one that it replaces.
-constexpr std::uint64_t kReplacementMs = 1000;
-constexpr std::chrono::seconds kPollInterval{1};
+using Adds = OpenFacts::Adds;
 
-bool may_be_whole(const Directory& folder) {
-  return folder.kind == FolderKind::kFilledAtOnce || folder.kind == FolderKind::kRenamedIntoPlace;
-}
-
+constexpr Timestamp kQuiet = policy::kQuietMs * kMillisecond;
 // Python writes there when it only reads a package, so it says nothing of the folders above.
+constexpr std::string_view kBytecodeFolder = "__pycache__";
+
 Directory* folder_above(const Directory& folder) {
   const Link* link = folder.node().links;
-  return link == nullptr || link->name() == "__pycache__" ? nullptr : folder.parent();
+  return link == nullptr || link->name() == kBytecodeFolder ? nullptr : folder.parent();
 }
 
-const Directory* common_folder(const Node& first, const Node& second) {
+Directory* common_folder(Node& first, Node& second) {
   const auto depth_of = [](const Node* node) {
     int depth = 0;
     for (; node != nullptr; node = node->parent()) ++depth;
     return depth;
   };
-  const Node* left = &first;
-  const Node* right = &second;
+  Node* left = &first;
+  Node* right = &second;
   for (int more = depth_of(left) - depth_of(right); more != 0; more += more > 0 ? -1 : 1) {
-    const Node*& deeper = more > 0 ? left : right;
+    Node*& deeper = more > 0 ? left : right;
     deeper = deeper->parent();
   }
   for (; left != right; right = right->parent()) left = left->parent();
-  return left != nullptr ? &left->directory() : nullptr;
+  return &left->directory();
 }
 
-// Whether it is a new folder that someone else has made for this user, who could not make it again.
-bool is_set_up_for(Node* folder, uid_t user) {
-  const Node* outer = folder != nullptr ? folder->parent() : nullptr;
-  if (outer == nullptr || user == 0 || outer->attributes.uid == user) return false;
-  return (outer->attributes.mode & (S_IWGRP | S_IWOTH)) == 0 && folder->directory().added_at == 0 &&
-         entry_of(*folder) == nullptr;
+// A clock that has stepped back ends a go too.
+bool is_quiet(const Directory& folder) {
+  const Timestamp since = now() - folder.facts->added_at;
+  return folder.sums().pending == 0 && (since >= kQuiet || since < 0);
 }
 
-bool has_bytes(const Node& node) {
-  return (node.is_directory() ? node.directory().sums.total.bytes : node.bytes()) > 0;
+// A file's name is added with its first bytes, and those once it is finished. So a temporary file
+// proves nothing while it is written.
+policy::Addition addition_of(const Node& node) {
+  if (node.is_directory()) {
+    const Directory& folder = node.directory();
+    return {1, std::int64_t(folder.facts->growth.as_one_go(folder.sums().total.bytes).first_bytes)};
+  }
+  if (!node.is_file()) return {1, 0};
+  const OpenFile* file = node.open_file();
+  if (file != nullptr && file->facts->adds == Adds::kPending) return {1, 0};
+  return {node.bytes() > 0 ? 1 : 0, static_cast<std::int64_t>(node.bytes())};
+}
+
+bool is_addition(const Link& link) {
+  return !link.has(Link::kSidecar) && link.name() != kBytecodeFolder;
 }
 
 }  // namespace
 
-FolderInference::FolderInference(const policy::Rules& rules, Tree& tree, Entries& entries,
-                                 DirtyNodes& dirty, EventLoop& loop, Processes& processes)
-    : rules_(rules),
-      tree_(tree),
-      entries_(entries),
-      dirty_(dirty),
-      writers_(tree, entries, processes),
-      catch_up_(loop, [this] { return step(); }),
-      poll_timer_(loop, [this] {
-        poll();
-        catch_up_.run();
-        if (!writers_.is_idle() || !finished_.empty()) poll_timer_.set(kPollInterval);
-      }) {}
-
-FolderKind FolderInference::kind_of(const Directory& folder) {
-  if (folder.is_split || folder.node().kept) return FolderKind::kSplitByRule;
-  if (folder.has_marker) return FolderKind::kHasMarker;
-  const bool is_being_filled = folder.kind == FolderKind::kFilledAtOnce && folder.writers > 0;
-  return is_being_filled ? FolderKind::kBeingFilled : folder.kind;
+// An empty file, such as a lock, counts only where there is nothing else, or where it takes room.
+void FolderInference::making(Place place, Node& node, const Caller& caller, pid_t process,
+                             Names names) {
+  if (!is_on_) return;
+  if (node.is_directory()) set_kind(node.directory(), FolderKind::kFilledAtOnce);
+  if (place.name == kBytecodeFolder) return;
+  Directory& folder = place.parent.directory();
+  find_set_up(folder, caller, process);
+  const Directory* end = node.is_file() && names == Names::kPlenty ? &folder : nullptr;
+  while (end != nullptr && end->sums().total.bytes == 0) end = folder_above(*end);
+  note(folder, end, {1, 0}, process);
 }
 
-// A tool keeps such a name only to make git stop looking further up.
-std::optional<policy::RuleId> FolderInference::marker_of(const Node& folder) const {
-  return rules_.marker([&](const policy::MarkerName& marker) {
-    const Link* link = tree_.find(Place{folder.directory().node(), marker.name});
-    if (link == nullptr || link->node->is_directory()) return link != nullptr;
-    return !marker.is_directory &&
-           !rules_.is_default(rules_.file(folder.directory().scope, marker.name).keep);
-  });
+void FolderInference::made_without_process(Directory& folder) {
+  if (is_on_) set_kind(folder, FolderKind::kFilledAtOnce);
 }
 
-// A clone's .cargo/config.toml is not the user's setting, and would leave the clone standing as a
-// shell. A dot folder with a marker may well be a tool's home, with the settings directly in it.
-bool FolderInference::overrides_keep(const Directory& folder,
-                                     std::optional<policy::RuleId> keep) const {
-  if (!rules_.is_default(keep)) return false;
-  const Link* link = folder.node().links;
-  const bool is_home = link != nullptr && link->name().starts_with('.');
-  for (const Directory* at = is_home ? folder.parent() : &folder; at != nullptr;
-       at = at->parent()) {
-    if (at->has_marker && is_whole(*at)) return true;
-  }
-  return false;
+void FolderInference::linking(Place place, const Node& file, pid_t process) {
+  note(place.parent.directory(), nullptr, addition_of(file), process);
 }
 
-void FolderInference::made(Node& node, pid_t process) {
-  if (!is_on()) return;
-  if (is_set_up_for(node.parent(), node.attributes.uid)) {
-    split(node.parent()->directory(), FolderKind::kSplitByRule);
-  }
-  if (node.is_directory()) {
-    if (node.directory().kind == FolderKind::kUnknown) {
-      set_kind(node.directory(), FolderKind::kFilledAtOnce);
-    }
-    return;
-  }
-  node.never_written = node.is_file();
-  if (node.links == nullptr || node.parent()->is_root()) return;
-  note_writer(node.parent()->directory(), nullptr, writers_.writer_for(process), Content::kEmpty);
-}
-
-void FolderInference::first_write(Node& file, pid_t process) {
-  file.never_written = false;
-  note_addition(*file.links, nullptr, process, Content::kBytes);
-}
-
-void FolderInference::added(const Link& link, pid_t process) {
-  note_addition(link, nullptr, process, has_bytes(*link.node) ? Content::kBytes : Content::kEmpty);
-}
-
-// A file that took long to write must not make the next one late.
-void FolderInference::finished(Node& node) {
-  if (!is_on()) return;
-  if (auto late = being_written_.extract(node.number)) {
-    late.mapped().finished_at = now();
-    finished_.push_back(std::move(late.mapped()));
-    poll_timer_.set(kPollInterval);
-  } else if (node.links != nullptr) {
-    for (Directory* folder = &node.parent()->directory(); folder != nullptr;
-         folder = folder_above(*folder)) {
-      if (folder->writers > 0 && may_be_whole(*folder)) set_added_at(*folder);
-    }
-  }
-}
-
-void FolderInference::renamed(const Link& link, const Node& former_parent, pid_t process) {
-  Node& node = *link.node;
-  if (node.is_directory()) {
-    Directory& folder = node.directory();
-    const bool is_filled = folder.sums.total.entries > 0 || folder.added_at != 0;
-    if (folder.kind == FolderKind::kFilledAtOnce && is_filled) {
-      set_kind(folder, FolderKind::kRenamedIntoPlace);
-    }
-    if (folder.kind == FolderKind::kSplitByRule) split(*folder.parent(), folder.kind);
-  }
-  if (lately_removed_.contains(hash_of(link))) node.is_late = false;
-  if (link.parent == &former_parent) return;
-  note_addition(link, common_folder(*link.parent, former_parent), process,
-                has_bytes(node) ? Content::kBytes : Content::kEmpty);
+// A file that replaces one with bytes adds nothing, and takes back what it added as a temporary.
+void FolderInference::moving(const Link& link, Place to, const Node* replaced, pid_t process) {
+  if (!is_on_ || !is_addition(link)) return;
+  const policy::Addition addition = addition_of(*link.node);
+  const bool is_replacement =
+      replaced != nullptr && !replaced->is_directory() && addition_of(*replaced).names > 0;
+  const Directory* end = is_replacement ? nullptr : common_folder(*link.parent, to.parent);
+  note(link.parent->directory(), end, -addition);
+  if (!is_replacement) note(to.parent.directory(), end, addition, process);
 }
 
 void FolderInference::removing(const Link& link) {
-  constexpr std::size_t kMostRemembered = 16384;
-  if (!is_on()) return;
-  if (lately_removed_.size() == kMostRemembered) lately_removed_.clear();
-  lately_removed_.insert(hash_of(link));
+  const policy::Addition addition =
+      link.node->is_directory() ? policy::Addition{1, 0} : addition_of(*link.node);
+  if (is_addition(link)) note(link.parent->directory(), nullptr, -addition);
 }
 
-void FolderInference::review_marker(Place place) {
-  if (!rules_.is_marker_name(place.name) || place.parent.is_root()) return;
-  entries_.update(place.parent, [&] {
-    place.parent.directory().has_marker = marker_of(place.parent).has_value();
+void FolderInference::first_write(Node& file, pid_t process) {
+  const bool is_named = !file.is_unnamed_file();
+  const bool adds = !is_named || is_addition(*file.links);
+  if (is_named && adds) note(file.parent()->directory(), nullptr, {1, 0}, process);
+  deps_.entries.edit_open(file, [&](NodeFacts& /*node*/, OpenFacts& open) {
+    open.adds = adds ? Adds::kPending : Adds::kNothing;
   });
 }
 
-// What a rule has split is remembered over any other reason, since `clear` leaves it standing.
+void FolderInference::finished(Node& file) {
+  if (file.open_file()->facts->adds != Adds::kPending) return;
+  if (!file.is_unnamed_file()) {
+    note(file.parent()->directory(), nullptr, {0, static_cast<std::int64_t>(file.bytes())});
+  }
+  deps_.entries.edit_open(file,
+                          [](NodeFacts& /*node*/, OpenFacts& open) { open.adds = Adds::kNothing; });
+}
+
+// A user's group falls apart into files.
+bool FolderInference::renaming(Directory& folder) {
+  deps_.table.end_go(folder);
+  const FolderKind former = folder.facts->kind;
+  const bool is_filled = folder.sums().total.entries > 0 || folder.sums().linked_names > 0;
+  if (!is_on_ || !is_filled || former == FolderKind::kSetUp || folder.role().in_users_group) {
+    return false;
+  }
+  deps_.entries.edit(folder, [&](FolderFacts& facts) {
+    facts.kind = FolderKind::kRenamedIntoPlace;
+    facts.growth = facts.growth.as_one_go(folder.sums().total.bytes);
+  });
+  return former == FolderKind::kSplitByRule;
+}
+
+// A rule and a set-up are remembered over other reasons, since their folders must stay standing.
 void FolderInference::split(Directory& folder, FolderKind reason) {
-  if (!is_on()) return;
-  for (Directory* at = &folder; at != nullptr && !at->node().is_root(); at = folder_above(*at)) {
-    if (reason == FolderKind::kSplitByRule && at->kind == reason) break;
-    if (reason == FolderKind::kSplitByRule || may_be_whole(*at)) set_kind(*at, reason);
+  const bool outranks = reason == FolderKind::kSplitByRule || reason == FolderKind::kSetUp;
+  for (Directory* at = &folder; is_on_ && at != nullptr && !at->node().is_root();
+       at = folder_above(*at)) {
+    const FolderKind kind = at->facts->kind;
+    if (is_undecided(*at) || (outranks && kind != reason && kind != FolderKind::kSetUp)) {
+      set_kind(*at, reason);
+    }
   }
 }
 
-// A flat cache that filled the limit in one go could otherwise never get the file that parts it.
-bool FolderInference::split_for_new_name(Directory& folder) {
-  const Item* entry = entry_of(folder.item);
-  if (entry == nullptr || folder.in_group || as_directory(*entry)->has_marker) return false;
-  split(folder, FolderKind::kAddedToLater);
-  return true;
-}
-
-void FolderInference::evicting(Item& entry, Cause cause) {
-  Directory& folder = *as_directory(*above(entry));
-  if (as_directory(entry) == nullptr) return losing_file(folder, cause);
-  split(folder, FolderKind::kLostFiles);
-}
-
-void FolderInference::losing_file(Directory& folder, Cause cause) {
-  Directory* outermost = nullptr;
+void FolderInference::losing(Directory& folder, Cause cause) {
+  const Directory* outermost = nullptr;
   for (Directory* at = &folder; at != nullptr; at = folder_above(*at)) {
-    if (may_be_whole(*at) && !at->is_split) outermost = at;
+    if (!is_undecided(*at)) continue;
+    if (is_being_filled(*at)) outermost = at;
+    const bool has_grown = kind_of(*at) == FolderKind::kAddedToLater;
+    set_kind(*at, is_value(*at) ? FolderKind::kLostFiles
+                  : has_grown   ? FolderKind::kAddedToLater
+                                : FolderKind::kSplitByRule);
   }
-  if (outermost != nullptr && folder.writers > 0 && cause <= Cause::kDisk) {
-    warning_ = fmt::format(
-        "a job that was still filling {} lost its own files, so they are now evicted one by one. "
-        "If that folder is one value, remove it and raise the limit; if not, --split it",
-        path_of(outermost->node()));
-    spdlog::warn("{}", *warning_);
-  }
-  split(folder, FolderKind::kLostFiles);
+  if (outermost == nullptr || cause > Cause::kDisk) return;
+  warning_ = fmt::format(
+      "a job that was still filling {} lost its own files, so they are now evicted one by one. "
+      "If that folder is one value, remove it and raise the limit; if not, --split it",
+      path_of(outermost->node()));
+  spdlog::warn("{}", *warning_);
 }
 
-void FolderInference::restore_writer(Directory& folder, pid_t process) {
-  writers_.add(writers_.writer_for(process), folder);
-  poll_timer_.set(kPollInterval);
-}
-
-void FolderInference::poll() {
-  writers_.poll();
+void FolderInference::restore_filler(Directory& folder, pid_t process) {
+  deps_.table.restore(folder.item, {.process = process, .fills = true});
+  await_quiet(folder, folder.facts->added_at);
 }
 
 bool FolderInference::step() {
-  if (writers_.step()) return true;
-  if (finished_.empty()) return false;
-  const LateFile& file = finished_.front();
-  if (file.node->is_late && writers_.is_running(file.writer) &&
-      !is_older(file.finished_at, kReplacementMs)) {
-    return false;
+  if (awaited_.empty()) return false;
+  const Timestamp time = now();
+  const auto next = awaited_.begin()->first <= time ? awaited_.begin() : --awaited_.end();
+  if (next->first > time && next->first <= time + kQuiet) return false;
+  const InodeNumber number = awaited_.extract(next).mapped();
+  is_awaited_.erase(number);
+  const Node* node = deps_.tree.find(number);
+  if (node == nullptr || !node->directory().facts->has_filler) return true;
+  Directory& folder = node->directory();
+  if (is_quiet(folder)) {
+    deps_.table.end_go(folder);
+  } else {
+    await_quiet(folder, folder.sums().pending > 0 ? time : folder.facts->added_at);
   }
-  confirm(file);
-  finished_.pop_front();
   return true;
 }
 
-bool FolderInference::confirm_additions() {
-  const bool any = !being_written_.empty() || !finished_.empty();
-  for (const auto& [number, file] : std::exchange(being_written_, {})) confirm(file);
-  for (const LateFile& file : std::exchange(finished_, {})) confirm(file);
-  return any;
-}
-
-// An empty file, such as a lock, counts only where there is nothing else.
-Directory* FolderInference::note_writer(Directory& start, const Directory* end,
-                                        FolderWriters::Writer writer, Content content) {
-  poll_timer_.set(kPollInterval);
-  for (Directory* folder = &start; folder != nullptr && folder != end;
-       folder = folder_above(*folder)) {
-    if (!may_be_whole(*folder)) continue;
-    if (!writers_.writes_in(writer, *folder)) {
-      if (content == Content::kEmpty && folder->sums.total.bytes > 0) break;
-      const bool is_late = folder->added_at != 0 && is_older(folder->added_at, kOneGoMs);
-      if (is_late && content == Content::kBytes) return folder;
-      writers_.add(writer, *folder);
-      dirty_.note_change(folder->node());
+void FolderInference::note(Directory& start, const Directory* end, policy::Addition addition,
+                           std::optional<pid_t> process) {
+  if (addition.names == 0 && addition.bytes == 0) return;
+  bool is_news = false;
+  for (Directory* at = &start; at != nullptr && at != end; at = folder_above(*at)) {
+    if (!is_undecided(*at) || at->role().in_group) continue;
+    const bool begins_go = is_quiet(*at);
+    if (begins_go && at->facts->growth.shows_a_collection()) {
+      set_kind(*at, FolderKind::kAddedToLater);
+      continue;
     }
-    set_added_at(*folder);
+    deps_.entries.edit(*at, [&](FolderFacts& facts) {
+      if (begins_go) facts.growth = facts.growth.ended(at->sums().total.bytes);
+      facts.growth.add(addition);
+      facts.added_at = now();
+    });
+    deps_.dirty.note_change(at->node());
+    if (!process || !deps_.table.fills(*at, *process)) continue;
+    await_quiet(*at, at->facts->added_at);
+    is_news = true;
   }
-  return nullptr;
+  if (is_news) find_bound(start, *process);
 }
 
-// The folders from `end` up held the file already.
-void FolderInference::note_addition(const Link& link, const Directory* end, pid_t process,
-                                    Content content) {
-  Node& node = *link.node;
-  if (!is_on() || link.parent->is_root() || node.sidecar) return;
-  if (lately_removed_.contains(hash_of(link))) content = Content::kEmpty;
-  const FolderWriters::Writer writer = writers_.writer_for(process);
-  Directory* late = note_writer(link.parent->directory(), end, writer, content);
-  if (late == nullptr) return;
-  node.is_late = true;
-  LateFile file{&node, &late->node(), writer, now()};
-  if (node.is(FileState::kWriting)) {
-    being_written_.insert_or_assign(node.number, std::move(file));
-  } else {
-    finished_.push_back(std::move(file));
+void FolderInference::await_quiet(const Directory& folder, Timestamp from) {
+  if (is_awaited_.insert(folder.item.number).second) {
+    awaited_.emplace(from + kQuiet, folder.item.number);
   }
 }
 
-void FolderInference::confirm(const LateFile& file) {
-  const Node& node = *file.node;
-  if (!node.is_late || node.links == nullptr) return;
-  if (!has_bytes(node) && !node.is(FileState::kWriting)) return;
-  const auto is_inside = [&](const Link* link) { return is_within(*link->parent, *file.folder); };
-  if (is_inside(node.links) || is_inside(node.links->previous)) {
-    split(file.folder->directory(), FolderKind::kAddedToLater);
+// An owner can change a folder's mode. An empty folder of root's was made for whoever fills it.
+void FolderInference::find_set_up(Directory& start, const Caller& caller, pid_t process) {
+  const auto may_write = [&](const Metadata& folder) {
+    if (folder.uid == caller.uid || (folder.mode & S_IWOTH) != 0) return true;
+    if ((folder.mode & S_IWGRP) == 0 || folder.gid == caller.gid)
+      return (folder.mode & S_IWGRP) != 0;
+    return deps_.table.is_in_group(process, folder.gid);
+  };
+  for (Directory* at = &start; caller.uid != 0 && at != nullptr && at->parent() != nullptr &&
+                               at->facts->kind != FolderKind::kSetUp;
+       at = folder_above(*at)) {
+    const bool is_roots = at->node().metadata.uid == 0 && at->sums().total.entries == 0;
+    if (is_roots || !may_write(at->parent()->node().metadata)) {
+      return split(*at, FolderKind::kSetUp);
+    }
   }
 }
 
-// The store needs to know it only roughly.
-void FolderInference::set_added_at(Directory& folder) {
-  const Timestamp former = std::exchange(folder.added_at, now());
-  if (former / kSecond != folder.added_at / kSecond) dirty_.note_change(folder.node());
+void FolderInference::find_bound(const Directory& start, pid_t process) {
+  for (const std::string& path : deps_.processes.bound_folders(process)) {
+    const Node* bound = deps_.tree.find(path);
+    if (bound != nullptr && is_within(start.node(), *bound)) {
+      split(bound->directory(), FolderKind::kSetUp);
+    }
+  }
 }
 
 void FolderInference::set_kind(Directory& folder, FolderKind kind) {
-  entries_.update(folder.item, [&] { folder.kind = kind; });
-  dirty_.note_change(folder.node());
+  deps_.table.end_go(folder);
+  deps_.entries.edit(folder, [&](FolderFacts& facts) { facts.kind = kind; });
+  deps_.dirty.note_change(folder.node());
 }
 
 }  // namespace lrufs::cache

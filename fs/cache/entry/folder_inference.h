@@ -1,105 +1,80 @@
 #pragma once
 
 #include <absl/container/btree_map.h>
-#include <absl/container/flat_hash_set.h>
 
-#include <deque>
 #include <optional>
 #include <string>
 
-#include "fs/cache/entry/folder_writers.h"
-#include "fs/util/event_loop.h"
-#include "fs/util/slice.h"
-#include "policy/rules.h"
+#include "fs/cache/entry/process_table.h"
+#include "fs/cache/tree/tree.h"
 
 namespace lrufs::cache {
 
-// Tells the folders that are one value from those that are collections, where no rule says.
+// Follows how folders are filled, where no rule says what they are. `kind_of` draws the conclusion.
 //
-// A new folder is whole once the processes that filled it have exited, or it has been renamed into
-// place. It becomes a collection, for good, when it loses a file before that, or when another
-// process adds one later. In doubt it stays whole: too coarse costs a miss, too fine a wrong hit.
+// A folder is one value until it has shown that it is a collection: by its growth, by losing a file
+// while it was being filled, or because its users could not make it again. In doubt it stays whole:
+// too coarse costs a miss, too fine a wrong hit.
 class FolderInference {
  public:
-  FolderInference(const policy::Rules& rules, Tree& tree, Entries& entries, DirtyNodes& dirty,
-                  EventLoop& loop, Processes& processes);
+  struct Deps {
+    Tree& tree;
+    DirtyNodes& dirty;
+    Entries& entries;
+    ProcessTable& table;
+    Processes& processes;
+  };
+  // Whether --max-entries or --max-inodes is reached, so that even an empty file takes room.
+  enum class Names { kPlenty, kScarce };
 
   // It is a part of the default rules.
-  [[nodiscard]] bool is_on() const { return rules_.has_defaults(); }
-  // Why the folder is whole or not.
-  static FolderKind kind_of(const Directory& folder);
-  // The rule that finds a marker in the folder, if one does.
-  [[nodiscard]] std::optional<policy::RuleId> marker_of(const Node& folder) const;
-  // Whether a name in the folder that this rule would keep is a part of a value instead.
-  [[nodiscard]] bool overrides_keep(const Directory& folder,
-                                    std::optional<policy::RuleId> keep) const;
+  FolderInference(const Deps& deps, bool is_on) : deps_(deps), is_on_(is_on) {}
 
-  // What users do. `process` is 0 if it cannot be seen.
-  void made(Node& node, pid_t process);
-  // Call before the limits are checked: the file holds its folder only if that stays whole.
-  void first_write(Node& file, pid_t process);
-  // The file has got another name.
-  void added(const Link& link, pid_t process);
-  // Its writers are done with it, whatever came of that.
-  void finished(Node& node);
-  void renamed(const Link& link, const Node& former_parent, pid_t process);
-  // The name is about to be removed, or given to another file.
+  [[nodiscard]] bool is_on() const { return is_on_; }
+
+  // What users are about to do. `process` is 0 if it cannot be seen.
+  void making(Place place, Node& node, const Caller& caller, pid_t process, Names names);
+  void made_without_process(Directory& folder);
+  void linking(Place place, const Node& file, pid_t process);
+  // `replaced` is what has the new name so far, or null.
+  void moving(const Link& link, Place to, const Node* replaced, pid_t process);
   void removing(const Link& link);
+  // An open file is about to get its first bytes. Call before the limits are checked.
+  void first_write(Node& file, pid_t process);
+  // Its writers are done with it, whatever came of that.
+  void finished(Node& file);
+  // The directory is about to get another name. Gives whether the names in it must show again that
+  // it is a collection.
+  bool renaming(Directory& folder);
 
-  // This name has come or gone.
-  void review_marker(Place place);
-  void forget(Directory& folder) { writers_.forget(folder); }
-  // Makes collections of the folder and of all above it.
+  // Makes collections of the folder and of all above it, for good.
   void split(Directory& folder, FolderKind reason);
-  // There is no room for a new name in the folder. Gives whether that has parted a whole one.
-  bool split_for_new_name(Directory& folder);
-  // The entry is about to be evicted, without what is around it.
-  void evicting(Item& entry, Cause cause);
-  // The same for one name of a file in this folder.
-  void losing_file(Directory& folder, Cause cause);
-  // For a folder that is being loaded: that process is still filling it.
-  void restore_writer(Directory& folder, pid_t process);
+  // Something is about to be evicted from this folder, which is therefore a collection too.
+  void losing(Directory& folder, Cause cause);
 
-  // Whatever depends on a folder being whole must first `poll`, and `step` until that gives false.
-  void poll();
+  // For a folder that is being loaded: that process was filling it.
+  void restore_filler(Directory& folder, pid_t process);
+  // Ends one go that has had its quiet. False if there is none.
   bool step();
-  // Takes each late file that is still there for an addition. Gives whether there was one.
-  bool confirm_additions();
 
   // Of the last job that lost its own files.
   [[nodiscard]] const std::optional<std::string>& warning() const { return warning_; }
 
  private:
-  // A file that came late to a folder. It may yet be removed, or be renamed to replace another.
-  struct LateFile {
-    NodeRef node;
-    NodeRef folder;
-    FolderWriters::Writer writer = 0;
-    Timestamp finished_at = 0;
-  };
-
-  enum class Content { kEmpty, kBytes };
-
-  // Gives the innermost folder for which the file is late, if any.
-  Directory* note_writer(Directory& start, const Directory* end, FolderWriters::Writer writer,
-                         Content content);
-  void note_addition(const Link& link, const Directory* end, pid_t process, Content content);
-  void confirm(const LateFile& file);
-  void set_added_at(Directory& folder);
+  // For the folders from `start` up to, but not with, `end`. With a process, that is filling them.
+  void note(Directory& start, const Directory* end, policy::Addition addition,
+            std::optional<pid_t> process = {});
+  void await_quiet(const Directory& folder, Timestamp from);
+  void find_set_up(Directory& start, const Caller& caller, pid_t process);
+  void find_bound(const Directory& start, pid_t process);
   void set_kind(Directory& folder, FolderKind kind);
 
-  const policy::Rules& rules_;
-  Tree& tree_;
-  Entries& entries_;
-  DirtyNodes& dirty_;
-  FolderWriters writers_;
-
-  absl::btree_map<InodeNumber, LateFile> being_written_;
-  std::deque<LateFile> finished_;
-  absl::flat_hash_set<policy::PathHash> lately_removed_;
+  Deps deps_;
+  bool is_on_;
+  // The folders that have a filler, by when to look whether their go has ended.
+  absl::btree_multimap<Timestamp, InodeNumber> awaited_;
+  absl::btree_set<InodeNumber> is_awaited_;
   std::optional<std::string> warning_;
-  SlicedTask catch_up_;
-  EventLoop::Timer poll_timer_;
 };
 
 }  // namespace lrufs::cache

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdint>
-
-#include "fs/cache/entry/entries.h"
+#include "fs/cache/entry/spared.h"
 #include "fs/cache/entry/tiers.h"
 #include "fs/cache/tree/dirty_nodes.h"
 
@@ -11,8 +9,8 @@ namespace lrufs::cache {
 // The counter of uses, from which the order of eviction comes.
 class LruOrder {
  public:
-  LruOrder(Entries& entries, DirtyNodes& dirty, Tiers& tiers)
-      : entries_(entries), dirty_(dirty), tiers_(tiers) {}
+  LruOrder(Entries& entries, DirtyNodes& dirty, Spared& spared, Tiers& tiers)
+      : entries_(entries), dirty_(dirty), spared_(spared), tiers_(tiers) {}
 
   [[nodiscard]] std::uint64_t last_use() const { return last_use_; }
   [[nodiscard]] Tiers& tiers() const { return tiers_; }
@@ -21,18 +19,17 @@ class LruOrder {
   void use(Item& item);
   // A use that shows that the value is wanted: the thread opens or follows it.
   void refer_to(Node& node, pid_t thread);
+  // Moves an open entry to the end of its tier, and nothing else.
+  void pass_over(Item& entry);
   // Gives the item a use that has happened already, if that is later than its own.
   void take_use(Item& item, std::uint64_t use, Timestamp when);
   // For a node that is being loaded, and is in no container yet.
-  void restore(Node& node, std::uint64_t use, Timestamp when);
-
-  // The entry in a collection that is next to be evicted, though it may be open. Null if there is
-  // none that is not kept.
-  static Item* first_in(const Container& collection);
+  void restore(Node& node, const store::InodeRecord& record);
 
  private:
   Entries& entries_;
   DirtyNodes& dirty_;
+  Spared& spared_;
   Tiers& tiers_;
   std::uint64_t last_use_ = 0;
 };

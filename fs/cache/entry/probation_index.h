@@ -23,11 +23,11 @@ class ProbationIndex {
 
   // As it was last entered. Call before the item changes.
   [[nodiscard]] Share entered(const Item& item) const {
-    return item.tier == policy::Tier::kProbation ? entered_on_probation(item) : Share();
+    return item.tier() == policy::Tier::kProbation ? entered_on_probation(item) : Share();
   }
   // Call once the item has its new place in its container's order, or has none.
   void replace(Item& item, const Share& before) {
-    if (before.usage.inodes > 0 || item.tier == policy::Tier::kProbation) enter(item, before);
+    if (before.usage.inodes > 0 || item.tier() == policy::Tier::kProbation) enter(item, before);
   }
 
   [[nodiscard]] policy::Usage usage_in(const Container& collection) const;

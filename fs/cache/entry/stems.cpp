@@ -37,11 +37,34 @@ Stem& Stems::obtain(Node& directory, const policy::StemKey& key) {
 
 // Each file's record carries its stem's last use and mark, and the one that left may have had the
 // only copy.
-void Stems::lost_file(Stem& stem) {
-  if (stem.order.first() != nullptr) return dirty_.note_change(node_for(stem));
+Stem* Stems::lost_file(Stem& stem) {
+  if (stem.order().first() != nullptr) {
+    dirty_.note_change(node_for(stem));
+    return &stem;
+  }
   if (stem.of_sidecars) --as_directory(*above(stem))->sidecar_stems;
+  table_.forget(stem);
   entries_.move(stem, nullptr);
   stems_.erase(InodeNumber{stem.number});
+  return nullptr;
+}
+
+InodeNumber Stems::retire(Stem& stem) {
+  table_.forget(stem);
+  entries_.set_phase(stem, Container::Phase::kLeaving);
+  auto owner = stems_.extract(stem.number);
+  do {
+    stem.number = InodeNumber{static_cast<std::uint64_t>(stem.number) + 1};
+  } while (stems_.contains(stem.number));
+  stems_[stem.number] = std::move(owner.mapped());
+  return stem.number;
+}
+
+bool Stems::is_needless(const Stem& stem) {
+  Item* first = stem.order().first();
+  if (!stem.of_sidecars || stem.is_leaving() || first != stem.order().last()) return false;
+  return first != nullptr && as_node(*first)->links != nullptr &&
+         !as_node(*first)->links->has(Link::kSidecar);
 }
 
 }  // namespace lrufs::cache

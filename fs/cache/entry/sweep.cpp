@@ -5,12 +5,12 @@ namespace {
 
 const Sums& sums_of_root(const Item& item) {
   const Item* root = &item;
-  while (root->container != nullptr) root = above(*root);
-  return as_container(*root)->sums;
+  while (root->container() != nullptr) root = above(*root);
+  return as_container(*root)->sums();
 }
 
 bool is_in_entry(const Item& item) {
-  return is_entry(item) || (item.container != nullptr && entry_of(*above(item)) != nullptr);
+  return is_entry(item) || (item.container() != nullptr && entry_of(*above(item)) != nullptr);
 }
 
 }  // namespace
@@ -23,9 +23,9 @@ Sweep::Sweep(const Node& top, std::uint64_t least_bytes)
     : top_(top.number), least_bytes_(least_bytes) {
   add(top, is_beneath_pin(top));
   if (!top.is_directory() || is_in_entry(top)) return;
-  const Sums& sums = top.directory().sums;
+  const Sums& sums = top.directory().sums();
   steps_left_ = 2 * std::uint64_t{sums.total.inodes};
-  if (sums_of_root(top).linked > sums.linked) links_.enter(top);
+  if (sums_of_root(top).linked_names > sums.linked_names) links_.enter(top);
 }
 
 Item* Sweep::step(const Tree& tree) {
@@ -48,8 +48,8 @@ void Sweep::add(const Node& node, bool is_pinned) {
   if (!added_.insert(node.number).second) return;
   if (!node.is_directory() || is_in_entry(node)) {
     cursors_.push({node.number, false, is_pinned, node.rank()});
-  } else if (const Item* first = node.directory().order.first()) {
-    cursors_.push({node.number, true, is_pinned || node.pinned, first->rank()});
+  } else if (const Item* first = node.directory().order().first()) {
+    cursors_.push({node.number, true, is_pinned || node.facts->pinned, first->rank()});
   }
 }
 
@@ -68,14 +68,14 @@ void Sweep::look_for_linked_files(const Tree& tree) {
 }
 
 Item* Sweep::advance(Cursor cursor, const Directory& collection) {
-  Item* item = collection.order.from(cursor.next);
+  Item* item = collection.order().from(cursor.next);
   if (item == nullptr || steps_left_ == 0) return nullptr;
   if (item->rank() != cursor.next) {  // the one that was next has moved
     cursor.next = item->rank();
     cursors_.push(cursor);
     return nullptr;
   }
-  if (const Item* next = collection.order.after(*item)) {
+  if (const Item* next = collection.order().after(*item)) {
     cursor.next = next->rank();
     cursors_.push(cursor);
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fs/cache/entry/accounts.h"
-#include "fs/cache/entry/recent_writes.h"
+#include "fs/cache/entry/process_table.h"
 #include "fs/cache/tree/dirty_nodes.h"
 #include "policy/replacement.h"
 
@@ -22,10 +22,8 @@ class Tiers {
     Entries& entries;
     Accounts& accounts;
     DirtyNodes& dirty;
+    ProcessTable& table;
   };
-
-  // Whether a job may still add to the entry, by what is known above this layer.
-  using IsUnfinished = absl::FunctionRef<bool(const Item&)>;
 
   Tiers(const Deps& deps, policy::Policy policy);
 
@@ -40,13 +38,16 @@ class Tiers {
   void named(const Link& link);
   // `node` is about to be renamed over `former`, and is a new value of the same entry.
   void replacing(const Node& former, Node& node);
-  // That thread of the process has made the node, or has given it a name.
-  void written(Node& node, pid_t process, pid_t thread);
+  // That thread has made the node, or has given it a name.
+  void written(Node& node, pid_t thread);
 
-  // `folder` is the root or has a quota. Call `rebalance` until it gives false, then `victim_in`,
-  // and then `evicting` unless that victim is open. It is null if all entries are kept.
+  // `folder` is the root or has a quota. Call `rebalance` until it gives false, then `next_in`, and
+  // then `evicting` if that entry leaves. It is null if the line is empty.
+  //
+  // Rebalancing ends: it moves entries down while the main tier is overfull, and up only as far as
+  // that leaves it not overfull.
   bool rebalance(Directory& folder, const Item* growing = nullptr);
-  [[nodiscard]] Item* victim_in(const Directory& folder, IsUnfinished is_unfinished) const;
+  [[nodiscard]] Item* next_in(const Directory& folder) const;
   void evicting(Directory& folder, Item& victim);
   // The least recently used entry of either tier, or null.
   [[nodiscard]] Item* oldest_in(const Directory& folder) const;
@@ -61,8 +62,7 @@ class Tiers {
   // The innermost folder with limits above the item, or null if that is the root.
   [[nodiscard]] Directory* limiting(const Item& item) const;
   [[nodiscard]] bool has_room_for(const Item& entry) const;
-  [[nodiscard]] Item* first_finished_on_probation(const Directory& folder,
-                                                  IsUnfinished is_unfinished) const;
+  [[nodiscard]] Item* first_finished_on_probation(const Directory& folder) const;
   [[nodiscard]] std::uint64_t oldest_rival_use(const Item& entry) const;
   void set_tier(Item& entry, policy::Tier tier);
   void save(Item& entry);
@@ -70,7 +70,6 @@ class Tiers {
   Deps deps_;
   std::unique_ptr<policy::Replacement> replacement_;
   bool has_probation_;
-  RecentWrites writes_;
   std::vector<Reader> readers_;  // a thread's slot follows from its id
 };
 

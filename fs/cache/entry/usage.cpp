@@ -12,9 +12,9 @@ bool is_file_entry(const Node& node) {
 }
 
 bool is_rule_entry(const Item& item) {
-  if (item.is_stem) return true;
+  if (item.is_stem()) return true;
   const Directory* directory = as_directory(item);
-  return directory != nullptr ? directory->is_group : is_file_entry(*as_node(item));
+  return directory != nullptr ? directory->role().is_group : is_file_entry(*as_node(item));
 }
 
 Item* outermost(Item& item, bool (*matches)(const Item&)) {
@@ -26,19 +26,37 @@ Item* outermost(Item& item, bool (*matches)(const Item&)) {
   return found;
 }
 
+// The same as `kind_of`, whoever is filling it.
+FolderKind kind_at_rest(const Directory& folder) {
+  const policy::FolderRole& role = folder.role();
+  if (role.in_group || role.is_split || role.kept || folder.sums().parting_names > 0) {
+    return FolderKind::kSplitByRule;
+  }
+  if (role.has_marker) return FolderKind::kHasMarker;
+  if (!is_undecided(folder)) return folder.facts->kind;
+  if (folder.sums().values > 1) return FolderKind::kOfGroups;
+  return folder.facts->growth.shows_a_collection() ? FolderKind::kAddedToLater : folder.facts->kind;
+}
+
+bool is_whole_kind(FolderKind kind) {
+  using enum FolderKind;
+  return kind == kFilledAtOnce || kind == kRenamedIntoPlace || kind == kHasMarker;
+}
+
 // An open file without a name has bytes that count, but is no entry.
 Sums share_of_file(const Node& node) {
+  const NodeFacts& facts = *node.facts;
   Sums share;
-  if (node.evicted && node.open_file() == nullptr) return share;
+  if (facts.evicted && !facts.is_open_file) return share;
   share.total = {node.bytes(), is_file_entry(node) ? 1U : 0U,
-                 std::max<std::uint32_t>(node.link_count, 1)};
-  share.open = node.in_use > 0 ? 1 : 0;
-  share.kept = node.pinned || (node.kept && !node.is_tag) ? 1 : 0;
-  share.linked = node.link_count > 1 ? 1 : 0;
+                 std::max<std::uint32_t>(facts.names, 1)};
+  share.open = facts.in_use > 0 ? 1 : 0;
+  share.kept = facts.pinned || (facts.kept && !facts.is_tag) ? 1 : 0;
   if (share.open > 0 || is_kept(node) || !is_file_entry(node)) share.held = share.total;
   if (const OpenFile* file = node.open_file()) {
-    if (file->never_counted) share.uncounted = share.total;
-    share.uncounted.bytes = node.bytes() - file->counted_bytes;
+    if (node.is(FileState::kCreated) || node.is_unreadable()) share.uncounted = share.total;
+    share.uncounted.bytes = file->facts->uncounted_bytes;
+    share.pending = file->facts->adds == OpenFacts::Adds::kPending ? share.total.entries : 0;
   }
   return share;
 }
@@ -54,34 +72,58 @@ Sums as_one_entry(Sums share) {
   return share;
 }
 
-// An empty directory can be removed, and so can one that eviction would empty.
-Sums with_directory(const Node& node) {
-  Sums share = node.directory().sums;
-  const bool kept = node.pinned || node.kept;
-  share.open += node.in_use > 0 ? 1 : 0;
+// An empty directory can be removed, and so can one that eviction would empty. Staleness is passed
+// on as a yes or no, so that a walk does not go up to the root at each step.
+Sums with_directory(const Directory& folder) {
+  const Node& node = folder.node();
+  const bool kept = node.facts->pinned || folder.role().kept;
+  Sums share = folder.sums();
+  share.open += node.facts->in_use > 0 ? 1 : 0;
   share.kept += kept ? 1 : 0;
+  share.values += folder.role().is_value ? 1 : 0;
+  share.parting_names += folder.role().parts_marked ? 1 : 0;
+  share.stale = folder.facts->is_stale || share.stale > 0 ? 1 : 0;
   ++share.total.inodes;
-  if (node.in_use > 0 || kept || share.held.inodes > 0) ++share.held.inodes;
+  if (node.facts->in_use > 0 || kept || share.held.inodes > 0) ++share.held.inodes;
   return share;
 }
 
 }  // namespace
 
-bool is_whole(const Directory& directory) {
-  if (directory.in_group || directory.is_split || directory.node().kept) return false;
-  return directory.has_marker || directory.kind == FolderKind::kRenamedIntoPlace ||
-         (directory.kind == FolderKind::kFilledAtOnce && directory.writers == 0);
+bool is_undecided(const Directory& folder) {
+  return is_whole_kind(folder.facts->kind);
+}
+
+// During its first go each of its files has a turn of its own.
+FolderKind kind_of(const Directory& folder) {
+  const FolderKind kind = kind_at_rest(folder);
+  const bool is_new = kind == FolderKind::kFilledAtOnce && folder.facts->growth.is_in_first_go();
+  return is_new && is_being_filled(folder) ? FolderKind::kBeingFilled : kind;
+}
+
+bool is_whole(const Directory& folder) {
+  return is_whole_kind(kind_of(folder));
+}
+
+bool is_being_filled(const Directory& folder) {
+  if (!folder.facts->has_filler || folder.facts->growth.go.names <= 0) return false;
+  return !folder.role().has_marker && is_whole_kind(kind_at_rest(folder));
+}
+
+bool is_being_filled(const Item& item) {
+  const Directory* folder = as_directory(item);
+  return folder != nullptr && is_being_filled(*folder);
 }
 
 bool is_entry(const Item& item) {
   if (is_rule_entry(item)) return true;
   const Directory* directory = as_directory(item);
-  return directory != nullptr && directory->sums.total.entries > 0 && is_whole(*directory);
+  return directory != nullptr && directory->sums().total.entries > 0 && is_whole(*directory);
 }
 
 Directory* folder_of(const Item& item) {
   const Item* outer = above(item);
-  if (outer != nullptr && outer->is_stem) outer = above(*outer);
+  if (outer != nullptr && outer->is_stem()) outer = above(*outer);
   return outer != nullptr ? as_directory(*outer) : nullptr;
 }
 
@@ -93,69 +135,121 @@ Item* rule_entry_of(Item& item) {
   return outermost(item, is_rule_entry);
 }
 
+bool is_value(const Directory& folder) {
+  return folder.role().is_group || is_whole_kind(kind_at_rest(folder));
+}
+
 Item* value_around(Directory& folder) {
-  return outermost(folder.item, [](const Item& item) {
-    return as_directory(item)->is_group || is_whole(*as_directory(item));
-  });
+  return outermost(folder.item, [](const Item& item) { return is_value(*as_directory(item)); });
+}
+
+bool is_beneath(const Item& item, const Directory& folder) {
+  const Item* at = above(item);
+  while (at != nullptr && at != &folder.item) at = above(*at);
+  return at != nullptr;
 }
 
 bool is_kept(const Item& item) {
-  if (item.is_stem) return as_container(item)->sums.kept > 0;
+  if (item.is_stem()) return as_container(item)->sums().kept > 0;
   const Node& node = *as_node(item);
-  if (node.pinned || !node.is_directory()) return node.pinned || node.kept;
-  return node.directory().is_group && (node.kept || node.directory().sums.kept > 0);
+  if (node.facts->pinned || !node.is_directory()) return node.facts->pinned || node.facts->kept;
+  const Directory& folder = node.directory();
+  return folder.role().is_group && (folder.role().kept || folder.sums().kept > 0);
 }
 
 bool is_beneath_pin(const Item& item) {
   for (const Item* at = above(item); at != nullptr; at = above(*at)) {
-    if (!at->is_stem && as_node(*at)->pinned) return true;
+    if (!at->is_stem() && as_node(*at)->facts->pinned) return true;
   }
   return false;
 }
 
 bool is_in_use(const Item& item) {
   const Container* container = as_container(item);
-  return (container != nullptr && container->sums.open > 0) ||
-         (!item.is_stem && as_node(item)->in_use > 0);
+  return (container != nullptr && container->sums().open > 0) ||
+         (!item.is_stem() && as_node(item)->facts->in_use > 0);
 }
 
 // A whole folder with kept files is evicted where it stands. They stay, and so do its directories
 // until they are empty.
 bool is_evicted(const Node& node) {
-  if (!EvictingFlag::is_any_set()) return node.evicted;
-  bool stays = node.is_directory();
+  if (!node.has_name()) return node.facts->evicted || node.expired;
+  bool stays = node.is_directory() || is_in_use(node);
   for (const Item* at = &node; at != nullptr; at = above(*at)) {
-    if (at->evicted) return true;
+    if (!at->is_stem() && as_node(*at)->facts->evicted) return true;
     const Container* container = as_container(*at);
-    if (container != nullptr && container->evicting) return !stays;
+    if (container != nullptr && container->is_leaving()) {
+      return container->phase() == Container::Phase::kLeaving || !stays;
+    }
     stays = stays || is_kept(*at);
   }
   return false;
 }
 
+bool is_in_leaving_entry(const Item& item) {
+  for (const Item* at = &item; at != nullptr; at = above(*at)) {
+    const Container* container = as_container(*at);
+    if (container != nullptr && container->is_leaving()) return true;
+  }
+  return false;
+}
+
+bool is_in_doubt(const Item& entry) {
+  for (const Directory* folder = folder_of(entry); folder != nullptr; folder = folder->parent()) {
+    if (folder->facts->is_stale) return true;
+  }
+  return share_of(entry).stale > 0;
+}
+
+bool has_trait(const Node& file, Link::Trait trait) {
+  const Link* link = file.links;
+  while (link != nullptr && !link->has(trait)) link = link->next;
+  return link != nullptr && (link == file.links || !(is_kept(file) || is_beneath_pin(file)));
+}
+
+// A folder that is being filled can lose files, so what is open in it holds only itself.
 Sums share_of(const Item& item) {
   const Container* container = as_container(item);
   if (container == nullptr) return share_of_file(*as_node(item));
-  Sums share = item.is_stem ? container->sums : with_directory(*as_node(item));
-  if (container->evicting) {
+  Sums share = item.is_stem() ? container->sums() : with_directory(*as_directory(item));
+  if (container->is_leaving()) {
     share.total = share.held;
-  } else if (is_rule_entry(item)) {
+    share.spared = {};
+    return share;
+  }
+  const bool is_pinned = !item.is_stem() && as_node(item)->facts->pinned;
+  if (is_rule_entry(item)) {
     share = as_one_entry(share);
-  } else if (as_node(item)->pinned || (share.open > 0 && is_entry(item))) {
+  } else if (is_pinned) {
     share.held = share.total;
-  } else if (share.kept == 0 && is_entry(item)) {
+  } else if (!is_entry(item)) {
+    return share;
+  } else if (share.open > 0 && !is_being_filled(item)) {
+    share.held = share.total;
+  } else if (share.open == 0 && share.kept == 0) {
     share.held = {};
   }
+  const bool is_spared = item.is_spared() && !is_being_filled(item);
+  share.spared = is_spared ? share.total - share.held : policy::Usage{};
   return share;
 }
 
 std::uint64_t last_use_of(const Item& item) {
   const Container* container = as_container(item);
-  return container != nullptr ? container->last_use : item.use;
+  return container != nullptr ? container->last_use() : item.use();
+}
+
+Item* first_in(const Container& collection) {
+  for (Item* item = collection.order().first(); item != nullptr;
+       item = as_container(*item)->order().first()) {
+    if (item->tier() > policy::Tier::kMain) break;
+    if (is_entry(*item)) return item;
+  }
+  return nullptr;
 }
 
 Node& node_for(Item& item) {
-  return *as_node(item.is_stem ? *as_container(item)->order.last() : item);
+  return *as_node(item.is_stem() ? *as_container(item)->order().last() : item);
 }
 
 }  // namespace lrufs::cache

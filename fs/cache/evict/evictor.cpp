@@ -1,69 +1,51 @@
 #include "fs/cache/evict/evictor.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "fs/cache/evict/protection.h"
-#include "fs/cache/tree/open_file.h"
-#include "fs/util/clock.h"
 
 namespace lrufs::cache {
 namespace {
 
-using namespace std::chrono_literals;
 using enum Directory::Emptiness;
-
-constexpr std::size_t kMostEmptied = 65536;
 
 Cause cause_of(policy::Limit limit) {
   if (limit == policy::Limit::kSize) return Cause::kSize;
   return limit == policy::Limit::kEntries ? Cause::kEntries : Cause::kInodes;
 }
 
+int depth_of(const Directory& folder) {
+  int depth = 0;
+  for (const Directory* at = &folder; at != nullptr; at = at->parent()) ++depth;
+  return depth;
+}
+
 }  // namespace
 
-// Ages are checked at a steady beat, since the wall clock can jump and an unpinned entry can come
-// back old.
-Evictor::Evictor(const Deps& deps)
-    : deps_(deps),
-      backlog_timer_(deps.loop, [this] { run_backlog(); }),
-      age_timer_(deps.loop,
-                 [this] {
-                   if (deps_.entries.limits().max_age_ms == policy::kUnlimited) return;
-                   checks_age_ = true;
-                   age_timer_.set(500ms);
-                   if (!has_backlog_) run_backlog();
-                 }),
-      marks_timer_(deps.loop, [this] { enforce_limits_soon(); }) {}
-
-bool Evictor::enforce_limits(Node* writer) {
-  own_unmet_.reset();
-  if (!may_be_due()) return true;
-  const NodeRef of_backlog = std::exchange(writer_, NodeRef(writer));
-  has_polled_ = false;
-  const std::uint64_t jobs = deps_.remover.urgent_jobs();
-  const bool is_left =
-      run_slice([this] { return has_backlog_ ? evict_for_limits(excess_) : step(); }) ||
-      (deps_.remover.is_urgent() && deps_.remover.urgent_jobs() != jobs);
-  if (is_left) own_unmet_ = excess_;
-  if (!is_left || has_backlog_) writer_ = of_backlog;
-  if (is_left || has_backlog_) note_backlog();
-  return !is_left;
+bool Evictor::may_be_due() const {
+  return !deps_.marks.empty() || deps_.remover.is_urgent() || exceeds({}) || has_many_emptied();
 }
 
-void Evictor::enforce_limits_soon() {
-  if (may_be_due()) note_backlog();
+Evictor::Excess Evictor::excess() const {
+  Excess all;
+  for (const Overrun& overrun : overruns({})) {
+    all[overrun.folder->item.number] = deps_.accounts.budget_of(*overrun.folder).excess();
+  }
+  return all;
 }
 
-void Evictor::after(Wait wait, std::function<void()> done) {
-  if (!has_backlog_ || (wait == Wait::kOwn && !own_unmet_)) return done();
-  Waiter& waiter = waiters_.emplace_back(Waiter{std::nullopt, std::move(done)});
-  if (wait != Wait::kAll) waiter.tolerated = wait == Wait::kOwn ? *own_unmet_ : Excess();
+bool Evictor::step(const Demand& demand) {
+  return (deps_.remover.is_urgent() && deps_.remover.step()) || evict_marked() ||
+         evict_oversized() || step_for_limits(demand, {}) || evict_for_disk() || evict_for_age() ||
+         (has_many_emptied() && prune(deps_.tree.root().directory(), Pruning::kEmptied));
 }
 
-void Evictor::finish(const std::function<void()>& between) {
-  has_polled_ = false;
-  while (step() || deps_.remover.step()) between();
-  run_backlog();
+bool Evictor::step_for_limits(const Demand& demand, const Excess& tolerated) {
+  return std::ranges::any_of(overruns(tolerated), [&](const Overrun& overrun) {
+    return overrun.folder->node().is_root() ? evict_for_root(overrun.limit, demand)
+                                            : evict_in(*overrun.folder, Cause::kQuota, demand);
+  });
 }
 
 void Evictor::set_limits(const policy::Limits& limits) {
@@ -71,139 +53,75 @@ void Evictor::set_limits(const policy::Limits& limits) {
     oversized_.emplace(deps_.tree.root(), limits.entry_limit() + 1);
   }
   deps_.entries.set_limits(limits);
-  checks_age_ = limits.max_age_ms != policy::kUnlimited;
-  age_timer_.set(500ms);
-  note_backlog();
+  check_ages();
 }
 
-void Evictor::free_disk(std::uint64_t bytes, std::function<void(std::uint64_t)> done) {
-  shortage_ = {bytes, 0, std::move(done)};
-  note_backlog();
+void Evictor::free_disk(std::uint64_t bytes, Demand demand,
+                        std::function<void(std::uint64_t)> done) {
+  shortage_ = {bytes, 0, std::move(demand), std::move(done)};
 }
 
-// A new file was never part of a whole folder's value. One that is being filled has no value yet,
-// and its writer has been told, unless the file was damaged afterwards.
+// What the folders around it are is settled first, so that nothing changes that during the removal.
+void Evictor::evict(Item& entry, const Remover::Reason& reason) {
+  deps_.inference.losing(*folder_of(entry), reason.cause);
+  if (Directory* folder = as_directory(entry)) deps_.table.evicting(*folder);
+  deps_.remover.evict(entry, reason);
+}
+
+// A new file was never part of a whole folder's value, and its writer has been told.
 void Evictor::lose(Node& node, Cause cause) {
-  const OpenFile* file = node.open_file();
-  deps_.inference.poll();
-  run_slice([this] { return deps_.inference.step(); });
-  Remover::Around around = Remover::Around::kStays;
+  const bool is_new = cache::is_new(node.facts->state);
   if (node.has_name() && !is_evicted(node)) {
-    const bool is_new = file != nullptr && file->is_new;
-    Item* entry = is_new ? rule_entry_of(node) : entry_of(node);
+    Item* entry = node.is_directory() ? value_around(node.directory()) : rule_entry_of(node);
     if (entry == nullptr && node.is_directory()) entry = &node;
     if (entry != nullptr && as_container(*entry) != nullptr) deps_.marks.add(*entry, cause);
-    if (entry == &node && cause == Cause::kDamaged) deps_.inference.evicting(node, cause);
-    if (!is_new) around = Remover::Around::kMarked;
   }
-  if (!node.is_directory()) deps_.remover.remove_file(node, cause, around);
+  if (node.is_directory()) return;
+  deps_.remover.remove_file(node, cause,
+                            is_new ? Remover::Around::kStays : Remover::Around::kMarked);
 }
 
-bool Evictor::may_be_due() {
-  return !deps_.marks.empty() || deps_.remover.is_urgent() || find_overrun({}) ||
-         deps_.tree.empty_directories().list(kEmptiedByEviction).size() > kMostEmptied;
-}
-
-// Quotas come first, since what they evict counts for the limits around them too.
-std::optional<Evictor::Overrun> Evictor::find_overrun(const Excess& tolerated) {
-  const auto overrun_of = [&](Directory& folder, const policy::Budget& budget) {
-    const auto found = tolerated.find(folder.item.number);
-    const auto limit = budget.exceeded(found != tolerated.end() ? found->second : policy::Usage{});
-    return limit ? std::optional(Overrun{&folder, *limit}) : std::nullopt;
+// The innermost first, since what a quota evicts counts for the limits around it too.
+absl::InlinedVector<Evictor::Overrun, 2> Evictor::overruns(const Excess& tolerated) const {
+  absl::InlinedVector<Overrun, 2> found;
+  const auto look_at = [&](Directory& folder) {
+    const auto own = tolerated.find(folder.item.number);
+    const auto limit = deps_.accounts.budget_of(folder).exceeded(
+        own != tolerated.end() ? own->second : policy::Usage{});
+    if (limit) found.push_back({&folder, *limit});
   };
-  std::deque<NodeRef>& quotas = deps_.entries.quotas_in_doubt();
-  for (auto at = quotas.begin(); at != quotas.end();) {
-    Directory& folder = (*at)->directory();
-    const auto budget = folder.has_quota ? deps_.accounts.budget_of(folder) : policy::Budget{};
-    if (!budget.exceeded()) {
-      folder.quota_in_doubt = false;
-      at = quotas.erase(at);
-    } else if (const auto overrun = overrun_of(folder, budget)) {
-      return overrun;
-    } else {
-      ++at;
-    }
+  for (const auto& [number, folder] : deps_.entries.full_quotas()) {
+    if (!is_evicted(folder->node()) && !is_in_leaving_entry(folder->item)) look_at(*folder);
   }
-  return overrun_of(deps_.tree.root().directory(), deps_.entries.budget());
+  std::ranges::stable_sort(found, {}, [](const Overrun& each) { return -depth_of(*each.folder); });
+  look_at(deps_.tree.root().directory());
+  return found;
 }
 
-void Evictor::note_backlog() {
-  if (!std::exchange(has_backlog_, true)) backlog_timer_.set({});
-  excess_ = {{store::kRootInode, deps_.entries.budget().excess()}};
-  for (const NodeRef& node : deps_.entries.quotas_in_doubt()) {
-    Directory& folder = node->directory();
-    if (folder.has_quota) excess_[node->number] = deps_.accounts.budget_of(folder).excess();
-  }
-}
-
-// The next slice waits until the kernel has heard of this one's victims, so that no close() waits
-// behind a long queue of invalidations. It does not wait long, since they may be stuck.
-void Evictor::run_backlog() {
-  const policy::Usage before = deps_.entries.budget().total;
-  has_polled_ = false;
-  has_backlog_ = run_slice([this] { return step(); });
-  const policy::Usage after = deps_.entries.budget().total;
-  evicted_in_backlog_.entries += std::uint64_t{before.entries} - after.entries;
-  evicted_in_backlog_.bytes += before.bytes - after.bytes;
-
-  backlog_timer_.cancel();
-  if (has_backlog_) {
-    note_backlog();
-    backlog_timer_.set(20ms);
-    deps_.kernel.after_invalidations([this] {
-      deps_.loop.post([this] {
-        backlog_timer_.cancel();
-        if (has_backlog_) backlog_timer_.set({});
-      });
-    });
-  } else {
-    excess_.clear();
-    writer_.reset();
-  }
-  wake_waiters();
-}
-
-void Evictor::wake_waiters() {
-  std::list<Waiter> woken;
-  for (auto next = waiters_.begin(); next != waiters_.end();) {
-    const auto waiter = next++;
-    if (!has_backlog_ ||
-        (waiter->tolerated && !deps_.remover.is_urgent() && !find_overrun(*waiter->tolerated))) {
-      woken.splice(woken.end(), waiters_, waiter);
-    }
-  }
-  for (const Waiter& waiter : woken) waiter.done();
-}
-
-bool Evictor::step() {
-  const bool has_many_emptied =
-      deps_.tree.empty_directories().list(kEmptiedByEviction).size() > kMostEmptied;
-  return (deps_.remover.is_urgent() && deps_.remover.step()) || evict_marked() ||
-         evict_oversized() || evict_for_limits({}) || evict_for_disk() || evict_for_age() ||
-         (has_many_emptied && remove_empty_directory(kEmptiedByEviction));
+bool Evictor::has_many_emptied() const {
+  constexpr std::size_t kMostEmptied = 65536;
+  return deps_.tree.empty_directories().list(kEmptiedByEviction).size() > kMostEmptied;
 }
 
 bool Evictor::evict_marked() {
-  if (deps_.marks.empty()) return false;
-  if (deps_.marks.waits_for_writers()) {
-    marks_timer_.set(100ms);
-    if (catch_up()) return true;
-  }
-  if (deps_.regrouper.step()) return true;
-  const auto due = deps_.marks.take_due();
-  if (due && due->entry != nullptr) deps_.remover.evict(*due->entry, {due->cause});
-  return due.has_value();
+  const std::optional<Marks::Due> due = deps_.marks.first_due();
+  if (!due) return false;
+  if (due->entry != nullptr && is_in_doubt(*due->entry)) return deps_.regrouper.step();
+  deps_.marks.remove(due->mark);
+  if (due->entry != nullptr) evict(*due->entry, {due->cause});
+  return true;
 }
 
 // A whole folder is bound by the size limit alone.
 bool Evictor::evict_oversized() {
   if (!oversized_) return false;
-  if (catch_up() || deps_.regrouper.step()) return true;
+  if (deps_.regrouper.step()) return true;
   if (Item* entry = oversized_->step(deps_.tree)) {
     const policy::Limits& limits = deps_.entries.limits();
     const std::uint64_t limit =
         rule_entry_of(*entry) == entry ? limits.entry_limit() : limits.max_size;
-    if (share_of(*entry).total.bytes > limit && !is_protected(*entry, Cause::kSize)) {
+    if (share_of(*entry).total.bytes > limit && !is_protected(*entry, Cause::kSize) &&
+        !is_being_filled(*entry)) {
       deps_.marks.add(*entry, Cause::kSize);
     }
   }
@@ -211,32 +129,35 @@ bool Evictor::evict_oversized() {
   return true;
 }
 
-// Empty directories are the last resort, because tools expect them, unless they have taken half of
-// the inodes.
-bool Evictor::evict_for_limits(const Excess& tolerated) {
-  const auto overrun = find_overrun(tolerated);
-  if (!overrun) return false;
-  const bool is_root = overrun->folder->node().is_root();
-  if (overrun->limit == policy::Limit::kInodes && is_crowded_by_directories() &&
-      (remove_empty_directory(kEmptiedByEviction) || remove_empty_directory(kEmpty))) {
-    return true;
-  }
-  if (evict_first(*overrun->folder, is_root ? cause_of(overrun->limit) : Cause::kQuota))
-    return true;
-  if (!is_root) {  // until something changes there
-    std::erase(deps_.entries.quotas_in_doubt(), &overrun->folder->node());
-    overrun->folder->quota_in_doubt = false;
-    return true;
-  }
+// No quota may push out another. Empty directories are the last resort, because tools expect them,
+// unless they have taken half of the inodes.
+bool Evictor::evict_for_root(policy::Limit limit, const Demand& demand) {
+  Directory& root = deps_.tree.root().directory();
   const policy::Budget budget = deps_.entries.budget();
-  if (budget.excess().inodes == 0 || budget.evictable().inodes == 0) return false;
-  return remove_empty_directory(kEmptiedByEviction) || remove_empty_directory(kEmpty);
-}
-
-bool Evictor::is_crowded_by_directories() {
+  const Cause cause = cause_of(limit);
+  if (limit == policy::Limit::kSize) {
+    const bool is_early = budget.counted().bytes <= budget.limits.max_size;
+    for (const auto& [number, quota] : deps_.entries.full_quotas()) {
+      if (is_early && is_beneath(quota->item, root) && !is_in_leaving_entry(quota->item) &&
+          evict_in(*quota, cause, demand)) {
+        return true;
+      }
+    }
+    if (evict_in(root, cause, demand)) return true;
+  }
+  if (budget.excess().entries > 0 &&
+      (evict_in(deps_.accounts.payer_in(root, &policy::Usage::entries), Cause::kEntries, demand) ||
+       evict_in(root, Cause::kEntries, demand))) {
+    return true;
+  }
+  if (budget.excess().inodes == 0) return false;
   EmptyDirectories& empty = deps_.tree.empty_directories();
-  const std::uint64_t count = empty.list(kEmpty).size() + empty.list(kEmptiedByEviction).size();
-  return count > deps_.entries.limits().max_inodes / 2;
+  const std::uint64_t empties = empty.list(kEmpty).size() + empty.list(kEmptiedByEviction).size();
+  Directory& payer = deps_.accounts.payer_in(root, &policy::Usage::inodes);
+  return (empties > budget.limits.max_inodes / 2 && prune(payer, Pruning::kAny)) ||
+         evict_in(payer, Cause::kInodes, demand) || prune(payer, Pruning::kAny) ||
+         evict_in(root, Cause::kInodes, demand) || prune(root, Pruning::kAny) ||
+         prune(root, Pruning::kEvenSetUp);
 }
 
 bool Evictor::evict_for_disk() {
@@ -244,7 +165,7 @@ bool Evictor::evict_for_disk() {
   if (!shortage_) return false;
   const policy::Usage before = deps_.entries.budget().total;
   if (shortage_->freed < shortage_->wanted &&
-      evict_first(deps_.tree.root().directory(), Cause::kDisk)) {
+      evict_in(deps_.tree.root().directory(), Cause::kDisk, shortage_->demand)) {
     const policy::Usage gone = before - deps_.entries.budget().total;
     shortage_->freed += gone.bytes + (gone.inodes * kRecordBytes);
   } else if (!deps_.remover.step()) {
@@ -256,60 +177,57 @@ bool Evictor::evict_for_disk() {
 
 bool Evictor::evict_for_age() {
   if (!checks_age_) return false;
-  Directory& root = deps_.tree.root().directory();
-  const Item* oldest = deps_.order.tiers().oldest_in(root);
-  checks_age_ = oldest != nullptr && !root.node().pinned &&
-                is_older(oldest->used_at, deps_.entries.limits().max_age_ms);
-  if (!checks_age_ || catch_up()) return checks_age_;
-  Item& entry = *deps_.order.tiers().oldest_in(root);
-  if (deps_.regrouper.is_in_doubt(entry)) return deps_.regrouper.step();
-  if (!deps_.remover.evict(entry, {Cause::kAge})) deps_.order.use(entry);
-  return true;
+  const auto choice = victims_.for_age(deps_.entries.limits().max_age_ms, round_);
+  if (choice) carry_out(*choice, deps_.tree.root().directory(), Cause::kAge, {});
+  return checks_age_ = choice.has_value();
 }
 
-// Passes over an entry that is open, and treats it as just used. A folder that is held only by a
-// file that came late is better made a collection now than left over the limit.
-bool Evictor::evict_first(Directory& folder, Cause cause) {
-  Tiers& tiers = deps_.order.tiers();
-  if (catch_up() || tiers.rebalance(folder)) return true;
-  const auto is_unfinished = [this](const Item& entry) {
-    return deps_.group_writers.is_being_filled(entry);
-  };
-  Item* victim = deps_.accounts.budget_of(folder).evictable().entries > 0
-                     ? tiers.victim_in(folder, is_unfinished)
-                     : nullptr;
-  if (victim == nullptr) return deps_.inference.confirm_additions();
-  if (deps_.regrouper.is_in_doubt(*victim)) return deps_.regrouper.step();
-  if (!is_in_use(*victim)) tiers.evicting(folder, *victim);
-  const bool has_writer = writer_ && cause != Cause::kDisk;
-  if (!deps_.remover.evict(*victim, {cause, has_writer ? path_of(*writer_) : ""})) {
-    deps_.order.use(*victim);
+bool Evictor::evict_in(Directory& folder, Cause cause, const Demand& demand) {
+  if (deps_.order.tiers().rebalance(folder)) return true;
+  const auto choice = victims_.for_room(folder, demand, round_);
+  if (choice) carry_out(*choice, folder, cause, demand);
+  return choice || (folder.sums().stale > 0 && deps_.regrouper.step());
+}
+
+void Evictor::carry_out(const Choice& choice, Directory& folder, Cause cause,
+                        const Demand& demand) {
+  Item& item = *choice.item;
+  if (is_in_doubt(item) && deps_.regrouper.step()) return;
+  switch (choice.action) {
+    case Choice::Action::kEvict:
+      if (cause != Cause::kAge) deps_.order.tiers().evicting(folder, item);
+      return evict(item, {cause, demand.by ? path_of(*demand.by) : ""});
+    case Choice::Action::kPassOver:
+      return deps_.order.pass_over(item);
+    case Choice::Action::kSpare:
+      return deps_.spared.add(item, deps_.table.owners_of(item));
+    case Choice::Action::kRecall:
+      return deps_.spared.recall(item);
+    case Choice::Action::kSplit:
+      return deps_.inference.losing(*as_directory(item), cause);
   }
-  return true;
 }
 
-// One that may not go moves to the end of the list of the merely empty, until each there has had
-// its look.
-bool Evictor::remove_empty_directory(Directory::Emptiness which) {
+// Removes the longest unused beneath `folder`. Those that may not go move to the end of the list of
+// the merely empty, so that the next search begins with others.
+bool Evictor::prune(const Directory& folder, Pruning which) {
+  constexpr std::size_t kMostLooks = 16384;
   EmptyDirectories& directories = deps_.tree.empty_directories();
-  EmptyDirectories::List& list = directories.list(which);
-  if (list.size() <= (which == kEmpty ? empty_directories_passed_ : 0)) {
-    if (which == kEmpty) empty_directories_passed_ = 0;
-    return false;
+  for (const auto emptiness : {kEmptiedByEviction, kEmpty}) {
+    EmptyDirectories::List& list = directories.list(emptiness);
+    for (std::size_t looks = std::min(list.size(), kMostLooks); looks > 0; --looks) {
+      Directory& oldest = list.front();
+      if (is_beneath(oldest.item, folder) && may_remove_empty(oldest.node()) &&
+          (which == Pruning::kEvenSetUp || !is_set_up(oldest))) {
+        if (!is_in_doubt(oldest.item) || !deps_.regrouper.step())
+          deps_.remover.remove_empty(oldest.node());
+        return true;
+      }
+      directories.set(oldest, is_beneath(oldest.item, folder) ? kEmpty : emptiness);
+    }
+    if (which == Pruning::kEmptied) break;
   }
-  if (Directory& oldest = list.front(); deps_.remover.remove_empty(oldest.node())) {
-    empty_directories_passed_ = 0;
-  } else {
-    directories.set(oldest, kEmpty);
-    if (which == kEmpty) ++empty_directories_passed_;
-  }
-  return true;
-}
-
-// Which folders are whole must be known before a victim is chosen.
-bool Evictor::catch_up() {
-  if (!std::exchange(has_polled_, true)) deps_.inference.poll();
-  return deps_.inference.step();
+  return false;
 }
 
 }  // namespace lrufs::cache

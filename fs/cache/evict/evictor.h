@@ -1,128 +1,101 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 
 #include <cstdint>
 #include <functional>
-#include <list>
 #include <optional>
 
 #include "fs/cache/entry/regrouper.h"
 #include "fs/cache/entry/sweep.h"
 #include "fs/cache/evict/remover.h"
+#include "fs/cache/evict/victims.h"
 
 namespace lrufs::cache {
 
-// Decides when entries must be evicted, and which.
+// Finds what calls for eviction, asks Victims what to do, and has that done, a step at a time.
 //
-// An operation evicts for its own growth, for one slice at most. What is left over, and what no
-// operation has caused, is a backlog that goes on in slices of its own.
+// It ends. A step either carries out a Choice, or takes a mark off, or removes an empty directory,
+// or brings the Remover, the Regrouper, the tiers or one sweep nearer to its own end. Only removing
+// a name gives any of those new work, and nothing here makes a name.
 class Evictor {
  public:
   struct Deps {
-    EventLoop& loop;
-    KernelCache& kernel;
     Tree& tree;
     Entries& entries;
-    LruOrder& order;
     Accounts& accounts;
+    Spared& spared;
+    ProcessTable& table;
+    LruOrder& order;
     FolderInference& inference;
     Regrouper& regrouper;
     Marks& marks;
     Remover& remover;
-    const GroupWriters& group_writers;
   };
+  // How far the root and each quota may stay over their limits, by their inode numbers.
+  using Excess = absl::flat_hash_map<InodeNumber, policy::Usage>;
 
-  struct Totals {
-    std::uint64_t entries = 0;
-    std::uint64_t bytes = 0;
-  };
+  explicit Evictor(const Deps& deps)
+      : deps_(deps),
+        victims_({deps.tree.root().directory(), deps.accounts, deps.spared, deps.table,
+                  deps.order.tiers()}) {}
 
-  // Whose evictions a caller waits for.
-  enum class Wait {
-    kOwn,     // those of the operation that has just ended
-    kLimits,  // all that the limits call for
-    kAll,     // the whole backlog
-  };
+  // False if `step` would have nothing to do for an operation.
+  [[nodiscard]] bool may_be_due() const;
+  [[nodiscard]] bool exceeds(const Excess& tolerated) const { return !overruns(tolerated).empty(); }
+  [[nodiscard]] Excess excess() const;
 
-  explicit Evictor(const Deps& deps);
+  // Something may have been closed or used, so open entries get another turn.
+  void begin_round() { round_ = deps_.order.last_use(); }
+  // Each does one step, and gives false if it had none to do.
+  bool step(const Demand& demand);
+  bool step_for_limits(const Demand& demand, const Excess& tolerated);
 
-  // The last step of every operation. `writer` is the node that has grown, if any. False if it
-  // has left evictions of its own to the backlog.
-  bool enforce_limits(Node* writer);
-  // False if `enforce_limits` would have nothing to do.
-  bool may_be_due();
-  // Leaves whatever is due to the backlog.
-  void enforce_limits_soon();
-  void after(Wait wait, std::function<void()> done);
-  // Works the backlog off now, and calls `between` after each step.
-  void finish(const std::function<void()>& between);
-  [[nodiscard]] bool has_backlog() const { return has_backlog_; }
-  // What backlogs have evicted since the mount.
-  [[nodiscard]] const Totals& evicted_in_backlog() const { return evicted_in_backlog_; }
-
-  // Entries past a smaller entry limit go first: in their order, they would push out all that are
-  // older.
+  // These give `step` more to do. Entries past a smaller entry limit go first: in their order, they
+  // would push out all that are older.
   void set_limits(const policy::Limits& limits);
+  void check_ages() { checks_age_ = deps_.entries.limits().max_age_ms != policy::kUnlimited; }
   // Evicts about this many bytes for a disk that runs short, and gives `done` how many.
-  void free_disk(std::uint64_t bytes, std::function<void(std::uint64_t)> done);
+  void free_disk(std::uint64_t bytes, Demand demand, std::function<void(std::uint64_t)> done);
 
+  // The entry must be one that may be removed.
+  void evict(Item& entry, const Remover::Reason& reason);
   // Removes a file that cannot be served whole, and marks the rest of its entry.
   void lose(Node& node, Cause cause);
 
  private:
-  // How far the root and each quota may stay over their limits, by their inode numbers.
-  using Excess = absl::flat_hash_map<InodeNumber, policy::Usage>;
-
   struct Overrun {
     Directory* folder = nullptr;
     policy::Limit limit = policy::Limit::kSize;
   };
-
-  struct Waiter {
-    std::optional<Excess> tolerated;  // none waits for the whole backlog
-    std::function<void()> done;
-  };
-
   struct DiskShortage {
     std::uint64_t wanted = 0;
     std::uint64_t freed = 0;
+    Demand demand;
     std::function<void(std::uint64_t)> done;
   };
+  // Which empty directories may go.
+  enum class Pruning { kEmptied, kAny, kEvenSetUp };
 
-  std::optional<Overrun> find_overrun(const Excess& tolerated);
-  bool is_crowded_by_directories();
-  void note_backlog();
-  void run_backlog();
-  void wake_waiters();
+  [[nodiscard]] absl::InlinedVector<Overrun, 2> overruns(const Excess& tolerated) const;
+  [[nodiscard]] bool has_many_emptied() const;
 
-  // Each does one step, and gives false if it had none to do.
-  bool step();
   bool evict_marked();
   bool evict_oversized();
-  bool evict_for_limits(const Excess& tolerated);
+  bool evict_for_root(policy::Limit limit, const Demand& demand);
   bool evict_for_disk();
   bool evict_for_age();
-  bool evict_first(Directory& folder, Cause cause);
-  bool remove_empty_directory(Directory::Emptiness which);
-  bool catch_up();
+  bool evict_in(Directory& folder, Cause cause, const Demand& demand);
+  void carry_out(const Choice& choice, Directory& folder, Cause cause, const Demand& demand);
+  bool prune(const Directory& folder, Pruning which);
 
   Deps deps_;
-  NodeRef writer_;  // whose growth is being evicted for
-  bool has_polled_ = false;
-  std::size_t empty_directories_passed_ = 0;
-
-  bool has_backlog_ = false;
-  Excess excess_;  // as the backlog last left it
-  std::optional<Excess> own_unmet_;
-  std::list<Waiter> waiters_;
-  Totals evicted_in_backlog_;
+  Victims victims_;
+  std::uint64_t round_ = 0;
   std::optional<Sweep> oversized_;
   std::optional<DiskShortage> shortage_;
   bool checks_age_ = false;
-  EventLoop::Timer backlog_timer_;
-  EventLoop::Timer age_timer_;
-  EventLoop::Timer marks_timer_;
 };
 
 }  // namespace lrufs::cache

@@ -1,11 +1,9 @@
 #include "fs/cache/evict/limit_check.h"
 
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 
 #include "fs/cache/evict/quota_links.h"
 #include "fs/cache/tree/open_file.h"
-#include "fs/util/clock.h"
 
 namespace lrufs::cache {
 namespace {
@@ -13,10 +11,6 @@ namespace {
 Refusal no_room(std::uint64_t size) {
   const std::string what = size > 0 ? fmt::format(" for {} bytes", size) : "";
   return {Cause::kNoRoom, size, "open and kept entries leave no room" + what};
-}
-
-Directory* first_quota(Node* folder) {
-  return folder != nullptr ? Accounts::quota_at(&folder->directory()) : nullptr;
 }
 
 std::uint64_t bytes_in(const Item* item) {
@@ -29,6 +23,27 @@ std::uint64_t room_released(const Node* replaced, const Item* entry) {
   return entry != nullptr ? bytes_in(replaced) : share_of(*replaced).held.bytes;
 }
 
+// What an operation on the node holds for its length, beyond what is held anyway. It may be less
+// than nothing: a whole folder that gets a new name is being filled, so it can lose files.
+policy::Usage held_for(Node& node) {
+  if (node.is_unnamed_file() || node.is_root() || is_beneath_pin(node)) return {};
+  Item* entry = entry_of(node);
+  policy::Usage more;
+  if (entry != nullptr) {
+    const Directory* folder = as_directory(*entry);
+    const bool may_split = node.is_directory() && !folder->role().in_group &&
+                           !folder->role().has_marker && !folder->node().facts->pinned;
+    const Sums share = share_of(*entry);
+    more = (may_split ? folder->sums().held : share.total) - share.held;
+    if (may_split) more.inodes += 1;
+  }
+  for (const Item* at = entry != nullptr ? above(*entry) : &node; at->container() != nullptr;
+       at = above(*at)) {
+    if (share_of(*at).held.inodes == 0) ++more.inodes;
+  }
+  return more;
+}
+
 }  // namespace
 
 int Refusal::code() const {
@@ -36,99 +51,105 @@ int Refusal::code() const {
   return cause == Cause::kStoreFailed ? EIO : ENOSPC;
 }
 
-// What is held depends on which folders are whole, but only a full cache needs to know.
-template <typename Fits>
-bool LimitCheck::has_room(Node* folder, const policy::Usage& more, Fits fits) {
-  const auto holds_for_all = [&](const auto& test) {
-    for (Directory* quota = first_quota(folder); quota != nullptr;
-         quota = Accounts::next_quota(*quota)) {
-      if (!test(deps_.accounts.budget_of(*quota))) return false;
-    }
-    return test(deps_.entries.budget());
-  };
-  const auto needs_no_eviction = [&](const policy::Budget& budget) {
-    const policy::Budget all_held{budget.limits, budget.total, budget.total};
-    return !all_held.obstacle_to(more) && budget.total.bytes <= budget.limits.max_size;
-  };
-  if (!holds_for_all(needs_no_eviction)) {
-    deps_.inference.poll();
-    run_slice([this] { return deps_.inference.step(); });
+bool LimitCheck::has_room(Directory* folder, const auto& fits) const {
+  for (Directory* quota = Accounts::quota_at(folder); quota != nullptr;
+       quota = Accounts::next_quota(*quota)) {
+    if (!fits(deps_.accounts.budget_of(*quota))) return false;
   }
-  return holds_for_all(fits) || (deps_.inference.confirm_additions() && holds_for_all(fits));
+  return fits(deps_.entries.budget());
 }
 
-std::optional<Refusal> LimitCheck::growth(Node& file, std::uint64_t size) {
+std::optional<Refusal> LimitCheck::growth(Node& file, std::uint64_t size) const {
   if (size <= file.bytes()) return std::nullopt;
   const std::uint64_t more = size - file.bytes();
   const Item* entry = rule_entry_of(file);
-  const Directory* home = folder_of(file);
-  Node* folder = home != nullptr ? &home->node() : nullptr;
-  if (auto refusal = entry_size(folder, bytes_in(entry ? entry : &file), more)) {
+  if (auto refusal = entry_size(folder_of(file), bytes_in(entry ? entry : &file), more)) {
     return refusal;
   }
   const std::uint64_t pending = share_of(file).uncounted.bytes;
   const auto fits = [&](const policy::Budget& budget) {
     return budget.allows_growth(pending, more);
   };
-  if (has_room(folder, {.bytes = more}, fits)) return std::nullopt;
-  return no_room(size);
+  return has_room(folder_of(file), fits) ? std::nullopt : std::optional(no_room(size));
 }
 
-std::optional<Refusal> LimitCheck::counting(Node& file) {
-  policy::Usage more = share_of(*rule_entry_of(file)).uncounted;
+std::optional<Refusal> LimitCheck::counting(Node& file) const {
+  const Item* entry = rule_entry_of(file);
+  policy::Usage more = entry != nullptr ? share_of(*entry).uncounted : policy::Usage();
   more.bytes = share_of(file).uncounted.bytes;
   const auto fits = [&](const policy::Budget& budget) { return !budget.obstacle_to(more); };
-  if (has_room(file.parent(), {}, fits)) return std::nullopt;
-  return no_room(0);
+  return has_room(folder_of(file), fits) ? std::nullopt : std::optional(no_room(0));
+}
+
+std::optional<Refusal> LimitCheck::new_bytes(Directory* folder, std::uint64_t size) const {
+  const auto fits = [&](const policy::Budget& budget) { return !budget.obstacle_to({size}); };
+  return has_room(folder, fits) ? std::nullopt : std::optional(no_room(size));
+}
+
+bool LimitCheck::are_names_scarce() const {
+  const policy::Budget now = deps_.entries.budget();
+  return now.total.entries >= now.limits.max_entries || now.total.inodes >= now.limits.max_inodes;
 }
 
 // A directory that holds only further names of files counts as one that could be removed, and
 // proves not to be when the limit stays exceeded.
-std::optional<Refusal> LimitCheck::new_name(Place place, mode_t mode) {
-  const policy::Budget now = deps_.entries.budget();
-  if (now.total.entries < now.limits.max_entries && now.total.inodes < now.limits.max_inodes) {
-    return std::nullopt;
-  }
-  const Entries::InUse parent(deps_.entries, place.parent);
+std::optional<Refusal> LimitCheck::new_name(Place place, mode_t mode, Node* linked) const {
+  if (!are_names_scarce()) return std::nullopt;
+  policy::Budget budget = deps_.entries.budget();
   const policy::Usage more{.entries = deps_.grouper.starts_entry(place, mode) ? 1U : 0U,
                            .inodes = 1};
-  const auto fits = [&](const policy::Budget& budget) {
-    return !budget.obstacle_to(more) &&
-           (budget.excess().inodes == 0 || deps_.evictor.has_backlog());
-  };
-  if (has_room(nullptr, more, fits) ||
-      (deps_.inference.split_for_new_name(place.parent.directory()) &&
-       has_room(nullptr, more, fits))) {
-    return std::nullopt;
+  budget.held += held_for(place.parent);
+  if (linked != nullptr &&
+      (entry_of(*linked) == nullptr || entry_of(*linked) != entry_of(place.parent))) {
+    budget.held += held_for(*linked);
+    budget.held.inodes = std::min(budget.held.inodes, budget.total.inodes);
   }
-  return no_room(0);
+  Directory& folder = place.parent.directory();
+  const bool takes_entry = more.entries > 0 && budget.total.entries >= budget.limits.max_entries;
+  const bool takes_inode = budget.total.inodes >= budget.limits.max_inodes;
+  const bool is_refused =
+      budget.obstacle_to(more) || (budget.excess().inodes > 0 && !deps_.backlog.is_evicting()) ||
+      (takes_entry && would_take_from_smaller(folder, &policy::Usage::entries)) ||
+      (takes_inode && would_take_from_smaller(folder, &policy::Usage::inodes));
+  return is_refused ? std::optional(no_room(0)) : std::nullopt;
+}
+
+bool LimitCheck::would_take_from_smaller(Directory& folder,
+                                         std::uint32_t policy::Usage::* count) const {
+  const Directory* own = Accounts::quota_at(&folder);
+  if (own == nullptr) return false;
+  const Directory& payer = deps_.accounts.payer_in(deps_.entries.root(), count);
+  return &payer != own && !is_beneath(own->item, payer) && !is_beneath(payer.item, *own) &&
+         own->sums().total.*count > payer.sums().total.*count &&
+         deps_.accounts.budget_of(*own).evictable().*count == 0;
 }
 
 std::optional<Refusal> LimitCheck::arrival(Node& node, Place place, Node* replaced,
-                                           std::uint64_t linked) {
+                                           std::uint64_t linked) const {
+  Directory* folder = &place.parent.directory();
   const std::uint64_t bytes = bytes_in(&node);
   const std::uint64_t freed = bytes_in(replaced);
-  const bool in_group = place.parent.directory().in_group;
+  const bool in_group = place.parent.directory().role().in_group;
   Item* entry = !node.is_directory() || in_group ? deps_.grouper.entry_at(place) : nullptr;
   std::optional<Refusal> refusal;
   if (entry == nullptr) {
     const std::uint64_t size = node.is_directory() ? largest_group(node, place) : bytes;
-    if (node.is_directory() || place.parent.directory().in_quota) {
-      refusal = entry_size(&place.parent, 0, size);
+    if (node.is_directory() || place.parent.directory().facts->in_quota) {
+      refusal = entry_size(folder, 0, size);
     }
   } else if (entry != rule_entry_of(node)) {
     const bool replaces_member = replaced != nullptr && rule_entry_of(*replaced) == entry;
-    refusal = entry_size(&place.parent, bytes_in(entry) - (replaces_member ? freed : 0), bytes);
+    refusal = entry_size(folder, bytes_in(entry) - (replaces_member ? freed : 0), bytes);
   }
 
-  if (!place.parent.directory().in_quota) return refusal;
+  if (!place.parent.directory().facts->in_quota) return refusal;
   const std::uint64_t needed = entry != nullptr ? bytes + linked : room_needed(node, place, linked);
   const std::uint64_t released = room_released(replaced, entry);
-  for (Directory* quota = first_quota(&place.parent); quota != nullptr && !refusal;
+  for (Directory* quota = Accounts::quota_at(folder); quota != nullptr && !refusal;
        quota = Accounts::next_quota(*quota)) {
     if (is_within(node, quota->node())) break;
     const policy::Budget budget = deps_.accounts.budget_of(*quota);
-    if (needed > budget.limits.max_size) return entry_size(&quota->node(), 0, needed);
+    if (needed > budget.limits.max_size) return entry_size(quota, 0, needed);
     if (budget.obstacle_to({.bytes = needed - std::min(needed, released)}))
       refusal = no_room(needed);
   }
@@ -136,7 +157,7 @@ std::optional<Refusal> LimitCheck::arrival(Node& node, Place place, Node* replac
 }
 
 std::optional<std::uint64_t> LimitCheck::linked_bytes(const Node& node, const Link* leaving,
-                                                      Place place) {
+                                                      Place place) const {
   Directory& parent = place.parent.directory();
   const Directory* quota = Accounts::quota_at(&parent);
   if (!node.is_directory()) {
@@ -145,10 +166,10 @@ std::optional<std::uint64_t> LimitCheck::linked_bytes(const Node& node, const Li
     return 0;
   }
   Directory& folder = node.directory();
-  if (!folder.had_linked_name) return 0;
+  if (folder.sums().linked_names == 0) return 0;
   std::uint64_t limit = deps_.accounts.own_quota(folder);
   if (limit == 0) {
-    const policy::DirectoryVerdict verdict = deps_.rules.directory(parent.scope, place.name);
+    const policy::DirectoryVerdict verdict = deps_.rules.directory(parent.role().scope, place.name);
     limit = verdict.quota ? verdict.quota_size : policy::kUnlimited;
   }
   if (limit != policy::kUnlimited) quota = &folder;
@@ -156,26 +177,17 @@ std::optional<std::uint64_t> LimitCheck::linked_bytes(const Node& node, const Li
   return bytes_linked_into(folder, *quota);
 }
 
-std::optional<Refusal> LimitCheck::new_file(Place place, std::uint64_t size) {
-  if (auto refusal = entry_size(&place.parent, bytes_in(deps_.grouper.entry_at(place)), size)) {
+std::optional<Refusal> LimitCheck::new_file(Place place, std::uint64_t size) const {
+  Directory* folder = &place.parent.directory();
+  if (auto refusal = entry_size(folder, bytes_in(deps_.grouper.entry_at(place)), size)) {
     return refusal;
   }
   const policy::Usage more{.bytes = size, .entries = 1, .inodes = 1};
   const auto fits = [&](const policy::Budget& budget) { return !budget.obstacle_to(more); };
-  if (has_room(&place.parent, more, fits)) return std::nullopt;
-  return no_room(size);
+  return has_room(folder, fits) ? std::nullopt : std::optional(no_room(size));
 }
 
-void LimitCheck::report(const Node& node, std::string path, const Refusal& refusal) {
-  spdlog::warn("rejected {}: {}", path.empty() ? "a removed file" : path, refusal.reason);
-  deps_.counters.rejected(node);
-  if (path.empty()) return;
-  const Removal removal{std::move(path), refusal.cause, now(), refusal.size};
-  deps_.history.watchers().tell(removal);
-  deps_.history.record(removal);
-}
-
-std::optional<Refusal> LimitCheck::entry_size(Node* folder, std::uint64_t present,
+std::optional<Refusal> LimitCheck::entry_size(Directory* folder, std::uint64_t present,
                                               std::uint64_t more) const {
   const auto too_large = [&](Cause cause, const std::string& name, std::uint64_t limit) {
     return Refusal{cause, present + more,
@@ -188,9 +200,9 @@ std::optional<Refusal> LimitCheck::entry_size(Node* folder, std::uint64_t presen
     return too_large(Cause::kTooLarge, has_own_limit ? "--max-entry-size" : "--max-size",
                      budget.limits.entry_limit());
   }
-  for (Directory* quota = first_quota(folder); quota != nullptr;
+  for (Directory* quota = Accounts::quota_at(folder); quota != nullptr;
        quota = Accounts::next_quota(*quota)) {
-    const std::uint64_t limit = deps_.accounts.of(*quota).quota();
+    const std::uint64_t limit = quota->facts->quota;
     if (more > 0 && present + more > limit) {
       return too_large(Cause::kOverQuota, "the quota of " + path_of(quota->node()), limit);
     }
@@ -199,29 +211,30 @@ std::optional<Refusal> LimitCheck::entry_size(Node* folder, std::uint64_t presen
 }
 
 // The files of a collection may push each other out, unless they will be kept or be one entry.
-std::uint64_t LimitCheck::room_needed(Node& node, Place place, std::uint64_t linked) {
+std::uint64_t LimitCheck::room_needed(Node& node, Place place, std::uint64_t linked) const {
   const Sums share = share_of(node);
   if (!node.is_directory()) return share.total.bytes;
   Directory& parent = place.parent.directory();
-  const policy::DirectoryVerdict verdict = deps_.rules.directory(parent.scope, place.name);
-  const bool is_one = verdict.group || is_whole(node.directory()) || is_entry(node) ||
+  const policy::DirectoryVerdict verdict = deps_.rules.directory(parent.role().scope, place.name);
+  const bool is_one = verdict.group || is_value(node.directory()) || is_entry(node) ||
                       value_around(parent) != nullptr;
-  const bool stays = verdict.keep || place.parent.pinned || is_beneath_pin(place.parent);
+  const bool stays = verdict.keep || place.parent.facts->pinned || is_beneath_pin(place.parent);
   return is_one || stays ? share.total.bytes + linked : share.held.bytes;
 }
 
 // The bytes of the largest group that the directory would make, or hold, under that name. It looks
 // only where there are enough of them to matter.
-std::uint64_t LimitCheck::largest_group(const Node& directory, Place place) {
+std::uint64_t LimitCheck::largest_group(const Node& directory, Place place) const {
   const std::uint64_t limit = deps_.entries.limits().entry_limit();
   std::uint64_t largest = 0;
-  std::vector pending{std::pair(&directory.directory(),
-                                deps_.rules.directory(place.parent.directory().scope, place.name))};
+  std::vector pending{
+      std::pair(&directory.directory(),
+                deps_.rules.directory(place.parent.directory().role().scope, place.name))};
   while (!pending.empty()) {
     const auto [folder, verdict] = pending.back();
     pending.pop_back();
-    if (verdict.group) largest = std::max(largest, folder->sums.total.bytes);
-    if (verdict.group || folder->sums.total.bytes <= limit) continue;
+    if (verdict.group) largest = std::max(largest, folder->sums().total.bytes);
+    if (verdict.group || folder->sums().total.bytes <= limit) continue;
     std::uint32_t left = folder->subdirectories;
     for (auto link = folder->children.begin(); left > 0; ++link) {
       if (!(*link)->node->is_directory()) continue;

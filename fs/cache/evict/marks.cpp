@@ -6,43 +6,59 @@
 #include "fs/util/clock.h"
 
 namespace lrufs::cache {
-
 namespace {
 
 bool awaits_files(const Item& item) {
   const Directory* folder = as_directory(item);
-  return folder != nullptr && !folder->in_group && !folder->has_marker &&
-         folder->kind == FolderKind::kFilledAtOnce &&
-         (folder->writers > 0 || folder->added_at == 0);
-}
-
-bool has_proved_a_collection(const Item& item) {
-  const Directory* folder = as_directory(item);
-  return folder != nullptr && !folder->in_group && !is_whole(*folder) &&
-         folder->kind >= FolderKind::kAddedToLater;
+  if (folder == nullptr) return false;
+  const FolderKind kind = kind_of(*folder);
+  const bool is_new = kind == FolderKind::kFilledAtOnce && folder->facts->added_at == 0;
+  return is_new || kind == FolderKind::kBeingFilled;
 }
 
 }  // namespace
 
 std::optional<Cause> Marks::cause_of(const Item& item) const {
-  const auto found = item.marked ? causes_.find(item.number) : causes_.end();
-  return found != causes_.end() ? std::optional(found->second) : std::nullopt;
+  const auto found = marks_.find(item.number);
+  return found != marks_.end() ? std::optional(found->second.cause) : std::nullopt;
 }
 
+// A rename may have put what was marked into another entry, or made a collection of it.
+std::optional<Marks::Due> Marks::first_due() const {
+  for (const auto& [number, mark] : marks_) {
+    Item* marked = find(number);
+    if (marked == nullptr || is_protected(*marked, mark.cause)) return Due{number};
+    Item* entry = entry_of(*marked);
+    if (entry == nullptr && mark.awaits_files) {
+      if (awaits_files(*marked)) continue;
+      if (!is_value(*as_directory(*marked))) return Due{number};
+    }
+    if (entry == nullptr) entry = marked;
+    if (is_protected(*entry, mark.cause)) return Due{number};
+    if (!is_in_use(*entry)) return Due{number, entry, mark.cause};
+  }
+  return std::nullopt;
+}
+
+// A file leaves the stem of its sidecars with the last of those, and must take the mark along.
 void Marks::add(Item& entry, Cause cause) {
   if (is_protected(entry, cause)) {
     spdlog::warn("{} is kept, so it stays although it has lost a part", path_of(node_for(entry)));
     return;
   }
-  if (entry.marked && cause != Cause::kDamaged) return;
-  entry.marked = true;
-  causes_[entry.number] = cause;
+  if (marks_.contains(entry.number) && cause != Cause::kDamaged) return;
+  marks_[entry.number] = {cause, awaits_files(entry)};
   dirty_.note_change(node_for(entry));
+  if (!entry.is_stem() || !static_cast<Stem&>(entry).of_sidecars) return;
+  const auto& files = as_container(entry)->order();
+  for (Item* file = files.first(); file != nullptr; file = files.after(*file)) {
+    if (!as_node(*file)->links->has(Link::kSidecar)) add(*file, cause);
+  }
 }
 
-void Marks::add_once_filled(Directory& folder) {
-  add(folder.item, Cause::kLost);
-  if (folder.item.marked) unfinished_.insert(folder.item.number);
+void Marks::remove(InodeNumber mark) {
+  if (Item* marked = find(mark)) dirty_.note_change(node_for(*marked));
+  marks_.erase(mark);
 }
 
 void Marks::add_if_made_again(policy::PathHash path) {
@@ -51,34 +67,19 @@ void Marks::add_if_made_again(policy::PathHash path) {
 
 void Marks::made(Directory& folder) {
   constexpr std::uint64_t kLongestMs = 60'000;
-  const auto lost = lost_folders_.extract(folder.path_hash);
-  if (lost && !is_older(lost.mapped(), kLongestMs) && awaits_files(folder.item))
-    add_once_filled(folder);
+  if (lost_folders_.empty()) return;
+  const auto lost = lost_folders_.extract(hash_of(*folder.node().links));
+  if (lost && !is_older(lost.mapped(), kLongestMs) && awaits_files(folder.item)) {
+    add(folder.item, Cause::kLost);
+  }
 }
 
-// A rename may have put what was marked into another entry, or made a collection of it.
-std::optional<Marks::Due> Marks::take_due() {
-  for (const auto& mark : causes_) {
-    const auto [number, cause] = mark;  // copied, since it is erased below
-    Item* marked = tree_.find(number);
-    if (marked == nullptr) marked = stems_.find(number);
-    Item* entry = nullptr;
-    if (marked != nullptr && marked->marked && node_for(*marked).has_name() &&
-        !is_evicted(node_for(*marked))) {
-      entry = entry_of(*marked);
-      if (entry == nullptr) entry = marked;
-      if (unfinished_.contains(number) && awaits_files(*marked)) continue;
-      if (unfinished_.contains(number) && has_proved_a_collection(*marked)) entry = nullptr;
-      if (is_protected(*marked, cause)) entry = nullptr;
-      if (entry != nullptr && is_in_use(*entry)) continue;
-      marked->marked = false;
-      dirty_.note_change(node_for(*marked));
-    }
-    causes_.erase(number);
-    unfinished_.erase(number);
-    return Due{entry, cause};
-  }
-  return std::nullopt;
+Item* Marks::find(InodeNumber mark) const {
+  Item* marked = tree_.find(mark);
+  if (marked == nullptr) marked = stems_.find(mark);
+  const bool is_there = marked != nullptr && node_for(*marked).has_name() &&
+                        !is_evicted(node_for(*marked)) && !is_in_leaving_entry(*marked);
+  return is_there ? marked : nullptr;
 }
 
 }  // namespace lrufs::cache

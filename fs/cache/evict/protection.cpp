@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "fs/cache/entry/grouper.h"
-
 namespace lrufs::cache {
 namespace {
 
@@ -14,15 +12,10 @@ namespace {
 enum class Hold { kNone, kNeeded, kEvicted };
 
 Hold hold_of(const Node& directory) {
-  if (directory.evicted) return Hold::kEvicted;
+  if (directory.facts->evicted) return Hold::kEvicted;
   const Directory& folder = directory.directory();
-  const bool is_value = folder.is_group || (is_whole(folder) && !folder.evicting);
-  return directory.pinned || is_value ? Hold::kNeeded : Hold::kNone;
-}
-
-bool is_needed(const Link& link, Hold of_path) {
-  if (of_path != Hold::kNone) return of_path == Hold::kNeeded;
-  return (link.claim & (Grouper::kKept | Grouper::kInStem)) != 0;
+  return directory.facts->pinned || (is_value(folder) && !folder.is_leaving()) ? Hold::kNeeded
+                                                                               : Hold::kNone;
 }
 
 // Gives the holds of many paths, and looks at no directory twice.
@@ -48,35 +41,39 @@ class PathHolds {
 }  // namespace
 
 bool is_protected(const Item& entry, Cause cause) {
-  return cause != Cause::kDamaged && (entry.tier == policy::Tier::kKept || is_beneath_pin(entry));
-}
-
-bool may_remove_other_name(const Link& link) {
-  Hold hold = Hold::kNone;
-  for (const Node* at = link.parent; at != nullptr && hold != Hold::kEvicted; at = at->parent()) {
-    hold = std::max(hold, hold_of(*at));
-  }
-  return !is_needed(link, hold);
+  return cause != Cause::kDamaged && (entry.tier() == policy::Tier::kKept || is_beneath_pin(entry));
 }
 
 Link* first_needed_name(const Node& file) {
   PathHolds holds;
-  Link* link = file.links->next;
-  while (link != nullptr && !is_needed(*link, holds.of(*link->parent))) link = link->next;
-  return link;
+  for (Link* link = file.links->next; link != nullptr; link = link->next) {
+    const Hold hold = holds.of(*link->parent);
+    const bool is_needed_itself = link->has(Link::kKept) || link->has(Link::kInStem);
+    if (hold == Hold::kNeeded || (hold == Hold::kNone && is_needed_itself)) return link;
+  }
+  return nullptr;
 }
 
+bool leaves_something(const Directory& folder) {
+  return !folder.role().is_group && (folder.sums().kept > 0 || folder.sums().kept_names > 0 ||
+                                     folder.facts->kind == FolderKind::kSetUp);
+}
+
+// What is open there has come since the folder was evicted.
 bool may_remove_from_folder(const Link& link) {
   const Node& node = *link.node;
   if (node.is_directory()) return !is_kept(node);
-  if (&link != node.links) return (link.claim & Grouper::kKept) == 0;
-  if (node.container->item.is_stem) return !is_kept(node.container->item);
-  return !is_kept(node) || (node.is_tag && link.parent->directory().sums.kept == 0);
+  if (&link != node.links) return !link.has(Link::kKept) || link.has(Link::kTag);
+  if (is_in_use(node)) return false;
+  if (above(node)->is_stem()) return !is_kept(*above(node));
+  return !is_kept(node) ||
+         (node.facts->is_tag && !node.facts->pinned && link.parent->directory().sums().kept == 0);
 }
 
 bool may_remove_empty(Node& directory) {
-  return !is_in_use(directory) && !directory.kept && !directory.pinned &&
-         !is_beneath_pin(directory) && entry_of(directory) == nullptr && !is_evicted(directory);
+  return !is_in_use(directory) && !directory.directory().role().kept && !directory.facts->pinned &&
+         !is_beneath_pin(directory) && entry_of(directory) == nullptr && !is_evicted(directory) &&
+         !is_in_leaving_entry(directory);
 }
 
 }  // namespace lrufs::cache

@@ -12,7 +12,7 @@ constexpr std::size_t kMostNames = 100'000;
 
 const Directory* quota_of(const Link& link) {
   Directory& folder = link.parent->directory();
-  return folder.in_quota ? Accounts::quota_at(&folder) : nullptr;
+  return folder.facts->in_quota ? Accounts::quota_at(&folder) : nullptr;
 }
 
 // The files with several names that are under the same quota as `folder`.
@@ -22,11 +22,11 @@ std::optional<absl::flat_hash_set<const Node*>> linked_files_in(const Directory&
   for (std::vector pending{&folder}; !pending.empty();) {
     const Directory& next = *pending.back();
     pending.pop_back();
-    if (!next.had_linked_name || (next.has_quota && &next != &folder)) continue;
+    if (next.sums().linked_names == 0 || (next.facts->has_quota() && &next != &folder)) continue;
     for (const Link* link : next.children) {
       const Node& node = *link->node;
       if (node.is_directory()) pending.push_back(&node.directory());
-      names += node.link_count > 1 && files.insert(&node).second ? node.link_count : 1U;
+      names += node.facts->names > 1 && files.insert(&node).second ? node.facts->names : 1U;
       if (names > kMostNames) return std::nullopt;
     }
   }

@@ -9,53 +9,45 @@
 
 namespace lrufs::cache {
 
-bool Remover::evict(Item& entry, const Reason& reason) {
-  if (!may_remove(entry, reason.cause)) return false;
-  deps_.counters.evicted(entry, reason.cause, now());
-  tell_watchers(entry, reason);
-  deps_.inference.evicting(entry, reason.cause);
-
-  if (entry.is_stem) {
-    deps_.entries.update(entry, [&] {
-      entry.evicted = true;
-      as_container(entry)->evicting.set(true);
-    });
-    start({.reason = reason, .stem = entry.number});
-  } else if (Node& node = *as_node(entry); node.is_directory()) {
-    evict_directory(node, reason);
-  } else {
-    evict_file(node, reason);
+// A file that another entry needs only loses a name, which is no eviction.
+void Remover::evict(Item& entry, const Reason& reason) {
+  Node* node = as_node(entry);
+  if (node == nullptr || node->is_directory() || first_needed_name(*node) == nullptr) {
+    deps_.counters.evicted(entry, reason.cause, now());
+    tell_watchers(entry, reason);
   }
-  return true;
+  if (node == nullptr)
+    return start({FilesOfStem{deps_.stems.retire(static_cast<Stem&>(entry))}, reason});
+  node->is_directory() ? evict_directory(*node, reason) : evict_file(*node, reason);
 }
 
 void Remover::remove_file(Node& node, Cause cause, Around around) {
   const NodeRef alive(&node);
   if (node.has_name() && !is_evicted(node) && !is_rejection(cause)) tell_watchers(node, {cause});
-  if (node.links != nullptr && !node.evicted) remove_names(node, nullptr, {cause}, around);
-  node.evicted = true;
+  node.is_unnamed_file() ? set_evicted(node) : remove_names(node, {cause}, around);
   deps_.tree.collect(node);
   if (node.open_file() != nullptr) deps_.kernel.invalidate_attributes(node.number);
 }
 
-bool Remover::remove_empty(Node& directory) {
-  if (!may_remove_empty(directory)) return false;
-  directory.evicted = true;
+void Remover::remove_empty(Node& directory) {
+  set_evicted(directory);
   unlink(*directory.links);
-  return true;
 }
 
-void Remover::settle_fate(Node& node) {
-  while (is_urgent() && node.link_count > 1 && !node.evicted && is_evicted(node)) {
-    evict_file(node, jobs_.front().reason);
+// Each round takes one of its names.
+void Remover::hurry(Node& node) {
+  while (is_urgent() && node.facts->names > 1 && !node.facts->evicted && is_evicted(node)) {
+    evict_file(node, Reason(jobs_.front().reason));
   }
 }
 
-void Remover::settle_name(Place place) {
+void Remover::hurry(Place place) {
   Link* link = is_urgent() ? deps_.tree.find(place) : nullptr;
-  if (link == nullptr || !link->node->evicted) return;
-  const auto job = std::ranges::find(jobs_, link->node, [](Job& each) { return each.file.get(); });
-  if (job != jobs_.end()) remove_other_name(*job, *link);
+  if (link == nullptr || !link->node->is_unnamed_file()) return;
+  for (Job& job : jobs_) {
+    auto* work = std::get_if<NamesOfFile>(&job.work);
+    if (work != nullptr && work->file == link->node) return remove_name(*work, *link, job.reason);
+  }
 }
 
 bool Remover::step() {
@@ -66,87 +58,37 @@ bool Remover::step() {
 }
 
 // Removing the directory's name is the one step that counts, also for the store: loading frees
-// whatever the root no longer leads to. With kept files in it the name must stay, and the store
-// hears that the folder is marked.
+// whatever the root no longer leads to. If something in it stays the name must too, and the store
+// hears that the folder is leaving.
 void Remover::evict_directory(Node& directory, const Reason& reason) {
+  using enum Container::Phase;
   const NodeRef alive(&directory);
   Directory& folder = directory.directory();
-  Job job{.reason = reason,
-          .spares_kept = !folder.is_group && (folder.sums.kept > 0 || folder.had_kept_name)};
-  job.is_urgent = job.spares_kept || folder.sums.linked > 0;
-  job.names.enter(directory);
-
-  record(*directory.links, reason, folder.sums.total.bytes);
-  deps_.group_writers.evicted(directory);
-  deps_.entries.update(directory, [&] { folder.evicting.set(true); });
+  NamesInFolder work{.spares_kept = leaves_something(folder)};
+  const bool is_urgent = work.spares_kept || folder.sums().linked_names > 0;
+  work.walk.enter(directory);
+  record(*directory.links, reason, folder.sums().total.bytes);
+  deps_.entries.set_phase(folder, work.spares_kept ? kLeavingButKept : kLeaving);
   deps_.dirty.note_change(directory);
-  if (!job.spares_kept) {
-    directory.evicted = true;
-    unlink(*directory.links);
-  }
-  start(std::move(job));
+  if (!work.spares_kept) remove_empty(directory);
+  start({std::move(work), reason, is_urgent});
 }
 
 // A file that is kept under another name, or that another entry needs, moves there.
 void Remover::evict_file(Node& node, const Reason& reason) {
-  Link* needed = first_needed_name(node);
-  if (needed != nullptr) ++survivors_;
-  remove_names(node, needed, reason, Around::kSplit);
+  Link* heir = first_needed_name(node);
+  if (heir == nullptr) return remove_names(node, reason, Around::kMarked);
+  ++survivors_;
+  if (!is_evicted(*node.parent())) record(*node.links, reason, node.bytes());
+  unlink(*node.links, heir);
+  if (node.known) deps_.kernel.invalidate_attributes(node.number);
 }
 
 // Once `evicted` is set the file is out of the sums, and the store hears that a crash must remove
 // it.
-void Remover::remove_names(Node& node, Link* new_home, const Reason& reason, Around around) {
-  const NodeRef alive(&node);
-  Link& home = *node.links;
-  std::vector<NameId> others;
-  for (const Link* link = home.next; link != new_home; link = link->next) {
-    others.push_back({link->parent->number, link->cookie});
-  }
-  if (!is_evicted(*home.parent)) record(home, reason, node.bytes());
-  if (new_home != nullptr) {
-    deps_.grouper.give_up_names_before(*new_home);
-  } else {
-    deps_.entries.update(node, [&] { node.evicted = true; });
-  }
-  unlink(home);
-  if (node.links == nullptr) return;
-  start({.reason = reason, .file = &node, .other_names = std::move(others), .around = around});
-}
-
-bool Remover::remove_next_name(Job& job) {
-  Node& file = *job.file;
-  if (job.names_passed == job.other_names.size()) {
-    const bool can_be_seen = !file.evicted || file.open_file() != nullptr;
-    if (file.known && can_be_seen) deps_.kernel.invalidate_attributes(file.number);
-    return false;
-  }
-  const NameId name = job.other_names[job.names_passed++];
-  const Node* parent = deps_.tree.find(name.parent);
-  Link* link = parent != nullptr ? parent->directory().child_after(name.cookie - 1) : nullptr;
-  if (link != nullptr && link->cookie == name.cookie && link->node == &file) {
-    remove_other_name(job, *link);
-  }
-  return true;
-}
-
-// The name may have become needed since the job began. That is too late for an evicted file.
-void Remover::remove_other_name(const Job& job, Link& link) {
-  constexpr std::size_t kMostRecorded = 64;
-  Node& file = *link.node;
-  const bool is_needed = !may_remove_other_name(link);
-  if (!file.evicted && (is_needed || &link == file.links)) return deps_.grouper.place(link);
-  if (!is_evicted(*link.parent)) {
-    Directory& folder = link.parent->directory();
-    const bool splits = job.around == Around::kSplit;
-    if (splits && !is_needed) {
-      deps_.inference.losing_file(folder, job.reason.cause);
-    } else if (Item* value = job.around != Around::kStays ? value_around(folder) : nullptr) {
-      deps_.marks.add(*value, splits ? Cause::kLost : job.reason.cause);
-    }
-    if (job.names_passed < kMostRecorded) record(link, job.reason, file.bytes());
-  }
-  unlink(link);
+void Remover::remove_names(Node& node, const Reason& reason, Around around) {
+  set_evicted(node);
+  start({NamesOfFile{&node, around}, reason});
 }
 
 // Most entries are small, and are gone when `evict` returns.
@@ -155,63 +97,85 @@ void Remover::start(Job job) {
   for (int count = 0; count < kStepsAtOnce; ++count) {
     if (!advance(job)) return;
   }
-  if (job.stem) deps_.dirty.note_change(node_for(*deps_.stems.find(*job.stem)));
+  if (const auto* work = std::get_if<FilesOfStem>(&job.work)) {
+    deps_.dirty.note_change(node_for(*deps_.stems.find(work->stem)));
+  }
   if (job.is_urgent) ++urgent_jobs_;
   jobs_.insert(job.is_urgent ? jobs_.begin() : jobs_.end(), std::move(job));
-  task_.run_soon();
 }
 
 bool Remover::advance(Job& job) {
-  if (job.file) return remove_next_name(job);
-  if (job.tethered_to) {
-    Node* symlink = deps_.dependencies.take_tether_to(*job.tethered_to);
-    Item* entry = symlink != nullptr && !is_evicted(*symlink) ? entry_of(*symlink) : nullptr;
-    if (entry != nullptr && !is_protected(*entry, Cause::kLost)) {
-      deps_.marks.add(*entry, job.reason.cause);
-    }
-    return symlink != nullptr;
-  }
-  if (job.stem) {
-    const auto is_left = [&] {
-      const Stem* stem = deps_.stems.find(*job.stem);
-      return stem != nullptr && stem->evicting;
-    };
-    if (is_left()) evict_file(node_for(*deps_.stems.find(*job.stem)), job.reason);
-    return is_left();
-  }
-  job.names.step(
-      deps_.tree, [&](Link& link, std::monostate /*note*/) { visit(job, link); },
-      [&](Node& directory, std::monostate /*note*/) { leave(job, directory); });
-  return !job.names.is_done();
+  return std::visit([&](auto& work) { return advance(work, job.reason); }, job.work);
 }
 
-void Remover::visit(Job& job, Link& link) {
+bool Remover::advance(NamesOfFile& work, const Reason& reason) {
+  if (Link* link = work.file->links) remove_name(work, *link, reason);
+  return work.file->links != nullptr;
+}
+
+bool Remover::advance(const FilesOfStem& work, const Reason& reason) {
+  if (Stem* stem = deps_.stems.find(work.stem)) evict_file(node_for(*stem), reason);
+  return deps_.stems.find(work.stem) != nullptr;
+}
+
+bool Remover::advance(NamesInFolder& work, const Reason& reason) {
+  work.walk.step(
+      deps_.tree, [&](Link& link, std::monostate /*note*/) { visit(work, link, reason); },
+      [&](Node& directory, std::monostate /*note*/) { leave(work, directory); });
+  return !work.walk.is_done();
+}
+
+bool Remover::advance(const TethersTo& work, const Reason& reason) {
+  Node* symlink = deps_.dependencies.tether_to(work.path);
+  if (symlink == nullptr) return false;
+  deps_.dependencies.untether(*symlink);
+  Item* entry = is_evicted(*symlink) ? nullptr : entry_of(*symlink);
+  if (entry != nullptr && !is_protected(*entry, Cause::kLost))
+    deps_.marks.add(*entry, reason.cause);
+  return true;
+}
+
+// The name may have become needed since the file was evicted, and then it is too late.
+void Remover::remove_name(NamesOfFile& work, Link& link, const Reason& reason) {
+  if (!is_evicted(*link.parent)) {
+    const bool marks = work.around == Around::kMarked && !is_in_leaving_entry(*link.parent);
+    if (Item* value = marks ? value_around(link.parent->directory()) : nullptr) {
+      deps_.marks.add(*value, reason.cause);
+    }
+    if (work.left_to_record-- > 0) record(link, reason, work.file->bytes());
+  }
+  unlink(link);
+}
+
+void Remover::visit(NamesInFolder& work, Link& link, const Reason& reason) {
   Node& node = *link.node;
-  if (node.evicted && !node.is_directory()) return unlink(link);
-  if (job.spares_kept && !may_remove_from_folder(link)) return;
+  if (node.is_unnamed_file()) return unlink(link);
+  if (work.spares_kept && !may_remove_from_folder(link)) return;
   if (node.is_directory()) {
-    if (!job.spares_kept) {  // cut off from above, so that no step costs more for lying deep
-      node.evicted = true;
+    if (!work.spares_kept) {  // cut off from above, so that no step costs more for lying deep
+      set_evicted(node);
       deps_.entries.move(node, nullptr);
     }
-    return job.names.enter(node);
+    return work.walk.enter(node);
   }
-  if (&link == node.links) return evict_file(node, job.reason);
+  if (&link == node.links) return evict_file(node, reason);
   unlink(link);
   if (node.known) deps_.kernel.invalidate_attributes(node.number);
 }
 
-void Remover::leave(const Job& job, Node& directory) {
+// What stays has lost its markers, so the rules may make something else of it.
+void Remover::leave(const NamesInFolder& work, Node& directory) {
   const NodeRef alive(&directory);
   Directory& folder = directory.directory();
-  if (job.names.is_done()) {
-    deps_.entries.update(directory, [&] { folder.evicting.set(false); });
+  if (work.walk.is_done()) {
+    deps_.entries.set_phase(folder, Container::Phase::kLive);
     deps_.dirty.note_change(directory);
   }
   if (directory.links == nullptr) return deps_.tree.collect(directory);
-  if (!folder.children.empty() || (job.spares_kept && directory.kept)) return;
-  directory.evicted = true;
-  unlink(*directory.links);
+  const bool stays = work.spares_kept && (folder.role().kept || is_in_use(directory) ||
+                                          folder.facts->kind == FolderKind::kSetUp);
+  if (folder.children.empty() && !stays) return remove_empty(directory);
+  if (!is_evicted(directory)) deps_.grouper.place_directory(*directory.links);
 }
 
 void Remover::tell_watchers(Item& item, const Reason& reason) {
@@ -226,35 +190,30 @@ void Remover::tell_watchers(Item& item, const Reason& reason) {
 void Remover::record(const Link& link, const Reason& reason, std::uint64_t size) {
   std::string path = path_of(*link.parent, link.name());
   spdlog::debug("removed {} ({} bytes)", path, size);
-  if (deps_.dependencies.has_tether_to(path)) {
-    jobs_.push_front({.reason = reason, .tethered_to = path});
-    task_.run_soon();
-  }
+  if (deps_.dependencies.tether_to(path) != nullptr) jobs_.push_front({TethersTo{path}, reason});
   deps_.history.record(
       {std::move(path), reason.cause, now(), size, link.node->is_directory(), reason.by});
 }
 
-void Remover::unlink(Link& link) {
-  const NodeRef parent(link.parent);
-  if (!is_evicted(*parent)) invalidate(link);
-  deps_.grouper.remove(link);
-  note_if_emptied(*parent);
+void Remover::set_evicted(Node& node) {
+  deps_.entries.edit(node, [](NodeFacts& facts) { facts.evicted = true; });
 }
 
-void Remover::invalidate(const Link& link) {
-  ++removals_;
-  if (link.node->known) {
-    deps_.kernel.invalidate_name(link.parent->number, link.name());
-  } else if (link.node->is_directory() && link.parent->known) {
-    deps_.kernel.invalidate_attributes(link.parent->number);  // its link count drops
-  }
-}
-
-// A folder with a quota was set up on purpose, and its user may be unable to make it again.
-void Remover::note_if_emptied(Node& directory) {
+void Remover::unlink(Link& link, Link* heir) {
   using enum Directory::Emptiness;
-  if (directory.directory().emptiness == kEmpty && !directory.directory().has_quota) {
-    deps_.tree.empty_directories().set(directory.directory(), kEmptiedByEviction);
+  const NodeRef parent(link.parent);
+  if (!is_evicted(*parent)) {
+    ++removals_;
+    if (link.node->known) {
+      deps_.kernel.invalidate_name(parent->number, link.name());
+    } else if (link.node->is_directory() && parent->known) {
+      deps_.kernel.invalidate_attributes(parent->number);  // its link count drops
+    }
+  }
+  heir != nullptr ? deps_.grouper.remove_home_for(*heir) : deps_.grouper.remove(link);
+  Directory& folder = parent->directory();
+  if (folder.emptiness == kEmpty && !is_set_up(folder)) {
+    deps_.tree.empty_directories().set(folder, kEmptiedByEviction);
   }
 }
 

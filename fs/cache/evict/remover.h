@@ -1,29 +1,26 @@
 #pragma once
 
 #include <list>
-#include <optional>
 #include <string>
-#include <vector>
+#include <variant>
 
 #include "fs/cache/api/kernel_cache.h"
 #include "fs/cache/entry/grouper.h"
-#include "fs/cache/evict/group_writers.h"
 #include "fs/cache/evict/marks.h"
 #include "fs/cache/stats/counters.h"
 #include "fs/cache/stats/removal_history.h"
 #include "fs/cache/tree/tree_walk.h"
-#include "fs/util/slice.h"
 
 namespace lrufs::cache {
 
-// Takes away what lrufs, not a user, has chosen to remove, and tells the kernel.
+// Takes away what has been chosen, and tells the kernel. It chooses nothing: what must follow a
+// removal gets a mark.
 //
 // An entry of many names is out of the sums at once, and none of its files can be opened from then
-// on. The names are removed in slices.
+// on. A job then removes its names, one at each step, and gives none to anything, so it ends.
 class Remover {
  public:
   struct Deps {
-    EventLoop& loop;
     KernelCache& kernel;
     Tree& tree;
     DirtyNodes& dirty;
@@ -31,10 +28,8 @@ class Remover {
     Stems& stems;
     Grouper& grouper;
     Dependencies& dependencies;
-    FolderInference& inference;
     EventCounters& counters;
     RemovalHistory& history;
-    GroupWriters& group_writers;
     Marks& marks;
   };
 
@@ -42,26 +37,20 @@ class Remover {
     Cause cause = Cause::kSize;
     std::string by;  // the path whose write needed the room, if any
   };
+  // What becomes of the groups and whole folders in which a file has names.
+  enum class Around { kStays, kMarked };
 
-  // What becomes of the folder around each name of a file, other than its first.
-  enum class Around {
-    kStays,
-    kSplit,   // it is a collection from now on
-    kMarked,  // if it is in a group or a whole folder, that is evicted too
-  };
+  explicit Remover(const Deps& deps) : deps_(deps) {}
 
-  explicit Remover(const Deps& deps) : deps_(deps), task_(deps.loop, [this] { return step(); }) {}
-
-  // False if the entry may not be removed.
-  bool evict(Item& entry, const Reason& reason);
-  // Removes one file that has no whole value, open or not, and leaves the rest of its entry.
+  void evict(Item& entry, const Reason& reason);
+  // Removes one file that has no whole value, open or not.
   void remove_file(Node& node, Cause cause, Around around = Around::kStays);
-  // False if the directory may not be removed.
-  bool remove_empty(Node& directory);
-  // Call before a file is used. If its home is in an evicted entry, it goes now, or moves.
-  void settle_fate(Node& node);
-  // Call before a name is used. If an evicted file still has it, it is freed now.
-  void settle_name(Place place);
+  void remove_empty(Node& directory);
+
+  // For a call that is about to use what a job has yet to come to. If the file's home is in an
+  // evicted entry, it goes now, or moves. If an evicted file still has the name, that is freed.
+  void hurry(Node& node);
+  void hurry(Place place);
 
   [[nodiscard]] bool is_busy() const { return !jobs_.empty(); }
   // Whether what is left to do can still be seen, or can change the sums.
@@ -73,52 +62,52 @@ class Remover {
   [[nodiscard]] std::uint64_t removals() const { return removals_; }
   // Grows with each evicted file that lives on under another name.
   [[nodiscard]] std::uint64_t survivors() const { return survivors_; }
-  // Grows with each urgent job that is left to later slices.
+  // Grows with each urgent job that is left to later steps.
   [[nodiscard]] std::uint64_t urgent_jobs() const { return urgent_jobs_; }
 
  private:
-  // Finds a name again, unless that has gone in the meantime.
-  struct NameId {
-    InodeNumber parent{};
-    std::uint64_t cookie = 0;
+  struct NamesOfFile {
+    NodeRef file;
+    Around around = Around::kStays;
+    int left_to_record = 64;
   };
-
-  // One of these: a stem's files, a directory's names, a file's other names, or the symlinks that
-  // are tethered to a path.
+  struct FilesOfStem {
+    InodeNumber stem{};
+  };
+  struct NamesInFolder {
+    TreeWalk<> walk;
+    bool spares_kept = false;
+  };
+  struct TethersTo {
+    std::string path;
+  };
   struct Job {
+    std::variant<NamesOfFile, FilesOfStem, NamesInFolder, TethersTo> work;
     Reason reason;
     bool is_urgent = true;
-    std::optional<InodeNumber> stem;
-    TreeWalk<> names;
-    bool spares_kept = false;
-    NodeRef file;
-    std::vector<NameId> other_names;
-    std::size_t names_passed = 0;
-    Around around = Around::kStays;
-    std::optional<std::string> tethered_to;
   };
 
   void evict_directory(Node& directory, const Reason& reason);
   void evict_file(Node& node, const Reason& reason);
-  // Removes those before `new_home`, or all if that is null.
-  void remove_names(Node& node, Link* new_home, const Reason& reason, Around around);
-  bool remove_next_name(Job& job);
-  void remove_other_name(const Job& job, Link& link);
+  void remove_names(Node& node, const Reason& reason, Around around);
   void start(Job job);
-  // Gives whether the job has more to do.
+  // Each gives whether the job has more to do.
   bool advance(Job& job);
-  void visit(Job& job, Link& link);
-  void leave(const Job& job, Node& directory);
-
+  bool advance(NamesOfFile& work, const Reason& reason);
+  bool advance(const FilesOfStem& work, const Reason& reason);
+  bool advance(NamesInFolder& work, const Reason& reason);
+  bool advance(const TethersTo& work, const Reason& reason);
+  void remove_name(NamesOfFile& work, Link& link, const Reason& reason);
+  void visit(NamesInFolder& work, Link& link, const Reason& reason);
+  void leave(const NamesInFolder& work, Node& directory);
   void tell_watchers(Item& item, const Reason& reason);
   void record(const Link& link, const Reason& reason, std::uint64_t size);
-  void unlink(Link& link);
-  void invalidate(const Link& link);
-  void note_if_emptied(Node& directory);
+  void set_evicted(Node& node);
+  // With an heir, that becomes the file's home.
+  void unlink(Link& link, Link* heir = nullptr);
 
   Deps deps_;
   std::list<Job> jobs_;  // the urgent ones first
-  SlicedTask task_;
   std::uint64_t removals_ = 0;
   std::uint64_t survivors_ = 0;
   std::uint64_t urgent_jobs_ = 0;

@@ -16,10 +16,10 @@ bool is_named_partial(const Node& node) {
 // download that says that it is partial can be resumed.
 bool would_be_cut_short(const Handle& handle) {
   Node& node = *handle.node;
-  const bool is_unfinished = node.is(FileState::kWriting);
-  if (node.atomic) return is_unfinished || handle.written;
+  const bool is_unfinished = node.is_unfinished();
+  if (has_trait(node, Link::kAtomic)) return is_unfinished || handle.written;
   if (is_named_partial(node)) return false;
-  if (node.shared) return is_unfinished || handle.written;
+  if (has_trait(node, Link::kShared)) return is_unfinished || handle.written;
   if (!is_unfinished || !handle.streaming) return false;
   const Item* entry = rule_entry_of(node);
   return entry == nullptr || !is_protected(*entry, Cause::kLost);

@@ -14,9 +14,7 @@ template <typename T>
 std::function<void(Result<T>)> FileIo::checked(const Node& node,
                                                std::function<void(Result<T>)> done) {
   return [this, number = node.number, done = std::move(done)](Result<T> answer) {
-    if (!answer && answer.error().code == store::kCorrupt) {
-      deps_.loop.post([this, number] { lose_damaged({number}); });
-    }
+    if (!answer && answer.error().code == store::kCorrupt) damaged_(number);
     done(answer ? std::move(answer) : fail(EIO));
   };
 }
@@ -54,7 +52,8 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
   }
   std::optional<std::uint64_t>& cached = node.open_file()->whole_pages_end;
   if (offset != node.bytes()) cached.reset();
-  if (auto grown = grow(node, offset + bytes.size(), handle.opener); !grown) return grown;
+  if (auto grown = grow(node, offset + bytes.size(), {handle.opener, caller.thread}); !grown)
+    return grown;
   deps_.store.write(node.number, offset, bytes);
   if (cached == offset) cached = whole_pages({offset, node.bytes()}).end;
   node.has_contents = true;
@@ -63,9 +62,9 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
   return {};
 }
 
-Result<> FileIo::resize(Node& node, std::uint64_t size, pid_t process) {
+Result<> FileIo::resize(Node& node, std::uint64_t size, Writer writer) {
   if (size != node.bytes()) node.open_file()->whole_pages_end.reset();
-  return check_not_rejected(node).and_then([&] { return grow(node, size, process); }).map([&] {
+  return check_not_rejected(node).and_then([&] { return grow(node, size, writer); }).map([&] {
     shrink(node, size);
     modified(node);
   });
@@ -80,7 +79,8 @@ Result<> FileIo::allocate(Handle& handle, int mode, std::uint64_t offset, std::u
   node.open_file()->whole_pages_end.reset();
   const std::uint64_t former_size = node.bytes();
   if ((mode & FALLOC_FL_KEEP_SIZE) == 0) {
-    if (auto grown = grow(node, offset + length, handle.opener); !grown) return grown;
+    if (auto grown = grow(node, offset + length, {handle.opener, handle.opener}); !grown)
+      return grown;
   } else if ((mode & FALLOC_FL_PUNCH_HOLE) == 0) {
     if (const auto refusal = deps_.limits.growth(node, offset + length))
       return reject(node, *refusal);
@@ -96,10 +96,11 @@ Result<> FileIo::allocate(Handle& handle, int mode, std::uint64_t offset, std::u
 void FileIo::begin(Node& node) {
   if (node.has_contents) deps_.store.discard(node.number);
   node.open_file()->whole_pages_end = 0;
-  if (node.attributes.size > 0) {
-    deps_.entries.update(node, [&] { node.attributes.size = node.open_file()->counted_bytes = 0; });
+  if (node.facts->size > 0) {
+    deps_.entries.edit_open(
+        node, [](NodeFacts& facts, OpenFacts& open) { facts.size = open.uncounted_bytes = 0; });
   }
-  if (node.is(FileState::kWriting)) deps_.store.begin(node.number);
+  if (node.is_unfinished()) deps_.store.begin(node.number);
   node.has_contents = true;
   modified(node);
 }
@@ -110,31 +111,23 @@ tl::unexpected<Error> FileIo::refuse(Node& node) {
   return reject(node, {Cause::kStoreFailed, node.bytes(), "the store cannot be written"});
 }
 
-Result<> FileIo::count(Node& node) {
-  OpenFile& file = *node.open_file();
+Result<> FileIo::check_room(Node& node) {
   if (auto allowed = check_not_rejected(node); !allowed) return allowed;
+  const auto refusal = node.is_unfinished() ? deps_.limits.counting(node) : std::nullopt;
+  return refusal ? Result<>(reject(node, *refusal)) : Result<>();
+}
+
+Result<> FileIo::count(Node& node) {
   if (node.edited && deps_.store.room(store::Change::kMetadata) == store::Room::kFailed) {
     return refuse(node);
   }
-  if (!node.has_name() || (file.counted_bytes == node.bytes() && !file.never_counted)) return {};
-  if (node.is(FileState::kWriting)) {
-    if (const auto refusal = deps_.limits.counting(node)) return reject(node, *refusal);
-  }
-  deps_.entries.update(node, [&] {
-    file.counted_bytes = node.bytes();
-    file.never_counted = false;
+  return check_room(node).map([&] {
+    if (node.open_file()->facts->uncounted_bytes == 0 && !node.is(FileState::kCreated)) return;
+    deps_.entries.edit_open(node, [](NodeFacts& facts, OpenFacts& open) {
+      open.uncounted_bytes = 0;
+      facts.apply(FileEvent::kCounted);
+    });
   });
-  return {};
-}
-
-void FileIo::lose_damaged(const std::vector<InodeNumber>& numbers) {
-  for (const InodeNumber number : numbers) {
-    const NodeRef node = deps_.tree.find(number);
-    if (!node || !node->has_name() || node->is_root()) continue;
-    spdlog::error("the stored bytes of {} are damaged; evicting it", path_of(*node));
-    deps_.evictor.lose(*node, Cause::kDamaged);
-  }
-  deps_.evictor.enforce_limits_soon();
 }
 
 void FileIo::note_writer(Handle& handle, const Caller& caller) {
@@ -149,44 +142,51 @@ void FileIo::note_writer(Handle& handle, const Caller& caller) {
   }
 }
 
-Result<> FileIo::grow(Node& node, std::uint64_t size, pid_t process) {
+// A finished file keeps the bytes that it takes, so they are counted at once. An unfinished one may
+// yet be rejected, and should then have evicted nothing.
+Result<> FileIo::grow(Node& node, std::uint64_t size, Writer writer) {
   if (size <= node.bytes()) return {};
-  if (node.never_written && node.links != nullptr) deps_.inference.first_write(node, process);
+  if (node.open_file()->facts->adds == OpenFacts::Adds::kIfWritten) {
+    const bool is_there = deps_.table.is_running(writer.opener);
+    deps_.inference.first_write(node, is_there ? writer.opener : deps_.processes.of(writer.thread));
+  }
   if (const auto refusal = deps_.limits.growth(node, size)) return reject(node, *refusal);
-  deps_.entries.update(node, [&] { node.attributes.size = size; });
+  deps_.entries.edit_open(node, [&](NodeFacts& facts, OpenFacts& open) {
+    if (facts.state != FileState::kComplete) open.uncounted_bytes += size - facts.size;
+    facts.size = size;
+  });
   return {};
 }
 
 void FileIo::shrink(Node& node, std::uint64_t size) {
   if (size >= node.bytes()) return;
-  OpenFile& file = *node.open_file();
   if (node.has_contents) deps_.store.truncate(node.number, size);
-  deps_.entries.update(node, [&] {
-    node.attributes.size = size;
-    file.counted_bytes = std::min(file.counted_bytes, size);
+  deps_.entries.edit_open(node, [&](NodeFacts& facts, OpenFacts& open) {
+    open.uncounted_bytes -= std::min(open.uncounted_bytes, facts.size - size);
+    facts.size = size;
   });
 }
 
 void FileIo::modified(Node& node) {
   node.edited = true;
   node.was_cached = false;
-  node.attributes.mtime = node.attributes.ctime = now();
+  node.metadata.mtime = node.metadata.ctime = now();
   deps_.dirty.note_edit(node);
 }
 
 tl::unexpected<Error> FileIo::reject(Node& node, const Refusal& refusal) {
   OpenFile& file = *node.open_file();
   if (std::exchange(file.rejection, refusal.code()) == 0) {
-    deps_.limits.report(node, path_of(node), refusal);
+    deps_.rejections.report(node, path_of(node), refusal);
   }
-  if (after(node.state, FileEvent::kRejected) == FileState::kRejected) {
+  if (after(node.facts->state, FileEvent::kRejected) == FileState::kRejected) {
     deps_.evictor.lose(node, refusal.cause);
     // Its bytes must not stand in the way of other writers for as long as it stays open.
     deps_.store.discard(node.number);
-    deps_.entries.update(node, [&] {
-      node.apply(FileEvent::kRejected);
-      node.has_contents = false;
-      file.counted_bytes = 0;
+    node.has_contents = false;
+    deps_.entries.edit_open(node, [](NodeFacts& facts, OpenFacts& open) {
+      facts.apply(FileEvent::kRejected);
+      open.uncounted_bytes = 0;
     });
     file.caused_removal = true;
   }

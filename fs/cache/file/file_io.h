@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fs/cache/api/caller.h"
-#include "fs/cache/evict/limit_check.h"
+#include "fs/cache/evict/rejections.h"
 #include "fs/cache/tree/open_file.h"
 #include "fs/util/processes.h"
 #include "store/store.h"
@@ -18,17 +18,25 @@ class FileIo {
  public:
   struct Deps {
     store::Store& store;
-    EventLoop& loop;
-    Tree& tree;
     DirtyNodes& dirty;
     Entries& entries;
+    const ProcessTable& table;
     FolderInference& inference;
-    LimitCheck& limits;
+    const LimitCheck& limits;
+    Rejections& rejections;
     Evictor& evictor;
     Processes& processes;
   };
 
-  explicit FileIo(const Deps& deps) : deps_(deps) {}
+  // `damaged` is called on any thread, for a file whose stored bytes are wrong.
+  FileIo(const Deps& deps, std::function<void(InodeNumber)> damaged)
+      : deps_(deps), damaged_(std::move(damaged)) {}
+
+  // Who makes a file grow.
+  struct Writer {
+    pid_t opener = 0;
+    pid_t thread = 0;
+  };
 
   // These answer on any thread. A read gives fewer bytes only at the end of the file.
   void read(const Node& node, std::uint64_t offset, std::size_t length,
@@ -38,7 +46,7 @@ class FileIo {
 
   Result<> write(Handle& handle, const Caller& caller, std::uint64_t offset,
                  std::string_view bytes);
-  Result<> resize(Node& node, std::uint64_t size, pid_t process);
+  Result<> resize(Node& node, std::uint64_t size, Writer writer);
   // `mode` holds the flags of fallocate(2).
   Result<> allocate(Handle& handle, int mode, std::uint64_t offset, std::uint64_t length);
   // Drops the old value, and begins a new one.
@@ -46,25 +54,23 @@ class FileIo {
   // The store did not admit a change of the file's bytes.
   tl::unexpected<Error> refuse(Node& node);
 
-  // Counts what was written. Entries opened since the writes may leave no room for it. An
-  // unfinished file is then removed. A finished one is counted all the same, since bytes that it
-  // took cannot be taken back, and the limit holds again when those entries close.
+  // Entries opened since the writes may leave no room for an unfinished file, which is then
+  // rejected. The second also counts it.
+  Result<> check_room(Node& node);
   Result<> count(Node& node);
-
-  // Removes the files whose stored bytes are wrong, and the entries that they are in.
-  void lose_damaged(const std::vector<InodeNumber>& numbers);
 
  private:
   // Passes an answer of the store on. Only damage costs the file; other errors may pass.
   template <typename T>
   std::function<void(Result<T>)> checked(const Node& node, std::function<void(Result<T>)> done);
   void note_writer(Handle& handle, const Caller& caller);
-  Result<> grow(Node& node, std::uint64_t size, pid_t process);
+  Result<> grow(Node& node, std::uint64_t size, Writer writer);
   void shrink(Node& node, std::uint64_t size);
   void modified(Node& node);
   tl::unexpected<Error> reject(Node& node, const Refusal& refusal);
 
   Deps deps_;
+  std::function<void(InodeNumber)> damaged_;
 };
 
 // The error of each write and close after an unfinished file was rejected.

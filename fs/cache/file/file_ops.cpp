@@ -7,14 +7,25 @@
 
 namespace lrufs::cache {
 
+namespace {
+
+// A database's journal is edited in place from birth: any state that it was in is worth keeping.
+bool is_edited_in_place(const Node& node, int flags) {
+  return (flags & O_ACCMODE) == O_RDWR && !node.is_unnamed_file() &&
+         has_trait(node, Link::kSidecar);
+}
+
+}  // namespace
+
 Result<Handle*> FileOps::create(Place place, mode_t mode, int flags, const Caller& caller) {
   saw_miss(caller.thread);
   const NewNode what{.mode = S_IFREG | (mode & 07777)};
-  return deps_.names.check_new(place, what.mode, caller).map([&] {
+  const pid_t process = deps_.processes.of(caller.thread);
+  return deps_.names.check_new(place, what.mode, process).map([&] {
     const NodeRef node = deps_.names.new_node(place.parent, what, caller);
-    Handle& handle = add_new(*node, flags, caller);
-    deps_.names.add(place, *node);
-    deps_.names.note_maker(*node, handle.opener, caller.thread);
+    Handle& handle = add_new(*node, flags, caller, process);
+    deps_.names.add_made(place, *node, caller, process);
+    if (is_edited_in_place(*node, flags)) apply(*node, FileEvent::kFinished);
     begin(handle, flags);
     return &handle;
   });
@@ -24,36 +35,40 @@ Result<Handle*> FileOps::create_unnamed(Node& parent, mode_t mode, int flags,
                                         const Caller& caller) {
   if (!parent.has_name() || is_evicted(parent)) return fail(ENOENT);
   const NodeRef node = deps_.names.new_node(parent, {.mode = S_IFREG | (mode & 07777)}, caller);
-  Handle& handle = add_new(*node, flags, caller);
+  Handle& handle = add_new(*node, flags, caller, deps_.processes.of(caller.thread));
   node->open_file()->may_get_name = true;
   deps_.grouper.place_unnamed(*node, &parent.directory());
-  deps_.inference.made(*node, handle.opener);
   begin(handle, flags);
   return &handle;
 }
 
 Handle& FileOps::open_staging(Node& node) {
   Handle& handle = add_handle(node, O_WRONLY, {.writing = true});
-  deps_.grouper.place_unlinked(node);
+  deps_.entries.edit_open(node, [](NodeFacts& facts, OpenFacts& open) {
+    facts.state = FileState::kCreated;
+    open.adds = OpenFacts::Adds::kNothing;
+  });
+  deps_.grouper.place_unnamed(node, nullptr);
   begin(handle, O_WRONLY);
   return handle;
 }
 
-Handle& FileOps::add_new(Node& node, int flags, const Caller& caller) {
+Handle& FileOps::add_new(Node& node, int flags, const Caller& caller, pid_t process) {
   deps_.processes.check_visible(caller.thread, caller.uid);
-  Handle& handle = add_handle(node, flags, {deps_.processes.of(caller.thread), true});
-  node.open_file()->is_new = node.open_file()->never_counted = true;
-  return handle;
+  deps_.entries.edit(node, [](NodeFacts& facts) { facts.state = FileState::kCreated; });
+  return add_handle(node, flags, {process, true});
 }
 
 std::optional<Ticket> FileOps::open(Node& node, int flags, const Caller& caller,
                                     Reply<Handle*> opened) {
+  deps_.remover.hurry(node);
+  const bool is_atomic = has_trait(node, Link::kAtomic);
   // Most readers have one thread, and finding a thread's process is not free.
   OpenQueue::Claim claim{.process = caller.thread,
                          .writing = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0};
   if (claim.writing) deps_.processes.check_visible(caller.thread, caller.uid);
-  if (claim.writing || node.atomic) claim.process = deps_.processes.of(caller.thread);
-  if (!node.atomic || !deps_.open_queue.must_wait(node, claim)) {
+  if (claim.writing || is_atomic) claim.process = deps_.processes.of(caller.thread);
+  if (!is_atomic || !deps_.open_queue.must_wait(node, claim)) {
     opened(open_now(node, flags, caller, claim));
     return std::nullopt;
   }
@@ -61,24 +76,33 @@ std::optional<Ticket> FileOps::open(Node& node, int flags, const Caller& caller,
                   opened = std::move(opened)](const Result<>& let_in) {
     opened(let_in ? open_now(*file, flags, caller, claim) : fail(let_in.error()));
   };
-  return deps_.open_queue.wait(node, claim, std::move(granted));
+  return deps_.open_queue.wait(node, claim, caller.thread, std::move(granted));
 }
 
 // Backups and indexers read with O_NOATIME, and must not wipe out the order.
 Result<Handle*> FileOps::open_now(Node& node, int flags, const Caller& caller,
                                   OpenQueue::Claim claim) {
+  deps_.remover.hurry(node);
+  if (node.container() == nullptr && !is_evicted(node)) {  // its bytes would count again
+    const std::optional<Directory*> folder = former_folder_of(node);
+    node.expired = !folder || deps_.limits.new_bytes(*folder, node.bytes());
+    if (node.expired) deps_.tree.collect(node);
+  }
   const bool was_evicted = is_evicted(node);
   if (was_evicted) {
     const auto admitted = admit_to_evicted(node, claim.writing, caller.thread);
     if (!admitted) return fail(admitted.error());
   }
   saw_miss(caller.thread);
+  reattach(node);
   Handle& handle = add_handle(node, flags, claim);
-  if (!node.has_name()) deps_.grouper.place_unlinked(node);
   if (!claim.writing && (flags & O_NOATIME) != 0) return &handle;
 
-  if (node.has_name()) deps_.order.refer_to(node, caller.thread);
-  node.attributes.atime = node.has_name() ? node.used_at : now();
+  if (!node.is_unnamed_file()) {
+    deps_.order.refer_to(node, caller.thread);
+    deps_.table.opened(node, caller.thread);
+  }
+  node.metadata.atime = node.has_name() ? node.used_at() : now();
   deps_.dependencies.used(node);
   if ((flags & O_TRUNC) != 0 || was_evicted) {
     if (node.links != nullptr) deps_.counters.dropped(*node.links);
@@ -97,7 +121,7 @@ Result<> FileOps::admit_to_evicted(Node& node, bool writing, pid_t thread) {
   if (node.has_name()) deps_.remover.remove_file(node, Cause::kLost);
   if (retrying_.insert(thread).second) return fail(ESTALE);
   retrying_.erase(thread);
-  if (!writing) return fail(ENOENT);
+  if (!writing || !former_folder_of(node)) return fail(ENOENT);
   if (node.open_file() != nullptr) return fail(ENOSPC);  // a rejected file, still open elsewhere
   deps_.kernel.invalidate_contents(node.number);
   return {};
@@ -129,39 +153,54 @@ Handle& FileOps::add_handle_as(HandleId id, Node& node, OpenQueue::Claim claim) 
   return handle;
 }
 
-// A database's journal is edited in place from birth: any state that it was in is worth keeping.
+void FileOps::remove_handle(Handle& handle) {
+  const NodeRef node = handle.node;
+  OpenFile& file = *node->open_file();
+  file.handles.erase(file.handles.iterator_to(handle));
+  handles_.erase(handle.id);
+  if (file.handles.empty()) detach(*node);
+}
+
 void FileOps::begin(Handle& handle, int flags) {
   Node& node = *handle.node;
   handle.began = true;
-  if (!node.sidecar || (flags & O_ACCMODE) != O_RDWR || node.evicted) {
-    if (node.is(FileState::kRejected)) node.attributes.size = 0;
-    node.apply(FileEvent::kBegun);
+  if (!is_edited_in_place(node, flags) && !is_new(node.facts->state)) {
+    deps_.entries.edit(node, [&](NodeFacts& facts) {
+      facts.size = node.bytes();
+      facts.apply(FileEvent::kEmptied);
+    });
   }
   deps_.io.begin(node);
 }
 
+void FileOps::apply(Node& node, FileEvent event) {
+  deps_.entries.edit(node, [&](NodeFacts& facts) { facts.apply(event); });
+}
+
+// Any close() may be the last, and the release that follows it can tell nobody of a rejection.
 Result<> FileOps::flush(Handle& handle, const Caller& caller) {
   if (!handle.writing) return {};
   Node& node = *handle.node;
   const Close close = deps_.classifier.classify(handle, caller);
   if (close == Close::kKilled) abandon(node);
   handle.closed_by_opener |= close == Close::kByOpener;
-  if (close != Close::kByOpener) return check_not_rejected(node);
+  if (!node.has_name()) return check_not_rejected(node);
+  if (close != Close::kByOpener) return deps_.io.check_room(node);
   use_if_written(handle);
   return deps_.io.count(node);
 }
 
 // Without a new file, its entry is as it would be had the writer died a moment sooner.
 void FileOps::abandon(Node& node) {
-  if (!node.has_name() && !node.is(FileState::kWriting)) return;
+  if (!node.has_name() && !node.is_unfinished()) return;
   OpenFile& file = *node.open_file();
   if (node.has_name()) spdlog::info("removed {}: its writer was killed", path_of(node));
-  if (file.is_new) {
+  if (is_new(node.facts->state)) {
     deps_.remover.remove_file(node, Cause::kLost);
   } else {
     deps_.evictor.lose(node, Cause::kLost);
   }
-  node.apply(FileEvent::kWriterKilled);
+  apply(node, FileEvent::kWriterKilled);
   file.caused_removal = true;
   deps_.kernel.invalidate_contents(node.number);
   deps_.open_queue.serve(node);
@@ -178,7 +217,7 @@ Result<> FileOps::fsync(Handle& handle) {
   Node& node = *handle.node;
   if (!handle.began && !handle.written) return {};
   return deps_.io.count(node).map([&] {
-    if (!node.atomic && !node.shared) finish(node);
+    if (!has_trait(node, Link::kAtomic) && !has_trait(node, Link::kShared)) finish(node);
   });
 }
 
@@ -189,18 +228,17 @@ void FileOps::release(Handle& handle) {
     use_if_written(handle);
     if (--file.writing_handles == 0) end_writing(*node);
   }
-  file.handles.erase(file.handles.iterator_to(handle));
-  handles_.erase(handle.id);
-  if (file.handles.empty()) detach(*node);
-  if (node->atomic || !node->has_name()) deps_.open_queue.serve(*node);
+  remove_handle(handle);
+  deps_.open_queue.serve(*node);
 }
 
 void FileOps::end_writing(Node& node) {
-  if (node.is(FileState::kAbandoned) || !deps_.io.count(node))
-    return deps_.inference.finished(node);
+  const bool is_whole = !node.is(FileState::kAbandoned) && deps_.io.count(node);
+  deps_.inference.finished(node);
+  if (!is_whole) return;
   finish(node);
   end_edit(node);
-  deps_.dependencies.arrived(node);
+  if (!node.is_unnamed_file()) deps_.dependencies.arrived(*node.links);
 }
 
 void FileOps::end_edit(Node& node) {
@@ -210,9 +248,8 @@ void FileOps::end_edit(Node& node) {
 }
 
 void FileOps::finish(Node& node) {
-  if (!node.is(FileState::kWriting)) return;
-  node.apply(FileEvent::kFinished);
-  node.open_file()->is_new = false;
+  if (!node.is_unfinished()) return;
+  apply(node, FileEvent::kFinished);
   deps_.store.finish(node.number);
   deps_.dirty.note_change(node);
   deps_.inference.finished(node);
@@ -226,9 +263,9 @@ void FileOps::release_all(Ending ending) {
   for (const HandleId id : ids) {
     Handle& handle = *find(id);
     const bool was_closed = ending == Ending::kUnmounted && handle.closed_by_opener;
-    if (handle.writing && handle.node->is(FileState::kWriting) && !was_closed) {
+    if (handle.writing && handle.node->is_unfinished() && !was_closed) {
       deps_.evictor.lose(*handle.node, Cause::kLost);
-      handle.node->apply(FileEvent::kWriterKilled);
+      apply(*handle.node, FileEvent::kWriterKilled);
     }
     release(handle);
   }
@@ -236,17 +273,19 @@ void FileOps::release_all(Ending ending) {
 
 Result<> FileOps::set_attributes(Node& node, Handle* handle, const AttributeChanges& changes,
                                  const Caller& caller) {
+  deps_.remover.hurry(node);
   if (is_evicted(node) && node.open_file() == nullptr) return fail(ENOENT);
   if (changes.size && node.is(FileState::kRemote)) return fail(EBUSY);  // its value is on the way
   if (changes.size) {
-    auto resized = handle != nullptr ? deps_.io.resize(node, *changes.size, handle->opener)
-                                     : truncate_by_path(node, *changes.size, caller);
+    auto resized = handle != nullptr
+                       ? deps_.io.resize(node, *changes.size, {handle->opener, caller.thread})
+                       : truncate_by_path(node, *changes.size, caller);
     if (!resized) return resized;
     if (handle != nullptr) handle->note_change();
   } else if ((changes.atime || changes.mtime) && entry_of(node) != nullptr) {
     deps_.order.use(node.is_file() || node.is_symlink() ? node : *entry_of(node));
   }
-  store::Attributes& attributes = node.attributes;
+  Metadata& attributes = node.metadata;
   if (changes.mode && (*changes.mode & 07777) != (attributes.mode & 07777)) {
     attributes.mode = (attributes.mode & S_IFMT) | (*changes.mode & 07777);
     deps_.events.mode_changed(node);
@@ -263,31 +302,57 @@ Result<> FileOps::set_attributes(Node& node, Handle* handle, const AttributeChan
 Result<> FileOps::truncate_by_path(Node& node, std::uint64_t size, const Caller& caller) {
   const pid_t process = deps_.processes.of(caller.thread);
   // It holds the file's lock in the kernel, which those ahead of it may need, so it cannot wait.
-  if (node.atomic && deps_.open_queue.must_wait(node, {process, true})) return fail(EBUSY);
-  const OpenFile& file = attach(node);
-  if (!node.has_name()) deps_.grouper.place_unlinked(node);
-  auto result = deps_.io.resize(node, size, process).and_then([&] { return deps_.io.count(node); });
-  if (file.writing_handles == 0) end_edit(node);
+  if (has_trait(node, Link::kAtomic) && deps_.open_queue.must_wait(node, {process, true}))
+    return fail(EBUSY);
+  if (!former_folder_of(node)) return fail(ENOENT);
+  const OpenFile& file = reattach(node);
+  auto result = deps_.io.resize(node, size, {process, process}).and_then([&] {
+    return deps_.io.count(node);
+  });
+  if (file.writing_handles == 0) {
+    deps_.inference.finished(node);
+    end_edit(node);
+  }
   if (file.handles.empty()) detach(node);
   return result;
 }
 
+std::optional<Directory*> FileOps::former_folder_of(const Node& node) const {
+  const Orphan* orphan = node.orphan();
+  if (orphan == nullptr) return nullptr;
+  const Node* folder = deps_.tree.find(orphan->quota_folder);
+  if (folder == nullptr || !folder->has_name() || is_evicted(*folder)) return std::nullopt;
+  return &folder->directory();
+}
+
 OpenFile& FileOps::attach(Node& node) {
   if (OpenFile* file = node.open_file()) return *file;
-  auto file = std::make_unique<OpenFile>();
-  file->counted_bytes = node.bytes();
-  deps_.entries.update(node, [&] {
-    node.detail = std::move(file);
-    ++node.in_use;
+  node.detail = std::make_unique<OpenFile>();
+  deps_.entries.edit(node, [](NodeFacts& facts) {
+    facts.is_open_file = true;
+    ++facts.in_use;
   });
+  if (node.bytes() == 0) {
+    deps_.entries.edit_open(node, [](NodeFacts& /*facts*/, OpenFacts& open) {
+      open.adds = OpenFacts::Adds::kIfWritten;
+    });
+  }
   return *node.open_file();
 }
 
+OpenFile& FileOps::reattach(Node& node) {
+  Directory* folder = former_folder_of(node).value_or(nullptr);
+  OpenFile& file = attach(node);
+  if (node.container() == nullptr) deps_.grouper.place_unnamed(node, folder);
+  return file;
+}
+
 void FileOps::detach(Node& node) {
-  deps_.entries.update(node, [&] {
-    node.detail.reset();
-    --node.in_use;
+  deps_.entries.edit(node, [](NodeFacts& facts) {
+    facts.is_open_file = false;
+    --facts.in_use;
   });
+  node.detail.reset();
   if (node.has_name()) return;
   if (node.stored) deps_.dirty.note_change(node);
   deps_.grouper.place_unlinked(node);

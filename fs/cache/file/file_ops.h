@@ -25,6 +25,7 @@ class FileOps {
     Tree& tree;
     DirtyNodes& dirty;
     Entries& entries;
+    ProcessTable& table;
     LruOrder& order;
     Grouper& grouper;
     Dependencies& dependencies;
@@ -32,6 +33,7 @@ class FileOps {
     EventCounters& counters;
     Evictor& evictor;
     Remover& remover;
+    const LimitCheck& limits;
     NameOps& names;
     FileIo& io;
     OpenQueue& open_queue;
@@ -56,6 +58,8 @@ class FileOps {
   Result<Handle*> create_unnamed(Node& parent, mode_t mode, int flags, const Caller& caller);
   // Begins the value of a new node that has no name, and that no process writes.
   Handle& open_staging(Node& node);
+  // Ends it, which is no put. Its bytes stay in the store only if `has_contents` was cleared.
+  void close_staging(Handle& handle) { remove_handle(handle); }
   // Gives a ticket if the open has to wait for other processes.
   std::optional<Ticket> open(Node& node, int flags, const Caller& caller, Reply<Handle*> opened);
   // The thread has looked a name up and found it absent, so its next open is no second try.
@@ -74,19 +78,25 @@ class FileOps {
                           const Caller& caller);
 
  private:
-  Handle& add_new(Node& node, int flags, const Caller& caller);
+  Handle& add_new(Node& node, int flags, const Caller& caller, pid_t process);
   Result<Handle*> open_now(Node& node, int flags, const Caller& caller, OpenQueue::Claim claim);
   Result<> admit_to_evicted(Node& node, bool writing, pid_t thread);
   Handle& add_handle(Node& node, int flags, OpenQueue::Claim claim);
   Handle& add_handle_as(HandleId id, Node& node, OpenQueue::Claim claim);
+  void remove_handle(Handle& handle);
   void begin(Handle& handle, int flags);
+  void apply(Node& node, FileEvent event);
   void abandon(Node& node);
   void use_if_written(Handle& handle);
   void end_writing(Node& node);
   void finish(Node& node);
   void end_edit(Node& node);
   Result<> truncate_by_path(Node& node, std::uint64_t size, const Caller& caller);
+  // Where a closed file without a name would count. None if its quota's folder is gone.
+  [[nodiscard]] std::optional<Directory*> former_folder_of(const Node& node) const;
   OpenFile& attach(Node& node);
+  // The same for a file that may have lost its name while it was closed.
+  OpenFile& reattach(Node& node);
   void detach(Node& node);
 
   Deps deps_;

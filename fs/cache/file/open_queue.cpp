@@ -7,15 +7,16 @@
 
 namespace lrufs::cache {
 
-OpenQueue::Waiter::Waiter(OpenQueue& queue, Ticket number, Node& file, Claim wanted,
+OpenQueue::Waiter::Waiter(OpenQueue& queue, Ticket number, Node& file, Claim wanted, pid_t caller,
                           Granted callback)
     : ticket(number),
       node(&file),
       claim(wanted),
+      thread(caller),
       granted(std::move(callback)),
-      deadline(queue.loop_, [&queue, number, wanted] {
-        queue.give_up(number, wanted.writing ? EBUSY : ENOENT);
-      }) {}
+      deadline(queue.loop_, [&queue, number,
+                             wanted] { queue.give_up(number, wanted.writing ? EBUSY : ENOENT); }),
+      signal_check(queue.loop_, [&queue, number] { queue.interrupt(number); }) {}
 
 bool OpenQueue::must_wait(Node& node, Claim claim) const {
   return must_wait(node, claim, nullptr);
@@ -43,9 +44,9 @@ bool OpenQueue::must_wait(Node& node, Claim claim, const Waiter* self) const {
   return false;
 }
 
-Ticket OpenQueue::wait(Node& node, Claim claim, Granted granted) {
+Ticket OpenQueue::wait(Node& node, Claim claim, pid_t thread, Granted granted) {
   Waiter& waiter =
-      waiters_.emplace_back(*this, Ticket{++last_ticket_}, node, claim, std::move(granted));
+      waiters_.emplace_back(*this, Ticket{++last_ticket_}, node, claim, thread, std::move(granted));
   waiter.deadline.set(timeout_);
   return waiter.ticket;
 }
@@ -61,6 +62,15 @@ void OpenQueue::serve(Node& node) {
     granted({});
     waiter = waiters_.begin();  // the callback may have closed the file again, and served others
   }
+}
+
+// A program does not expect EINTR for being stopped. The kernel reports only the first signal, so
+// after one that ends nothing, the thread is looked at again and again.
+void OpenQueue::interrupt(Ticket ticket) {
+  const auto waiter = std::ranges::find(waiters_, ticket, &Waiter::ticket);
+  if (waiter == waiters_.end()) return;
+  if (processes_.is_interrupted(waiter->thread)) return give_up(ticket, EINTR);
+  waiter->signal_check.set(std::chrono::milliseconds(50));
 }
 
 void OpenQueue::give_up(Ticket ticket, int code) {

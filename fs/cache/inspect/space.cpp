@@ -15,7 +15,7 @@ std::uint64_t available_in(const policy::Budget& budget) {
 
 }  // namespace
 
-Space space_at(Parts& parts, Node& node) {
+Space space_at(const Parts& parts, Node& node) {
   const policy::Budget whole = parts.entries.budget();
   const store::DiskUse disk = parts.store.disk_use();
   // Tools do signed arithmetic on these.

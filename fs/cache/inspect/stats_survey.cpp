@@ -6,6 +6,7 @@
 
 #include "fs/cache/evict/protection.h"
 #include "fs/util/clock.h"
+#include "fs/util/slice.h"
 
 namespace lrufs::cache {
 namespace {
@@ -23,7 +24,7 @@ void keep_first(std::vector<T>& items, std::size_t most, Key key) {
 
 class Survey {
  public:
-  Survey(Parts& parts, Access access) : parts_(parts), access_(std::move(access)) {}
+  Survey(const Parts& parts, Access access) : parts_(parts), access_(std::move(access)) {}
 
   // Looks at one account. False if there is none left.
   bool step() {
@@ -33,7 +34,7 @@ class Survey {
     Directory& folder = *next->second.folder;
     if (!folder.node().has_name() || is_evicted(folder.node())) return true;
     if (folder.parent()->node().is_root()) add_folder(folder, next->second);
-    if (folder.has_quota) add_quota(folder, next->second);
+    if (folder.facts->has_quota()) add_quota(folder, next->second);
     if (stats_.folders.size() > 2 * kMostFolders) trim_folders();
     if (stats_.quotas.size() > 2 * kMostQuotas) trim_quotas();
     return true;
@@ -58,19 +59,19 @@ class Survey {
     FolderStats& stats =
         stats_.folders.emplace_back(FolderStats{std::string(folder.node().links->name()),
                                                 counted.bytes, counted.entries, account.counters});
-    const Item* victim = is_entry(folder.item) ? &folder.item : LruOrder::first_in(folder);
+    const Item* victim = is_entry(folder.item) ? &folder.item : first_in(folder);
     if (victim != nullptr && share.total.entries > share.held.entries) {
-      stats.next_victim_used_at = victim->used_at;
+      stats.next_victim_used_at = victim->used_at();
     }
   }
 
   void add_quota(Directory& folder, const Accounts::Account& account) {
-    const policy::Usage counted = folder.sums.total - folder.sums.uncounted;
+    const policy::Usage counted = folder.sums().total - folder.sums().uncounted;
     ++stats_.quota_count;
     std::string path = path_of(folder.node());
     if (!access_.may_learn(path)) return;
     stats_.quotas.push_back(
-        {std::move(path), account.quota(), counted.bytes, counted.entries, account.counters});
+        {std::move(path), folder.facts->quota, counted.bytes, counted.entries, account.counters});
   }
 
   // The files that are in no folder.
@@ -81,11 +82,11 @@ class Survey {
         .entries = stats_.entries - std::min<std::uint64_t>(stats_.entries, in_folders_.entries),
         .counters = parts_.counters.in_root()};
     if (root.entries == 0 && root.counters.puts == 0) return;
-    const auto& order = parts_.tree.root().directory().order;
+    const auto& order = parts_.tree.root().directory().order();
     Item* item = order.first();
     for (int count = 0; item != nullptr && count < kVictimsSearched; ++count) {
       if (as_directory(*item) == nullptr && may_remove(*item, Cause::kSize)) {
-        root.next_victim_used_at = item->used_at;
+        root.next_victim_used_at = item->used_at();
         break;
       }
       item = order.after(*item);
@@ -122,7 +123,7 @@ class Survey {
     for (int count = 0; !sweep.is_done() && count < kVictimsSearched; ++count) {
       const Item* entry = sweep.step(parts_.tree);
       if (entry == nullptr || !may_remove(*entry, Cause::kSize)) continue;
-      stats_.next_victim_used_at = entry->used_at;
+      stats_.next_victim_used_at = entry->used_at();
       break;
     }
   }
@@ -138,7 +139,7 @@ class Survey {
     });
   }
 
-  Parts& parts_;
+  const Parts& parts_;
   Access access_;
   Stats stats_;
   InodeNumber last_{};
@@ -148,10 +149,10 @@ class Survey {
 }  // namespace
 
 void survey_stats(Parts& parts, const Access& access, std::function<void(Stats)> done) {
-  parts.inference.poll();
+  parts.backlog.catch_up();
   run_in_slices(parts.loop,
                 [&parts, survey = Survey(parts, access), done = std::move(done)]() mutable {
-                  if (parts.inference.step() || survey.step()) return true;
+                  if (parts.backlog.settle() || survey.step()) return true;
                   done(survey.finish());
                   return false;
                 });

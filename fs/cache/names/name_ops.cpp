@@ -25,109 +25,116 @@ bool has_children(const Node& node) {
 Result<Link*> NameOps::lookup(Place place) const {
   if (place.name.size() > NAME_MAX) return fail(ENAMETOOLONG);
   if (is_gone(place.parent)) return fail(ENOENT);
-  return deps_.tree.find(place);
+  Link* link = deps_.tree.find(place);
+  return link != nullptr && !link->node->is_unnamed_file() ? link : nullptr;
 }
 
 Result<NodeRef> NameOps::make(Place place, const NewNode& what, const Caller& caller) {
-  if (auto allowed = check_new(place, what.mode, caller); !allowed) return fail(allowed.error());
-  NodeRef node = new_node(place.parent, what, caller);
-  const Link& link = add(place, *node);
-  note_maker(*node, deps_.processes.of(caller.thread), caller.thread);
-  if (node->is_file()) deps_.counters.put(*node);
-  deps_.dependencies.arrived(*node);
-  deps_.events.named(link);
-  return node;
+  const pid_t process = deps_.processes.of(caller.thread);
+  return check_new(place, what.mode, process).map([&] {
+    NodeRef node = new_node(place.parent, what, caller);
+    const Link& link = add_made(place, *node, caller, process);
+    if (node->is_file()) deps_.counters.put(*node);
+    if (node->is_directory()) deps_.marks.made(node->directory());
+    deps_.dependencies.arrived(link);
+    deps_.events.named(link);
+    return node;
+  });
 }
 
-Result<> NameOps::check_new(Place place, mode_t mode, const Caller& caller) {
+Result<> NameOps::check_new(Place place, mode_t mode, pid_t process, Node* linked) const {
   const auto link = lookup(place);
   if (!link) return fail(link.error());
   if (*link != nullptr) return fail(EEXIST);
-  if (S_ISDIR(mode) && deps_.group_writers.bans_anyone() &&
-      deps_.group_writers.is_banned(deps_.processes.of(caller.thread), place.parent, place.name)) {
+  if (S_ISDIR(mode) && deps_.table.is_banned(process, place)) {
     spdlog::warn("refused {}: that group was evicted while this process was filling it",
                  path_of(place.parent, place.name));
     return fail(ENOSPC);
   }
-  const auto refusal = deps_.limits.new_name(place, mode);
+  const auto refusal = deps_.limits.new_name(place, mode, linked);
   if (!refusal) return {};
   spdlog::warn("refused {}: {}", path_of(place.parent, place.name), refusal->reason);
   return fail(refusal->code());
 }
 
 NodeRef NameOps::new_node(const Node& parent, const NewNode& what, const Caller& caller) {
-  const bool inherits_group = (parent.attributes.mode & S_ISGID) != 0;
+  const bool inherits_group = (parent.metadata.mode & S_ISGID) != 0;
   const Timestamp time = now();
   NodeRef node =
       Node::make(deps_.store.new_inode(),
-                 {.size = what.target.size(),
-                  .atime = time,
+                 {.atime = time,
                   .mtime = time,
                   .ctime = time,
                   .mode = what.mode | (inherits_group && S_ISDIR(what.mode) ? S_ISGID : 0),
                   .uid = caller.uid,
-                  .gid = inherits_group ? parent.attributes.gid : caller.gid,
+                  .gid = inherits_group ? parent.metadata.gid : caller.gid,
                   .rdev = what.rdev});
-  if (node->is_symlink()) deps_.tree.set_target(*node, what.target);
+  if (node->is_symlink()) {
+    deps_.entries.edit(*node, [&](NodeFacts& facts) { facts.size = what.target.size(); });
+    deps_.tree.set_target(*node, what.target);
+  }
   return node;
 }
 
+Link& NameOps::add_made(Place place, Node& node, const Caller& caller, pid_t process) {
+  using enum FolderInference::Names;
+  deps_.inference.making(place, node, caller, process,
+                         deps_.limits.are_names_scarce() ? kScarce : kPlenty);
+  Link& link = add(place, node);
+  note_maker(link, process, caller.thread);
+  return link;
+}
+
 Link& NameOps::add(Place place, Node& node) {
+  deps_.remover.hurry(place);
   Link& link = deps_.grouper.add(place, node);
   if (is_entry(node)) deps_.order.use(node);
   deps_.order.tiers().named(link);
   return link;
 }
 
-void NameOps::note_maker(Node& node, pid_t process, pid_t thread) {
-  deps_.inference.made(node, process);
-  deps_.order.tiers().written(node, process, thread);
-  note_group_writer(node.is_directory() ? node : *node.parent(), process, thread);
-}
-
 Result<> NameOps::link(Node& node, Place place, const Caller& caller) {
+  deps_.remover.hurry(node);
   OpenFile* file = node.open_file();
-  const bool is_first = file != nullptr && file->may_get_name && !node.evicted;
+  const bool is_first = file != nullptr && file->may_get_name && !node.facts->evicted;
   if (is_gone(node) && !is_first) return fail(ENOENT);
-  if (node.link_count >= kMostLinks) return fail(EMLINK);
-  const auto check_inode = [&] {
-    const Entries::InUse in_use(deps_.entries, node);
-    return check_new(place, is_first ? node.attributes.mode : 0, caller);
-  };
-  if (auto allowed =
-          check_inode().and_then([&] { return check_arrival(node, nullptr, place, nullptr); });
-      !allowed) {
-    return allowed;
-  }
-
-  if (is_first) file->may_get_name = false;
-  node.attributes.ctime = now();
-  const Link& link = add(place, node);
+  if (node.facts->names >= kMostLinks) return fail(EMLINK);
   const pid_t process = deps_.processes.of(caller.thread);
-  deps_.inference.added(link, process);
-  deps_.order.tiers().written(node, process, caller.thread);
-  note_group_writer(place.parent, process, caller.thread);
-  deps_.dependencies.arrived(node);
-  deps_.events.named(link);
-  if (Item* entry = entry_of(place.parent); entry != nullptr && entry != entry_of(node)) {
-    deps_.order.use(place.parent);
-  }
-  return {};
+  return check_new(place, is_first ? node.metadata.mode : 0, process, &node)
+      .and_then([&] { return check_arrival(node, nullptr, place, nullptr); })
+      .map([&] {
+        if (is_first) file->may_get_name = false;
+        node.metadata.ctime = now();
+        deps_.inference.linking(place, node, process);
+        const Link& link = add(place, node);
+        note_maker(link, process, caller.thread);
+        deps_.dependencies.arrived(link);
+        deps_.events.named(link);
+        if (Item* entry = entry_of(place.parent); entry != nullptr && entry != entry_of(node)) {
+          deps_.order.use(place.parent);
+        }
+      });
 }
 
 Result<> NameOps::remove(Place place) {
-  const auto link = lookup(place);
-  if (!link) return fail(link.error());
-  if (*link == nullptr) return fail(ENOENT);
-  if (has_children(*(*link)->node)) return fail(ENOTEMPTY);
-  deps_.counters.dropped(**link);
-  deps_.events.leaving(**link);
-  deps_.inference.removing(**link);
-  drop(**link);
+  const auto found = lookup(place);
+  if (!found) return fail(found.error());
+  if (*found == nullptr) return fail(ENOENT);
+  Link& link = **found;
+  if (has_children(*link.node)) return fail(ENOTEMPTY);
+  deps_.counters.dropped(link);
+  deps_.events.leaving(link);
+  deps_.inference.removing(link);
+  link.node->metadata.ctime = now();
+  deps_.grouper.remove(link);
   return {};
 }
 
 Result<NodeRef> NameOps::rename(Place from, Place to, Rename how, const Caller& caller) {
+  for (const Place place : {from, to}) {
+    if (const Link* link = deps_.tree.find(place)) deps_.remover.hurry(*NodeRef(link->node));
+    deps_.remover.hurry(place);
+  }
   const auto found = lookup(from);
   const auto replaced = lookup(to);
   if (!found || !replaced) return fail(found ? replaced.error() : found.error());
@@ -138,48 +145,49 @@ Result<NodeRef> NameOps::rename(Place from, Place to, Rename how, const Caller& 
   NodeRef node = source->node;
   if (target != nullptr && target->node == node) return node;
 
+  const pid_t process = deps_.processes.of(caller.thread);
   const policy::PathHash former = hash_of(*source);
-  if (how != Rename::kExchange) deps_.events.leaving(*source);
-  if (target == nullptr) {
-    target = &deps_.tree.move(*source, to);
-  } else if (how == Rename::kExchange) {
-    deps_.inference.removing(*source);
-    deps_.inference.removing(*target);
-    deps_.tree.exchange(*source, *target);
-    renamed(*source, to.parent, hash_of(*target), caller);
+  if (how == Rename::kExchange) {
+    deps_.grouper.exchange(*source, *target);
+    renamed(*source, hash_of(*target), process, caller.thread);
   } else {
-    // Tools replace a file by renaming, and the user pinned the name.
-    if (target->node->pinned) deps_.grouper.pin_name(*source);
-    deps_.counters.dropped(*target);
-    deps_.order.tiers().replacing(*target->node, *node);
-    deps_.inference.removing(*target);
-    // The name keeps its place in listings, so a listing under way shows it exactly once.
-    deps_.tree.exchange(*source, *target);
-    drop(*source);
+    deps_.events.leaving(*source);
+    deps_.inference.moving(*source, to, target != nullptr ? target->node : nullptr, process);
+    if (target == nullptr) {
+      target = &deps_.grouper.move(*source, to);
+    } else {
+      // Tools replace a file by renaming, and the user pinned the name.
+      if (target->node->facts->pinned) deps_.grouper.pin_name(*source);
+      deps_.counters.dropped(*target);
+      deps_.order.tiers().replacing(*target->node, *node);
+      target->node->metadata.ctime = now();
+      deps_.grouper.replace(*source, *target);
+    }
   }
-  deps_.inference.review_marker(from);
-  renamed(*target, from.parent, former, caller);
+  renamed(*target, former, process, caller.thread);
   return node;
 }
 
 Result<> NameOps::use_symlink(Node& node) {
+  deps_.remover.hurry(node);
   if (is_evicted(node)) return fail(ENOENT);
   if (node.has_name()) deps_.order.refer_to(node, /*thread=*/0);
   deps_.dependencies.used(node);
-  node.attributes.atime = now();
+  node.metadata.atime = now();
   return {};
 }
 
 Result<> NameOps::open_directory(Node& node) {
   if (is_evicted(node)) return fail(ENOENT);
   Directory& directory = node.directory();
-  if (directory.listings++ == 0) deps_.entries.update(node, [&] { ++node.in_use; });
+  if (directory.listings++ == 0) deps_.entries.edit(node, [](NodeFacts& facts) { ++facts.in_use; });
   deps_.tree.empty_directories().set(directory, directory.emptiness);
   return {};
 }
 
 void NameOps::close_directory(Node& node) {
-  if (--node.directory().listings == 0) deps_.entries.update(node, [&] { --node.in_use; });
+  if (--node.directory().listings == 0)
+    deps_.entries.edit(node, [](NodeFacts& facts) { --facts.in_use; });
 }
 
 // Tools copy on EXDEV, which is what the project quotas of XFS and ext4 give too.
@@ -188,12 +196,13 @@ Result<> NameOps::check_arrival(Node& node, const Link* leaving, Place place, No
   if (!linked) return fail(EXDEV);
   const auto refusal = deps_.limits.arrival(node, place, replaced, *linked);
   if (!refusal) return {};
-  deps_.limits.report(place.parent, path_of(place.parent, place.name), *refusal);
+  deps_.rejections.report(place.parent, path_of(place.parent, place.name), *refusal);
   return fail(refusal->code());
 }
 
 Result<> NameOps::check_rename(const Link& source, Place to, const Link* target, Rename how) {
-  if (target == nullptr && how == Rename::kExchange) return fail(ENOENT);
+  if (how == Rename::kExchange && (target == nullptr || is_evicted(*target->node)))
+    return fail(ENOENT);
   if (target != nullptr) {
     if (how == Rename::kNoReplace) return fail(EEXIST);
     if (target->node == source.node) return {};
@@ -204,34 +213,23 @@ Result<> NameOps::check_rename(const Link& source, Place to, const Link* target,
   return check_arrival(*target->node, target, {*source.parent, source.name()}, source.node);
 }
 
-void NameOps::drop(Link& link) {
-  Node& node = *link.node;
-  node.attributes.ctime = now();
-  if (node.is_directory()) deps_.group_writers.forget(node);
-  deps_.grouper.remove(link);
+void NameOps::note_maker(const Link& link, pid_t process, pid_t thread) {
+  deps_.order.tiers().written(*link.node, thread);
+  deps_.table.made(*link.node, link.parent->directory(), process, thread);
 }
 
-void NameOps::renamed(Link& link, const Node& former_parent, policy::PathHash former,
-                      const Caller& caller) {
+// The Regrouper tells of the files in a directory, which its renaming has finished.
+void NameOps::renamed(Link& link, policy::PathHash former, pid_t process, pid_t thread) {
   Node& node = *link.node;
-  const pid_t process = deps_.processes.of(caller.thread);
-  node.attributes.ctime = now();
-  deps_.regrouper.renamed(link, former);
-  deps_.inference.renamed(link, former_parent, process);
-  deps_.order.tiers().named(link);
-  deps_.order.tiers().written(node, process, caller.thread);
-  deps_.dependencies.arrived(node);
-  if (node.is_directory()) deps_.group_writers.forget(node);
-  note_group_writer(*link.parent, process, caller.thread);
-}
-
-// A folder with a marker is one entry while it is being filled, as a group is.
-void NameOps::note_group_writer(Node& directory, pid_t process, pid_t thread) {
-  Item* entry = entry_of(directory);
-  const Directory* folder = entry != nullptr ? as_directory(*entry) : nullptr;
-  if (folder != nullptr && (folder->is_group || folder->has_marker)) {
-    deps_.group_writers.note(folder->node(), process, thread);
+  node.metadata.ctime = now();
+  if (!node.is_directory()) {
+    deps_.events.moved(former, link);
+    deps_.events.named(link);
   }
+  deps_.order.tiers().named(link);
+  note_maker(link, process, thread);
+  if (node.is_directory()) deps_.table.renamed(node.directory());
+  deps_.dependencies.arrived(link);
 }
 
 }  // namespace lrufs::cache

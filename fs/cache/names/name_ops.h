@@ -1,12 +1,7 @@
 #pragma once
 
-#include <string_view>
-
-#include "fs/cache/api/caller.h"
 #include "fs/cache/api/calls.h"
-#include "fs/cache/evict/limit_check.h"
-#include "fs/util/processes.h"
-#include "store/util/error.h"
+#include "fs/cache/evict/rejections.h"
 
 namespace lrufs::cache {
 
@@ -17,31 +12,34 @@ class NameOps {
     store::Store& store;
     Tree& tree;
     Entries& entries;
+    ProcessTable& table;
     LruOrder& order;
     Grouper& grouper;
-    Regrouper& regrouper;
     Dependencies& dependencies;
     FolderInference& inference;
-    LimitCheck& limits;
+    Marks& marks;
+    Remover& remover;
+    const LimitCheck& limits;
+    Rejections& rejections;
     EventCounters& counters;
-    GroupWriters& group_writers;
     Processes& processes;
     NodeEvents& events;
   };
 
   explicit NameOps(const Deps& deps) : deps_(deps) {}
 
-  // Null for an absent name.
+  // Null for an absent name. It only looks.
   [[nodiscard]] Result<Link*> lookup(Place place) const;
 
   // Makes a directory, symlink, special file, or empty file that nobody opens.
   Result<NodeRef> make(Place place, const NewNode& what, const Caller& caller);
   // `make` in steps, between which a file can be opened. Only the first can fail.
-  Result<> check_new(Place place, mode_t mode, const Caller& caller);
+  [[nodiscard]] Result<> check_new(Place place, mode_t mode, pid_t process,
+                                   Node* linked = nullptr) const;
   NodeRef new_node(const Node& parent, const NewNode& what, const Caller& caller);
+  Link& add_made(Place place, Node& node, const Caller& caller, pid_t process);
+  // For a node that no process has made.
   Link& add(Place place, Node& node);
-  // Tells those who care which process fills what.
-  void note_maker(Node& node, pid_t process, pid_t thread);
 
   Result<> link(Node& node, Place place, const Caller& caller);
   // Removes a file or an empty directory.
@@ -51,7 +49,6 @@ class NameOps {
 
   // Counts as reading or following it.
   Result<> use_symlink(Node& node);
-
   // An open directory is in use, and so is its entry.
   Result<> open_directory(Node& node);
   void close_directory(Node& node);
@@ -59,10 +56,8 @@ class NameOps {
  private:
   Result<> check_arrival(Node& node, const Link* leaving, Place place, Node* replaced);
   Result<> check_rename(const Link& source, Place to, const Link* target, Rename how);
-  void drop(Link& link);
-  void renamed(Link& link, const Node& former_parent, policy::PathHash former,
-               const Caller& caller);
-  void note_group_writer(Node& directory, pid_t process, pid_t thread);
+  void note_maker(const Link& link, pid_t process, pid_t thread);
+  void renamed(Link& link, policy::PathHash former, pid_t process, pid_t thread);
 
   Deps deps_;
 };

@@ -14,9 +14,15 @@ Result<> Journal::start(std::string_view inherited, std::function<std::string()>
   return SharedLog::make().map([&](SharedLog log) {
     const auto keep = [this](const auto& change) { records::append(changes_, change); };
     records::each<saved::Touched>(inherited, keep);
-    records::each<saved::Edited>(inherited, keep);
+    // The numbers of lost commits will be given again. The store makes one commit as it starts, and
+    // the next has the repair.
+    const auto renumber = [&, open = deps_.store.commit_number()](auto change) {
+      if (change.commit >= open) change.commit = open + 1;
+      keep(change);
+    };
+    records::each<saved::Edited>(inherited, renumber);
     records::each<saved::Named>(inherited, keep);
-    records::each<saved::Moved>(inherited, keep);
+    records::each<saved::Moved>(inherited, renumber);
     log_ = std::move(log);
     checkpoint_ = std::move(checkpoint);
     sync_at_ = changes_.empty() ? kChangeBytesPerSync : 0;
@@ -27,8 +33,8 @@ Result<> Journal::start(std::string_view inherited, std::function<std::string()>
 
 bool Journal::may_lose(const Node& file) const {
   constexpr Timestamp kUntilSaved = 2 * kSecond;
-  return log_ && (file.open_file()->writing_handles > 0 || file.change_pending ||
-                  now() - file.attributes.ctime < kUntilSaved);
+  return log_ && (file.open_file()->writing_handles > 0 || DirtyNodes::has_change(file) ||
+                  now() - file.metadata.ctime < kUntilSaved);
 }
 
 void Journal::trim_if_due() {
@@ -38,7 +44,7 @@ void Journal::trim_if_due() {
 }
 
 void Journal::edited(const Node& node) {
-  add_change(saved::Edited{node.number, node.attributes.ctime, node.is(FileState::kWriting)});
+  add_change(saved::Edited{node.number, node.is_unfinished(), deps_.store.commit_number()});
 }
 
 void Journal::named(const Link& link, const Node* node) {

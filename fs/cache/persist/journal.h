@@ -19,6 +19,7 @@ namespace lrufs::cache {
 class Journal : private ChangeListener {
  public:
   struct Deps {
+    const store::Store& store;
     EventLoop& loop;
     KernelCache& kernel;
     DirtyNodes& dirty;

@@ -17,7 +17,7 @@ Result<> Loader::read(Spared spared) {
   drop_unreachable();
   place_files(directories);
   for (std::size_t index = directories.size() - 1; index > 0; --index) {
-    deps_.entries.end_loading(*directories[index]);
+    deps_.entries.set_phase(*directories[index], Container::Phase::kLive);
   }
 
   using enum Directory::Emptiness;
@@ -47,21 +47,24 @@ void Loader::recover() {
 // Only a damaged store has a name twice. The first file keeps it.
 void Loader::add(const store::InodeRecord& record) {
   const bool is_directory = S_ISDIR(record.attributes.mode);
-  const NodeRef node =
-      is_directory ? folder(record.number).node : Node::make(record.number, record.attributes);
-  node->attributes = record.attributes;
+  const NodeRef node = is_directory ? folder(record.number).node : Node::make(record.number, {});
+  node->metadata = metadata_of(record.attributes);
   node->stored = true;
-  node->pinned = record.pinned;
   node->has_contents = node->is_file();
   node->has_attachment = record.has_attachment;
-  node->on_probation = record.on_probation;
-  if (node->is_root()) return;
-
+  std::uint16_t names = 0;
   for (const store::Name& name : record.names) {
     if (is_directory && node->has_name()) break;
-    deps_.tree.restore({*folder(name.parent).node, name.name}, *node);
+    if (deps_.tree.restore({*folder(name.parent).node, name.name}, *node)) ++names;
   }
-  if (node->link_count != record.names.size() || !node->has_name()) deps_.dirty.note_change(*node);
+  deps_.entries.edit(*node, [&](NodeFacts& facts) {
+    facts.size = record.attributes.size;
+    facts.pinned = record.pinned;
+    facts.names = names;
+  });
+  if (node->is_root()) return;
+  if (node->facts->names != record.names.size() || !node->has_name())
+    deps_.dirty.note_change(*node);
   const bool is_cut_short =
       record.unfinished && (record.damaged || !spared_.unfinished.contains(record.number));
   if (!node->has_name() && (is_cut_short || !spared_.unlinked.contains(record.number))) {
@@ -71,7 +74,7 @@ void Loader::add(const store::InodeRecord& record) {
   if (node->is_symlink() && !record.has_attachment) deps_.tree.set_target(*node, record.target);
   if (!node->has_name()) return deps_.tree.index(*node);
   if (is_cut_short) unfinished_.emplace_back(node, record.damaged ? Cause::kDamaged : Cause::kLost);
-  deps_.order.restore(*node, record.use, record.used_at);
+  deps_.order.restore(*node, record);
   if (is_directory) add_folder(record, folder(record.number));
 }
 
@@ -83,8 +86,16 @@ void Loader::add_folder(const store::InodeRecord& record, Folder& folder) {
   if (record.folder_kind == 0) return;
   if (!deps_.inference.is_on()) return deps_.dirty.note_change(*folder.node);
   if (record.folder_kind >= static_cast<std::uint64_t>(FolderKind::kBeingFilled)) return;
-  directory.kind = static_cast<FolderKind>(record.folder_kind);
-  directory.added_at = static_cast<Timestamp>(record.added_at) * kMillisecond;
+  deps_.entries.edit(directory, [&](FolderFacts& facts) {
+    facts.kind = static_cast<FolderKind>(record.folder_kind);
+    facts.added_at = static_cast<Timestamp>(record.added_at) * kMillisecond;
+    facts.growth = {
+        record.first_bytes,
+        record.later_bytes,
+        record.later_goes,
+        {static_cast<std::int64_t>(record.go_names), static_cast<std::int64_t>(record.go_bytes)}};
+  });
+  if (is_older(directory.facts->added_at, policy::kQuietMs)) return;
   folder.writer = static_cast<pid_t>(record.writer);
 }
 
@@ -97,7 +108,6 @@ Loader::Folder& Loader::folder(InodeNumber number) {
 
 // Gives them, from the root down. Only those that the root does not lead to stay in `folders_`.
 std::vector<Directory*> Loader::place_directories() {
-  absl::flat_hash_map<pid_t, bool> is_running;
   std::vector<Directory*> reached{&deps_.tree.root().directory()};
   folders_.erase(store::kRootInode);
   for (std::size_t index = 0; index < reached.size(); ++index) {
@@ -107,15 +117,12 @@ std::vector<Directory*> Loader::place_directories() {
       Directory& directory = link->node->directory();
       const Folder saved = std::move(folders_.extract(link->node->number).mapped());
       if (saved.quota != 0) deps_.accounts.set_own_quota(directory, saved.quota);
-      directory.is_loading = true;
-      deps_.grouper.place(*link);
+      deps_.entries.set_phase(directory, Container::Phase::kLoading);
+      deps_.grouper.place_directory(*link);
       reached.push_back(&directory);
-
-      if (saved.writer == 0 || !is_running.try_emplace(saved.writer, true).first->second) continue;
-      if (deps_.processes.has_run_since(saved.writer, directory.added_at)) {
-        deps_.inference.restore_writer(directory, saved.writer);
-      } else if (!deps_.processes.has_run_since(saved.writer, now())) {
-        is_running[saved.writer] = false;
+      if (saved.writer != 0 &&
+          deps_.processes.has_run_since(saved.writer, directory.facts->added_at)) {
+        deps_.inference.restore_filler(directory, saved.writer);
       }
     }
   }
@@ -126,7 +133,11 @@ std::vector<Directory*> Loader::place_directories() {
 void Loader::drop_unreachable() {
   for (const auto& [number, unreachable] : folders_) {
     const auto& children = unreachable.node->directory().children;
-    while (!children.empty()) deps_.tree.remove(**children.rbegin());
+    while (!children.empty()) {
+      Link& link = **children.rbegin();
+      deps_.entries.edit(*link.node, [](NodeFacts& facts) { --facts.names; });
+      deps_.tree.remove(link);
+    }
   }
   folders_ = {};
 }
@@ -139,13 +150,13 @@ void Loader::place_files(const std::vector<Directory*>& directories) {
     homes.clear();
     for (Link* link : directory->children) {
       if (link->node->is_directory() || link != link->node->links) continue;
-      homes.emplace_back(std::uint64_t{link->node->use}, link);
+      homes.emplace_back(std::uint64_t{link->node->use()}, link);
       for (Link* other = link->next; other != nullptr; other = other->next) others.push_back(other);
     }
     std::ranges::sort(homes);
-    for (const auto& [use, link] : homes) deps_.grouper.place(*link);
+    for (const auto& [use, link] : homes) deps_.grouper.place_file(*link);
   }
-  for (Link* link : others) deps_.grouper.place(*link);
+  for (Link* link : others) deps_.grouper.place_file(*link);
 }
 
 // After a repair that lost records, nothing tells which of these is short of a file.

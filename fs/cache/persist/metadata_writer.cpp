@@ -48,11 +48,7 @@ void MetadataWriter::commit_all() {
 }
 
 void MetadataWriter::write_changes() {
-  for (const NodeRef& node : deps_.dirty.changed) {
-    node->change_pending = false;
-    write(*node);
-  }
-  deps_.dirty.changed.clear();
+  deps_.dirty.take_changed([this](Node& node) { write(node); });
   change_timer_.cancel();
 }
 
@@ -60,10 +56,7 @@ void MetadataWriter::write_some_uses() {
   std::deque<NodeRef>& used = deps_.dirty.used;
   if (uses_due_ == 0) uses_due_ = used.size();
   for (std::size_t count = 0; count < kRecordsPerCommit && uses_due_ > 0; ++count, --uses_due_) {
-    Node& node = *used.front();
-    node.use_pending = false;
-    write(node);
-    used.pop_front();
+    deps_.dirty.take_first_used([this](Node& node) { write(node); });
   }
   commit();
   use_timer_.cancel();
@@ -79,7 +72,7 @@ void MetadataWriter::write(Node& node) {
   }
   // Recovery would only remove a new file that stands alone. Of any other it must hear, since the
   // rest of its entry has to go too.
-  if (node.is(FileState::kWriting) && !node.stored && rule_entry_of(node) == &node) return;
+  if (node.is_unfinished() && !node.stored && rule_entry_of(node) == &node) return;
   put(node);
 }
 
@@ -92,39 +85,50 @@ void MetadataWriter::put(Node& node) {
 // A stem has no record, so each of its files speaks for it.
 void MetadataWriter::describe(const Node& node) {
   record_ = {
-      .number = node.number, .attributes = node.attributes, .names = std::move(record_.names)};
-  record_.names.resize(node.link_count);
+      .number = node.number, .attributes = node.attributes(), .names = std::move(record_.names)};
+  record_.names.resize(node.facts->names);
   auto name = record_.names.begin();
   for (const Link* link = node.links; link != nullptr; link = link->next, ++name) {
     name->parent = link->parent->number;
     name->name = link->name();
   }
   if (const std::string* target = node.target()) record_.target = *target;
-  record_.pinned = node.pinned;
+  record_.pinned = node.facts->pinned;
   record_.has_attachment = node.has_attachment;
 
   const Item* outer = above(node);
-  const Item& item = outer != nullptr && outer->is_stem ? *outer : node;
+  const Item& item = outer != nullptr && outer->is_stem() ? *outer : node;
   const Container* container = as_container(item);
   record_.use = last_use_of(item);
-  record_.used_at = record_.use != 0 ? item.used_at : 0;
-  record_.on_probation = item.on_probation;
-  const bool is_losing_names = node.evicted && node.links != nullptr && !node.is_directory();
-  record_.unfinished = node.is(FileState::kWriting) || item.marked || is_losing_names ||
-                       (container != nullptr && container->evicting);
-  record_.damaged = deps_.marks.cause_of(item) == Cause::kDamaged;
+  record_.used_at = record_.use != 0 ? item.used_at() : 0;
+  record_.on_probation = item.is_on_probation();
+  const bool is_losing_names = node.facts->evicted && node.links != nullptr && !node.is_directory();
+  const std::optional<Cause> mark = deps_.marks.cause_of(item);
+  record_.unfinished = node.is_unfinished() || mark || is_losing_names ||
+                       (container != nullptr && container->is_leaving());
+  record_.damaged = mark == Cause::kDamaged;
   if (node.is_directory()) describe(node.directory());
 }
 
 void MetadataWriter::describe(const Directory& folder) {
-  record_.folder_kind = static_cast<std::uint64_t>(folder.kind);
-  record_.added_at = static_cast<std::uint64_t>(folder.added_at / kMillisecond);
-  record_.writer = static_cast<std::uint64_t>(std::max(folder.writer, 0));
+  const policy::Growth& growth = folder.facts->growth;
+  record_.folder_kind = static_cast<std::uint64_t>(folder.facts->kind);
+  if (is_undecided(folder)) {
+    record_.added_at = static_cast<std::uint64_t>(folder.facts->added_at / kMillisecond);
+    record_.go_names = growth.go.names;
+    record_.go_bytes = growth.go.bytes;
+    record_.first_bytes = growth.first_bytes;
+    record_.later_goes = growth.later_goes;
+    record_.later_bytes = growth.later_bytes;
+  }
+  for (const ProcessTable::Visit& visit : deps_.table.visits_to(folder.item)) {
+    if (visit.fills && visit.process > 0) record_.writer = visit.process;
+  }
   record_.quota = deps_.accounts.own_quota(folder);
   // A time without a use says when eviction emptied it.
-  if (folder.emptiness == Directory::Emptiness::kEmptiedByEviction && !folder.in_group) {
+  if (folder.emptiness == Directory::Emptiness::kEmptiedByEviction && !folder.role().in_group) {
     record_.use = 0;
-    record_.used_at = folder.node().attributes.mtime;
+    record_.used_at = folder.node().metadata.mtime;
   }
 }
 

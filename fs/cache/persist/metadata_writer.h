@@ -19,6 +19,7 @@ class MetadataWriter {
     EventLoop& loop;
     DirtyNodes& dirty;
     const Accounts& accounts;
+    const ProcessTable& table;
     const Marks& marks;
   };
 

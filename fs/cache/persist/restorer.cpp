@@ -1,5 +1,7 @@
 #include "fs/cache/persist/restorer.h"
 
+#include "fs/util/clock.h"
+
 #include <algorithm>
 
 namespace lrufs::cache {
@@ -38,7 +40,8 @@ Restorer::Restorer(const LiveState& live, const Inheritance& inheritance)
 NodeSet Restorer::open_for_writing() const {
   NodeSet nodes;
   for (const auto& [id, file] : files_) {
-    if (file.writing && !file.closed_by_opener && !flushed_.contains(id)) nodes.insert(file.node);
+    if (file.state.writing && !file.state.closed_by_opener && !flushed_.contains(id))
+      nodes.insert(file.node);
   }
   return nodes;
 }
@@ -68,7 +71,7 @@ void Restorer::restore(const NodeSet& lost) {
   restore_nodes();
   restore_files(lost);
   restore_listings();
-  restore_group_writers();
+  restore_processes();
   restore_watchers();
   for (const InodeNumber number : spared_unlinked_) {
     if (const NodeRef node = live_.tree.find(number)) live_.tree.collect(*node);
@@ -112,21 +115,15 @@ void Restorer::restore_files(const NodeSet& lost) {
   for (const auto& [id, file] : files_) {
     Node* node = live_.tree.find(file.node);
     if (node == nullptr || lost.contains(file.node)) continue;
-    Handle& handle = live_.files.reopen(*node, id, {file.opener, file.writing},
+    Handle& handle = live_.files.reopen(*node, id, {file.state.opener, file.state.writing},
                                         live_.tree.find(file.quota_folder));
-    handle.streaming = file.streaming;
-    handle.began = file.began;
-    handle.written = file.written;
-    handle.owes_use = file.owes_use;
-    handle.closed_by_opener = file.closed_by_opener;
+    static_cast<HandleState&>(handle) = file.state;
     handle.flushed = flushed_.contains(id);
-    handle.may_be_redirected = file.may_be_redirected;
-    handle.writers.assign(file.writers.begin(), file.writers.end());
   }
   records::each<saved::InFlux>(state_, [&](const saved::InFlux& flux) {
     Node* node = live_.tree.find(flux.node);
     if (node == nullptr || lost.contains(flux.node)) return;
-    live_.entries.update(*node, [&] { restore_flux(*node, flux); });
+    restore_flux(*node, flux);
     Item* entry = flux.marked ? rule_entry_of(*node) : nullptr;
     if (entry != nullptr) live_.marks.add(*entry, Cause::kLost);
   });
@@ -136,19 +133,25 @@ void Restorer::restore_files(const NodeSet& lost) {
 }
 
 void Restorer::restore_flux(Node& node, const saved::InFlux& flux) {
-  node.state = flux.state;
-  node.evicted = flux.evicted;
+  live_.entries.edit(node, [&](NodeFacts& facts) {
+    facts.state = flux.state;
+    if (is_unfinished(flux.state) && flux.is_new) {
+      facts.state = flux.never_counted ? FileState::kCreated : FileState::kNew;
+    }
+    facts.evicted = flux.evicted;
+  });
   node.has_contents = flux.has_contents;
   node.edited = flux.edited;
-  node.never_written = flux.never_written;
   live_.dirty.note_change(node);
   if (OpenFile* file = node.open_file()) {
-    file->counted_bytes = flux.counted_bytes;
-    file->is_new = flux.is_new;
-    file->never_counted = flux.never_counted;
+    live_.entries.edit_open(node, [&](NodeFacts& /*facts*/, OpenFacts& open) {
+      open = {node.bytes() - flux.counted_bytes, flux.adds};
+    });
     file->may_get_name = flux.may_get_name;
     file->rejection = flux.rejection;
     file->caused_removal = flux.caused_removal;
+  } else if (flux.is_orphan) {
+    node.detail = std::make_unique<Orphan>(flux.quota_folder);
   }
 }
 
@@ -181,14 +184,17 @@ void Restorer::restore_watchers() {
   });
 }
 
-void Restorer::restore_group_writers() {
-  records::each<saved::GroupWriter>(state_, [&](const saved::GroupWriter& writer) {
-    if (const Node* group = live_.tree.find(writer.group)) {
-      live_.group_writers.note(*group, writer.process, writer.process);
-    }
+void Restorer::restore_processes() {
+  records::each<saved::Visit>(state_, [&](const saved::Visit& visit) {
+    Item* item = live_.tree.find(visit.item);
+    if (item == nullptr) item = live_.stems.find(visit.item);
+    if (item == nullptr || item->container() == nullptr) return;
+    live_.table.restore(*item,
+                        {.process = visit.process, .made_at = visit.path.empty() ? 0 : now()});
+    if (visit.fills) live_.inference.restore_filler(*as_directory(*item), visit.process);
   });
   records::each<saved::Ban>(state_, [&](const saved::Ban& ban) {
-    live_.group_writers.ban(std::string(ban.path), ban.process, ban.when);
+    live_.table.ban(ban.process, std::string(ban.path), ban.when);
   });
 }
 

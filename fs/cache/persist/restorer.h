@@ -34,7 +34,7 @@ class Restorer {
   void restore_flux(Node& node, const saved::InFlux& flux);
   void restore_listings();
   void restore_watchers();
-  void restore_group_writers();
+  void restore_processes();
 
   LiveState live_;
   std::string_view state_;

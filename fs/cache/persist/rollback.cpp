@@ -11,20 +11,19 @@ Rollback::Rollback(const LiveState& live, std::string_view journal, NodeSet unfi
     : live_(live), lost_(std::move(unfinished)) {
   for (const InodeNumber file : lost_) add_holes(file, open_for_writing);
   records::each<saved::Edited>(journal, [&](const saved::Edited& edit) {
-    if (!is_behind(edit.node, edit.when)) return;
+    if (!is_behind(edit.node, edit.commit)) return;
     lost_.insert(edit.node);
     if (edit.is_unfinished) overwritten_.insert(edit.node);
   });
   for (const InodeNumber file : overwritten_) add_holes(file, open_for_writing);
   records::each<saved::Moved>(journal, [&](const saved::Moved& move) {
-    if (is_behind(move.node, move.when)) moves_.push_back(move);
+    if (is_behind(move.node, move.commit)) moves_.push_back(move);
   });
   compare_names(journal, open_for_writing);
 }
 
-bool Rollback::is_behind(InodeNumber number, Timestamp change) const {
-  const Node* node = live_.tree.find(number);
-  return node != nullptr && node->attributes.ctime < change;
+bool Rollback::is_behind(InodeNumber number, std::uint64_t commit) const {
+  return commit >= live_.store.commit_number() && live_.tree.find(number) != nullptr;
 }
 
 Link* Rollback::link_at(InodeNumber parent, std::string_view name) const {
@@ -56,8 +55,8 @@ void Rollback::compare_names(std::string_view journal, const NodeSet& open_for_w
     if (link == nullptr)
       holes_.push_back({place.first, open_for_writing.contains(number), std::string(place.second)});
   }
-  records::each<saved::GroupWriter>(journal, [&](const saved::GroupWriter& writer) {
-    if (missing.contains(writer.group)) banned_.push_back(writer);
+  records::each<saved::Visit>(journal, [&](const saved::Visit& visit) {
+    if (!visit.path.empty() && missing.contains(visit.item)) banned_.push_back(visit);
   });
 }
 
@@ -81,18 +80,15 @@ void Rollback::invalidate(std::string_view journal) {
     }
   }
   for (const Name& name : stale_names_) live_.kernel.invalidate_name(name.parent, name.name);
-  for (const auto& writer : banned_) live_.group_writers.ban(writer.path, writer.process, now());
+  for (const auto& writer : banned_) live_.table.ban(writer.process, writer.path, now());
 }
 
 // A value that was dropped or moved away must not come back. A tool that reuses a temporary name
 // would go on to rename it to the key of another value.
 void Rollback::repair() {
-  for (const InodeNumber number : lost_) {
+  for (const InodeNumber number : overwritten_) {
     const NodeRef node = live_.tree.find(number);
-    if (!node || !node->has_name()) continue;
-    node->attributes.ctime = now();  // so that the next crash does not take it for lost again
-    live_.dirty.note_change(*node);
-    if (overwritten_.contains(number)) live_.evictor.lose(*node, Cause::kLost);
+    if (node && node->has_name()) live_.evictor.lose(*node, Cause::kLost);
   }
   for (const saved::Moved& move : moves_) repeat(move);
   for (const Hole& hole : holes_) give_up_on_entry(hole);
@@ -108,7 +104,7 @@ void Rollback::repeat(const saved::Moved& move) {
   Node* parent = is_rename ? live_.tree.find(move.to.parent) : nullptr;
   if (parent != nullptr && !lost_.contains(move.node)) {
     std::ignore = live_.names.rename(from, {*parent, move.to.name}, Rename::kReplace, {});
-  } else if (!is_rename || !(node.is_directory() || node.kept || node.pinned)) {
+  } else if (!is_rename || !(node.is_directory() || is_kept(node))) {
     std::ignore = live_.names.remove(from);
   }
 }
@@ -116,20 +112,12 @@ void Rollback::repeat(const saved::Moved& move) {
 // Whoever made the missing file may go on filling its folder, and take that for complete.
 void Rollback::give_up_on_entry(const Hole& hole) {
   Node* folder = live_.tree.find(hole.parent);
-  if (folder == nullptr || !folder->has_name()) return;
-  if (Item* entry = hole.is_noticed ? rule_entry_of(*folder) : entry_of(*folder)) {
+  if (folder == nullptr || !folder->has_name() || is_evicted(*folder)) return;
+  if (Item* entry = hole.is_noticed ? rule_entry_of(*folder) : value_around(folder->directory())) {
     live_.marks.add(*entry, Cause::kLost);
-    if (const Directory* whole = as_directory(*entry))
-      live_.marks.add_if_made_again(whole->path_hash);
+    live_.marks.add_if_made_again(hash_of(*as_node(*entry)->links));
   } else if (!hole.is_noticed) {
-    Directory* outermost = nullptr;
-    for (Directory* at = &folder->directory(); at != nullptr; at = at->parent()) {
-      if (FolderInference::kind_of(*at) == FolderKind::kBeingFilled ||
-          FolderInference::kind_of(*at) == FolderKind::kFilledAtOnce)
-        outermost = at;
-    }
-    if (outermost != nullptr) return live_.marks.add_once_filled(*outermost);
-    live_.marks.add_if_made_again(hash_of(folder->directory().path_hash, hole.name));
+    live_.marks.add_if_made_again(hash_of(Place{*folder, hole.name}));
   }
 }
 

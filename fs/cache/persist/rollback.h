@@ -30,7 +30,7 @@ class Rollback {
     std::string name;
   };
 
-  [[nodiscard]] bool is_behind(InodeNumber number, Timestamp change) const;
+  [[nodiscard]] bool is_behind(InodeNumber number, std::uint64_t commit) const;
   [[nodiscard]] Link* link_at(InodeNumber parent, std::string_view name) const;
   void add_holes(InodeNumber file, const NodeSet& open_for_writing);
   void compare_names(std::string_view journal, const NodeSet& open_for_writing);
@@ -43,7 +43,7 @@ class Rollback {
   std::vector<saved::Moved> moves_;
   std::vector<Name> stale_names_;
   std::vector<Hole> holes_;  // each is a name whose value the store never got whole
-  std::vector<saved::GroupWriter> banned_;
+  std::vector<saved::Visit> banned_;
 };
 
 }  // namespace lrufs::cache

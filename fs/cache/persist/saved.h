@@ -9,7 +9,7 @@
 
 #include "fs/cache/api/calls.h"
 #include "fs/cache/api/stats.h"
-#include "fs/cache/tree/file_state.h"
+#include "fs/cache/tree/open_file.h"
 #include "fs/util/records.h"
 #include "policy/size_curve.h"
 
@@ -53,19 +53,11 @@ struct File {
   HandleId id{};
   InodeNumber node{};
   std::uint64_t request = 0;  // that opened it, if the answer may not have gone out
-  pid_t opener = 0;
-  bool writing = false;
-  bool streaming = false;
-  bool began = false;
-  bool written = false;
-  bool owes_use = false;
-  bool closed_by_opener = false;
-  bool may_be_redirected = false;
-  std::vector<pid_t> writers;
+  HandleState state;
   InodeNumber quota_folder{};  // the innermost that it counts toward
+
   auto fields() {
-    return std::tie(id, node, request, opener, writing, streaming, began, written, owes_use,
-                    closed_by_opener, may_be_redirected, writers, quota_folder);
+    return std::tuple_cat(std::tie(id, node, request), state.fields(), std::tie(quota_folder));
   }
 };
 
@@ -94,12 +86,15 @@ struct Renewal {
   auto fields() { return std::tie(node, count); }
 };
 
-struct GroupWriter {
+// A process has opened or made a file in a directory or a stem.
+struct Visit {
   static constexpr int kTag = 7;
-  InodeNumber group{};
-  std::string path;
+  InodeNumber item{};
+  std::string path;  // only of a directory that it is still at work in
   pid_t process = 0;
-  auto fields() { return std::tie(group, path, process); }
+  bool fills = false;
+
+  auto fields() { return std::tie(item, path, process, fills); }
 };
 
 struct Ban {
@@ -144,16 +139,19 @@ struct InFlux {
   bool has_contents = false;
   bool marked = false;
   bool edited = false;
-  bool never_written = false;
+  OpenFacts::Adds adds = OpenFacts::Adds::kNothing;
   std::uint64_t counted_bytes = 0;
-  bool is_new = false;
+  bool is_new = false;  // these two tell the unfinished states apart
   bool never_counted = false;
   bool may_get_name = false;
   int rejection = 0;
   bool caused_removal = false;
+  bool is_orphan = false;
+  InodeNumber quota_folder{};  // of an orphan
   auto fields() {
-    return std::tie(node, state, evicted, has_contents, marked, edited, never_written,
-                    counted_bytes, is_new, never_counted, may_get_name, rejection, caused_removal);
+    return std::tie(node, state, evicted, has_contents, marked, edited, adds, counted_bytes, is_new,
+                    never_counted, may_get_name, rejection, caused_removal, is_orphan,
+                    quota_folder);
   }
 };
 
@@ -217,7 +215,10 @@ struct RemovedName {
   auto fields() { return std::tie(path); }
 };
 
-// The rest are changes that the store may not have. It has one if the node's ctime is not earlier.
+// The rest are changes that the store may not have. It has one if it has the commit with that
+// number, and one without a number counts as lost.
+
+inline constexpr std::uint64_t kNoCommit = ~std::uint64_t{0};
 
 struct Touched {
   static constexpr int kTag = 18;
@@ -228,9 +229,11 @@ struct Touched {
 struct Edited {
   static constexpr int kTag = 19;
   InodeNumber node{};
-  Timestamp when = 0;
   bool is_unfinished = false;
-  auto fields() { return std::tie(node, when, is_unfinished); }
+  std::uint64_t commit = kNoCommit;
+  Timestamp unused = 0;
+
+  auto fields() { return std::tie(node, unused, is_unfinished, commit); }
 };
 
 // The name now leads to this node, or with 0 to none.
@@ -246,10 +249,14 @@ struct Named {
 struct Moved {
   static constexpr int kTag = 21;
   InodeNumber node{};
-  Timestamp when = 0;
   Name from;
   Name to;
-  auto fields() { return std::tie(node, when, from.parent, from.name, to.parent, to.name); }
+  std::uint64_t commit = kNoCommit;
+  Timestamp unused = 0;
+
+  auto fields() {
+    return std::tie(node, unused, from.parent, from.name, to.parent, to.name, commit);
+  }
 };
 
 }  // namespace lrufs::cache::saved

@@ -25,18 +25,15 @@ void save_listings(const LiveState& live, std::string& out) {
     append(out, saved::Listing{id, node.number, 0, listing.last_cookie});
     if (!listing.has_begun || !listed.insert(node.number).second) continue;
     for (const Link* link : node.directory().children) {
-      append(out, saved::Cookie{node.number, link->name(), link->cookie});
+      append(out, saved::Cookie{node.number, link->name(), link->cookie()});
     }
   }
 }
 
-void save_group_writers(const LiveState& live, std::string& out) {
-  live.group_writers.each_writer([&](InodeNumber number, pid_t process) {
-    if (const Node* group = live.tree.find(number)) {
-      append(out, saved::GroupWriter{number, path_of(*group), process});
-    }
-  });
-  live.group_writers.each_ban([&](std::string_view path, pid_t process, Timestamp when) {
+void save_processes(const LiveState& live, std::string& out) {
+  live.table.each_visit(
+      [&](Item& item, const ProcessTable::Visit& visit) { append(out, record_of(item, visit)); });
+  live.table.each_ban([&](pid_t process, std::string_view path, Timestamp when) {
     append(out, saved::Ban{path, process, when});
   });
 }
@@ -52,20 +49,23 @@ void save_watchers(const LiveState& live, std::string& out) {
 }
 
 // A placeholder becomes an evicted file, so that the kernel looks its name up again.
-saved::InFlux flux_of(const Node& node) {
+saved::InFlux flux_of(const Node& node, const Marks& marks) {
   const bool is_remote = node.is(FileState::kRemote);
   const Item* outer = above(node);
   saved::InFlux flux{.node = node.number,
-                     .state = is_remote ? FileState::kComplete : node.state,
-                     .evicted = node.evicted || is_remote,
+                     .state = is_remote ? FileState::kComplete : node.facts->state,
+                     .evicted = node.facts->evicted || node.expired || is_remote,
                      .has_contents = node.has_contents,
-                     .marked = node.marked || (outer != nullptr && outer->is_stem && outer->marked),
+                     .marked = marks.cause_of(node) ||
+                               (outer != nullptr && outer->is_stem() && marks.cause_of(*outer)),
                      .edited = node.edited,
-                     .never_written = node.never_written};
+                     .is_new = is_new(node.facts->state),
+                     .never_counted = node.is(FileState::kCreated),
+                     .is_orphan = node.orphan() != nullptr};
+  if (flux.is_orphan) flux.quota_folder = node.orphan()->quota_folder;
   if (const OpenFile* file = node.open_file()) {
-    flux.counted_bytes = file->counted_bytes;
-    flux.is_new = file->is_new;
-    flux.never_counted = file->never_counted;
+    flux.adds = file->facts->adds;
+    flux.counted_bytes = node.bytes() - file->facts->uncounted_bytes;
     flux.may_get_name = file->may_get_name;
     flux.rejection = file->rejection;
     flux.caused_removal = file->caused_removal || file->left_backlog;
@@ -77,19 +77,15 @@ saved::InFlux flux_of(const Node& node) {
 
 saved::File record_of(const Handle& handle, std::uint64_t request) {
   const Directory* quota = Accounts::quota_at(folder_of(*handle.node));
-  return {.id = handle.id,
-          .node = handle.node->number,
-          .request = request,
-          .opener = handle.opener,
-          .writing = handle.writing,
-          .streaming = handle.streaming,
-          .began = handle.began,
-          .written = handle.written,
-          .owes_use = handle.owes_use,
-          .closed_by_opener = handle.closed_by_opener,
-          .may_be_redirected = handle.may_be_redirected,
-          .writers = {handle.writers.begin(), handle.writers.end()},
-          .quota_folder = quota != nullptr ? quota->item.number : InodeNumber{}};
+  return {handle.id, handle.node->number, request, handle,
+          quota != nullptr ? quota->item.number : InodeNumber{}};
+}
+
+saved::Visit record_of(Item& item, const ProcessTable::Visit& visit) {
+  const Directory* folder = as_directory(item);
+  const bool is_at_work = folder != nullptr && visit.made_at != 0 &&
+                          (folder->role().is_group || folder->role().has_marker);
+  return {item.number, is_at_work ? path_of(folder->node()) : "", visit.process, visit.fills};
 }
 
 std::string checkpoint_of(const LiveState& live) {
@@ -103,7 +99,7 @@ std::string checkpoint_of(const LiveState& live) {
   for (const auto& [node, count] : live.kernel.ids().renewals()) {
     append(out, saved::Renewal{node, count});
   }
-  save_group_writers(live, out);
+  save_processes(live, out);
   return out;
 }
 
@@ -114,7 +110,7 @@ std::string take_snapshot(const LiveState& live) {
   for (const auto& [number, node] : live.tree.nodes()) {
     if (node->known) append(out, saved::Known{number, node->lookups, node->presumed});
     if (node->has_name() && node->open_file() == nullptr) continue;
-    append(out, flux_of(*node));
+    append(out, flux_of(*node, live.marks));
     live.writer.put(*node);
   }
   live.history.each_oldest_first([&](const Removal& each) { append(out, saved::Removed{each}); });

@@ -10,16 +10,17 @@ namespace lrufs::cache {
 // The parts that hold state which the store does not.
 struct LiveState {
   Timestamp& mounted_at;
+  store::Store& store;
   KernelCache& kernel;
   DirtyNodes& dirty;
   Tree& tree;
   Entries& entries;
   Accounts& accounts;
+  ProcessTable& table;
+  Stems& stems;
   FolderInference& inference;
-  Grouper& grouper;
   EventCounters& counters;
   RemovalHistory& history;
-  GroupWriters& group_writers;
   Marks& marks;
   Evictor& evictor;
   NameOps& names;
@@ -29,6 +30,7 @@ struct LiveState {
 };
 
 saved::File record_of(const Handle& handle, std::uint64_t request);
+saved::Visit record_of(Item& item, const ProcessTable::Visit& visit);
 
 // What a journal begins with: the statistics, and all that is open.
 std::string checkpoint_of(const LiveState& live);

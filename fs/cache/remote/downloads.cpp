@@ -119,10 +119,11 @@ void Downloads::write_piece(InodeNumber number, std::string_view bytes, const Do
     if (found == downloads_.end()) return done(fail(ECANCELED));
     ++pieces_received_;
     Handle& staging = *found->second.staging;
-    const Result<> written = admitted.and_then(
-        [&] { return parts_.io.write(staging, {}, staging.node->bytes(), bytes); });
-    parts_.end_operation(nullptr);
-    done(written);
+    done(admitted.and_then([&] {
+      return parts_.perform({}, [&](Operation& /*operation*/) {
+        return parts_.io.write(staging, {}, staging.node->bytes(), bytes);
+      });
+    }));
   });
 }
 
@@ -149,8 +150,7 @@ void Downloads::close_staging(const Download& download, Result<remote::FileInfo>
     staging.has_contents = false;
     download.node->has_contents = true;
   }
-  staging.apply(FileEvent::kWriterKilled);  // so that its release is no put
-  parts_.files.release(*download.staging);
+  parts_.files.close_staging(*download.staging);
 }
 
 }  // namespace lrufs::cache

@@ -4,24 +4,43 @@
 
 namespace lrufs::cache {
 
-store::Attributes fetched_attributes(const Node& parent, const remote::FileInfo& file) {
+Metadata fetched_metadata(const Node& parent, mode_t mode) {
   const Timestamp time = now();
-  const store::Attributes& owner = parent.attributes;
-  return {file.size, time, time, time, S_IFREG | file.mode, owner.uid, owner.gid};
+  return {time, time, time, S_IFREG | mode, parent.metadata.uid, parent.metadata.gid};
+}
+
+NodeRef make_file_to_fetch(Parts& parts, const Metadata& metadata, std::uint64_t size) {
+  NodeRef node = Node::make(parts.store.new_inode(), metadata);
+  parts.entries.edit(*node, [&](NodeFacts& facts) {
+    facts.size = size;
+    facts.state = FileState::kRemote;
+  });
+  return node;
 }
 
 // Files that are fetched one by one can be evicted one by one.
 void add_fetched(Parts& parts, Place place, Node& file) {
-  parts.inference.split(place.parent.directory(), FolderKind::kAddedToLater);
-  parts.names.add(place, file);
-  parts.kernel.invalidate_attributes(place.parent.number);
+  parts.perform({}, [&](Operation& operation) {
+    parts.entries.edit(file, [](NodeFacts& facts) { facts.apply(FileEvent::kFetched); });
+    parts.inference.split(place.parent.directory(), FolderKind::kAddedToLater);
+    parts.names.add(place, file);
+    parts.kernel.invalidate_attributes(place.parent.number);
+    operation.shield(file);
+  });
 }
 
 NodeRef add_fetched_directory(Parts& parts, Place place) {
-  const store::Attributes& parent = place.parent.attributes;
-  const auto made = parts.names.make(place, {.mode = parent.mode}, {parent.uid, parent.gid});
-  parts.kernel.invalidate_attributes(place.parent.number);
-  return made.value_or(nullptr);
+  return parts.perform({}, [&](Operation& operation) {
+    const Metadata& parent = place.parent.metadata;
+    if (!parts.names.check_new(place, parent.mode, 0)) return NodeRef();
+    NodeRef made =
+        parts.names.new_node(place.parent, {.mode = parent.mode}, {parent.uid, parent.gid});
+    parts.inference.made_without_process(made->directory());
+    parts.names.add(place, *made);
+    parts.kernel.invalidate_attributes(place.parent.number);
+    operation.shield(*made);
+    return made;
+  });
 }
 
 }  // namespace lrufs::cache

@@ -7,9 +7,11 @@
 // above: owning it would let whoever can merely look into a directory change it.
 namespace lrufs::cache {
 
-store::Attributes fetched_attributes(const Node& parent, const remote::FileInfo& file);
+Metadata fetched_metadata(const Node& parent, mode_t mode);
+// A file of this size, which has no name and no bytes yet.
+NodeRef make_file_to_fetch(Parts& parts, const Metadata& metadata, std::uint64_t size);
 
-// Gives a downloaded file its name. Neither of these evicts.
+// Gives a downloaded file its name, and evicts for it.
 void add_fetched(Parts& parts, Place place, Node& file);
 // Null if the limits refuse it.
 NodeRef add_fetched_directory(Parts& parts, Place place);

@@ -18,16 +18,14 @@ Placeholders::Placeholders(Parts& parts, Downloads& downloads, FailedDownloads& 
 
 NodeRef Placeholders::add(Place place, const remote::FileInfo& file) {
   if (const Placeholder* old = find(place); old != nullptr && is_current(*old)) {
-    const store::Attributes& known = old->node->attributes;
-    const bool is_same = old->version == file.version && known.size == file.size;
+    const bool is_same = old->version == file.version && old->node->bytes() == file.size;
     if (is_downloading(*old) || is_same) return old->node;
   }
   withdraw(place);
   std::string path = path_of(place.parent, place.name);
   if (!fits(place, file.size) || failures_.is_damaged(path, file.version)) return nullptr;
 
-  NodeRef node = Node::make(parts_.store.new_inode(), fetched_attributes(place.parent, file));
-  node->state = FileState::kRemote;
+  NodeRef node = make_file_to_fetch(parts_, fetched_metadata(place.parent, file.mode), file.size);
   Placeholder& placeholder = placeholders_[node->number];
   placeholder = {node, &place.parent, std::string(place.name), std::move(path), file.version};
   by_place_[{&place.parent, placeholder.name}] = &placeholder;
@@ -133,7 +131,8 @@ void Placeholders::check_downloads() {
 
 void Placeholders::decide(Placeholder& placeholder, const Result<>& download) {
   if (!is_current(placeholder)) return discard(placeholder);
-  if (placeholder.is_overwritten()) placeholder.node->attributes.size = 0;
+  if (placeholder.is_overwritten())
+    parts_.entries.edit(*placeholder.node, [](NodeFacts& facts) { facts.size = 0; });
   if ((download || placeholder.is_overwritten()) &&
       fits(placeholder.place(), placeholder.node->bytes())) {
     if (download) ++hits_;
@@ -145,13 +144,11 @@ void Placeholders::decide(Placeholder& placeholder, const Result<>& download) {
 
 void Placeholders::adopt(Placeholder& placeholder) {
   add_fetched(parts_, placeholder.place(), *placeholder.node);
-  if (placeholder.is_overwritten() && !placeholder.node->atomic) refuse_readers(placeholder);
-  {
-    const Entries::InUse in_use(parts_.entries, *placeholder.node);
-    parts_.end_operation(placeholder.node.get());
-    end(placeholder);
+  if (placeholder.is_overwritten() && !has_trait(*placeholder.node, Link::kAtomic)) {
+    refuse_readers(placeholder);
   }
-  parts_.evictor.enforce_limits_soon();
+  const Entries::InUse until_opened(parts_.entries, *placeholder.node);
+  end(placeholder);
 }
 
 // Nothing would make them wait for the new value, so they would take the empty file for it.
@@ -163,7 +160,10 @@ void Placeholders::refuse_readers(Placeholder& placeholder) {
 }
 
 void Placeholders::discard(Placeholder& placeholder) {
-  placeholder.node->evicted = true;
+  parts_.entries.edit(*placeholder.node, [](NodeFacts& facts) {
+    facts.evicted = true;
+    facts.apply(FileEvent::kFetched);
+  });
   parts_.tree.collect(*placeholder.node);
   end(placeholder);
 }
@@ -171,7 +171,6 @@ void Placeholders::discard(Placeholder& placeholder) {
 void Placeholders::end(Placeholder& placeholder) {
   unlist(placeholder);
   const auto ended = placeholders_.extract(placeholder.node->number);
-  placeholder.node->apply(FileEvent::kFetched);
   for (const Waiter& waiter : placeholder.waiters) waiter.done({});
 }
 

@@ -123,7 +123,7 @@ Prefetcher::Verdict Prefetcher::judge(const remote::ListedFile& file) const {
   const std::string_view path = file.path;
   if (path.substr(0, path.find('/')) == kStatusFolder) return Verdict::kNotShared;
   Node& root = parts_.tree.root();
-  Folder folder{&root, root.directory().scope, root.directory().path_hash};
+  Folder folder{&root, root.directory().role().scope};
   bool fits = true;
   std::size_t start = 0;
   for (std::size_t end = path.find('/'); end != std::string_view::npos;
@@ -147,7 +147,8 @@ Prefetcher::Verdict Prefetcher::enter(Folder& folder, std::string_view name) con
   const Link* link = folder.node != nullptr ? parts_.tree.find(Place{*folder.node, name}) : nullptr;
   Node* node = link != nullptr ? link->node : nullptr;
   if (rules.group || rules.keep) return Verdict::kNotShared;
-  if (node != nullptr && (!node->is_directory() || node->kept || node->directory().in_group)) {
+  if (node != nullptr && (!node->is_directory() || node->directory().role().kept ||
+                          node->directory().role().in_group)) {
     return Verdict::kNotShared;
   }
   folder = {node,           rules.scope,  hash_of(folder.hash, name), folder.is_removed,
@@ -156,7 +157,7 @@ Prefetcher::Verdict Prefetcher::enter(Folder& folder, std::string_view name) con
     ++folder.absent;
     folder.is_removed |= removed_.has(folder.hash);
     if (rules.quota) folder.quota.limits.max_size = rules.quota_size;
-  } else if (node->directory().has_quota) {
+  } else if (node->directory().facts->has_quota()) {
     folder.quota = parts_.accounts.budget_of(node->directory());
   }
   return Verdict::kWanted;
@@ -210,9 +211,8 @@ bool Prefetcher::start_next() {
 
 // Each try has a new node, since the store drops what a failed one wrote by the node's number.
 void Prefetcher::download(Transfers::iterator transfer) {
-  const InodeNumber number = parts_.store.new_inode();
-  fetch_.started.at(transfer->rank) = number;
-  transfer->node = Node::make(number, {.size = transfer->file.size, .mode = S_IFREG});
+  transfer->node = make_file_to_fetch(parts_, {.mode = S_IFREG}, transfer->file.size);
+  fetch_.started.at(transfer->rank) = transfer->node->number;
   ++transfer->tries;
   downloads_.add(*transfer->node, transfer->file.path, remote::Urgency::kBackground,
                  [this, transfer](const auto& outcome) { ended(transfer, outcome); });
@@ -252,10 +252,9 @@ void Prefetcher::adopt(const remote::ListedFile& file, Node& node, mode_t mode) 
   const Place place{*parent, std::string_view(file.path).substr(file.path.rfind('/') + 1)};
   if (!parts_.names.lookup(place) || parts_.limits.new_file(place, file.size)) return;
 
-  node.attributes = fetched_attributes(*parent, {file.size, mode});
+  node.metadata = fetched_metadata(*parent, mode);
   add_fetched(parts_, place, node);
   parts_.kernel.invalidate_name(parent->number, place.name);
-  parts_.end_operation_sparing(node);
   ++hits_;
   ++totals_.files;
   totals_.bytes += file.size;

@@ -10,6 +10,7 @@
 #include "fs/cache/remote/downloads.h"
 #include "fs/cache/remote/negative_cache.h"
 #include "fs/cache/remote/placeholders.h"
+#include "fs/util/slice.h"
 
 namespace lrufs::cache {
 

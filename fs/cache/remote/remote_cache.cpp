@@ -16,10 +16,6 @@ constexpr std::chrono::seconds kUploadsAtUnmount{20};
 // Time for a nearby server to refuse the keys, and too little to notice if it is silent.
 constexpr std::chrono::milliseconds kAnswerAtMount{250};
 
-policy::PathHash hash_at(Place place) {
-  return hash_of(place.parent.directory().path_hash, place.name);
-}
-
 }  // namespace
 
 RemoteCache::RemoteCache(Parts& parts, std::unique_ptr<remote::Tier> tier)
@@ -64,9 +60,13 @@ bool RemoteCache::remove(Place place) {
   return true;
 }
 
-const Node* RemoteCache::needed_for(Place from, Place to, Rename how) const {
-  if (const Node* source = placeholders_.at(from)) return source;
-  return how == Rename::kExchange ? placeholders_.at(to) : nullptr;
+const Node* RemoteCache::needed_for(const Name& from, const Name& to, Rename how) const {
+  const auto placeholder_at = [this](const Name& name) {
+    Node* parent = parts_.tree.find(name.parent);
+    return parent != nullptr ? placeholders_.at({*parent, name.name}) : nullptr;
+  };
+  const Node* source = placeholder_at(from);
+  return source == nullptr && how == Rename::kExchange ? placeholder_at(to) : source;
 }
 
 void RemoteCache::finish_uploads() {
@@ -150,17 +150,18 @@ void RemoteCache::note_removal(const Link& link) {
 }
 
 void RemoteCache::keep_absent(Place place) {
-  removed_.add(hash_at(place));
-  parts_.journal.add(saved::RemovedName{hash_at(place)});
+  removed_.add(hash_of(place));
+  parts_.journal.add(saved::RemovedName{hash_of(place)});
 }
 
 std::optional<remote::Sought> RemoteCache::sought_at(Place place) const {
-  if (place.parent.directory().in_group || place.parent.kept || removed_.has(hash_at(place))) {
+  if (place.parent.directory().role().in_group || place.parent.directory().role().kept ||
+      removed_.has(hash_of(place))) {
     return std::nullopt;
   }
-  policy::Rules& rules = parts_.rules;
+  const policy::Rules& rules = parts_.rules;
   if (is_shared_name(rules, place)) return remote::Sought::kFileOrDirectory;
-  const auto inside = rules.directory(place.parent.directory().scope, place.name);
+  const auto inside = rules.directory(place.parent.directory().role().scope, place.name);
   // The default rules match at any depth, so any other directory may lead to a shared file.
   if (inside.group || inside.keep) return std::nullopt;
   return remote::Sought::kDirectory;
@@ -185,9 +186,7 @@ NodeRef RemoteCache::node_for(Place place, const remote::Answer& answer) {
     return nullptr;
   }
 
-  NodeRef made = add_fetched_directory(parts_, place);
-  if (made) parts_.end_operation_sparing(*made);
-  return made;
+  return add_fetched_directory(parts_, place);
 }
 
 }  // namespace lrufs::cache

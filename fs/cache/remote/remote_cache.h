@@ -30,7 +30,7 @@ class RemoteCache {
   // Removes a name that is only a placeholder. False if this is none.
   bool remove(Place place);
   // A placeholder that has to be downloaded before this rename, if there is one.
-  [[nodiscard]] const Node* needed_for(Place from, Place to, Rename how) const;
+  [[nodiscard]] const Node* needed_for(const Name& from, const Name& to, Rename how) const;
   // Calls `done` once the node is kRemote no more, or earlier if the caller must stop waiting.
   void download(const Node& node, Need need, const Caller& caller, Done done) {
     placeholders_.fetch(node, need, caller, std::move(done));

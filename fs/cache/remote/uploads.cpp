@@ -4,14 +4,14 @@ namespace lrufs::cache {
 namespace {
 
 bool is_ready_to_send(const Node& node) {
-  return node.is_file() && node.shared && node.is(FileState::kComplete) && !node.edited;
+  return node.is_file() && node.is(FileState::kComplete) && !node.edited;
 }
 
 }  // namespace
 
 bool is_shared_name(const policy::Rules& rules, Place place) {
-  return !place.parent.directory().in_group && !place.parent.kept &&
-         rules.file(place.parent.directory().scope, place.name).share;
+  const policy::FolderRole& folder = place.parent.directory().role();
+  return !folder.in_group && !folder.kept && rules.file(folder.scope, place.name).share;
 }
 
 void Uploads::send_file(const Node& node) {
@@ -22,6 +22,7 @@ void Uploads::send_file(const Node& node) {
 void Uploads::send(const Link& link) {
   const Node& node = *link.node;
   if (!is_ready_to_send(node) || !is_shared_name(parts_.rules, {*link.parent, link.name()})) return;
+  if (&link != node.links && (is_kept(node) || is_beneath_pin(node))) return;
   const std::string path = path_of(*link.parent, link.name());
   // It runs on the tier's threads, which must not touch a node.
   auto source = [this, path, number = node.number](std::uint64_t offset, std::size_t length,
@@ -29,7 +30,7 @@ void Uploads::send(const Link& link) {
     return parts_.loop.await(
         [&](const Done& done) { read(path, number, offset, length, bytes, done); });
   };
-  tier_.upload(path, {{node.bytes(), node.attributes.mode & 0777}, std::move(source)});
+  tier_.upload(path, {{node.bytes(), node.metadata.mode & 0777}, std::move(source)});
 }
 
 void Uploads::read(const std::string& path, InodeNumber number, std::uint64_t offset,

@@ -55,7 +55,7 @@ class EventCounters {
     count(entry, &Counters::evictions);
     if (cause > Cause::kDisk) return;
     binding_limit_ = cause;
-    last_victim_idle_ = when - entry.used_at;
+    last_victim_idle_ = when - entry.used_at();
   }
 
   void set_limits(const policy::Limits& limits) {

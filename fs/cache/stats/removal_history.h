@@ -24,6 +24,7 @@ class RemovalHistory {
   }
 
   Watchers& watchers() { return watchers_; }
+  [[nodiscard]] const Watchers& watchers() const { return watchers_; }
 
  private:
   struct Record {

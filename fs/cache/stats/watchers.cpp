@@ -81,7 +81,7 @@ void Watchers::tell(const Removal& removal, const Node* node) {
     std::optional<std::string> path;
     if (access.covers(removal.path)) {
       path = removal.path;
-    } else if (node != nullptr && node->link_count > 1) {
+    } else if (node != nullptr && node->facts->names > 1) {
       path = access.name_of(*node);
     }
     if (!path) continue;

@@ -32,7 +32,7 @@ bool Access::may_manage() const {
   bool is_owner = false;
   std::string_view rest = top_;
   for (Node* at = &tree_->root(); at != nullptr && at->is_directory();) {
-    is_owner = is_owner || at->attributes.uid == user_->uid;
+    is_owner = is_owner || at->metadata.uid == user_->uid;
     if (rest.empty()) break;
     if (!permits(*at, S_IXOTH)) return false;
     const Link* link = tree_->find(Place{*at, take_name(rest)});
@@ -54,7 +54,7 @@ bool Access::may_learn(std::string_view path, std::uint64_t cookie) const {
     if (!permits(*folder, was_given ? S_IXOTH : S_IROTH | S_IXOTH)) return false;
     if (rest.empty()) break;
     const Link* link = tree_->find(Place{*folder, name});
-    if (link == nullptr || link->cookie > cookie || !link->node->is_directory()) {
+    if (link == nullptr || link->cookie() > cookie || !link->node->is_directory()) {
       return is_at_or_beneath(top_, path);
     }
     folder = link->node;
@@ -83,7 +83,7 @@ bool Access::may_clear(const Node& node) const {
 }
 
 bool Access::permits(const Node& folder, mode_t wanted) const {
-  const store::Attributes& attributes = folder.attributes;
+  const Metadata& attributes = folder.metadata;
   if (!user_ || attributes.uid == user_->uid) return true;
   const bool as_member = ((attributes.mode >> 3U) & wanted) == wanted;
   const bool as_other = (attributes.mode & wanted) == wanted;

@@ -1,5 +1,7 @@
 #include "fs/cache/tree/directory.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <functional>
 
 namespace lrufs::cache {
@@ -20,6 +22,16 @@ policy::PathHash hash_of(policy::PathHash directory, std::string_view name) {
       (static_cast<std::uint64_t>(directory) * kOdd) + std::hash<std::string_view>()(name);
   const std::uint64_t mixed = (sum ^ (sum >> 32U)) * kOdd;
   return policy::PathHash{mixed ^ (mixed >> 29U)};
+}
+
+policy::PathHash hash_of(Place place) {
+  absl::InlinedVector<std::string_view, 16> names{place.name};
+  for (const Link* link = place.parent.links; link != nullptr; link = link->parent->links) {
+    names.push_back(link->name());
+  }
+  policy::PathHash hash{};
+  for (; !names.empty(); names.pop_back()) hash = hash_of(hash, names.back());
+  return hash;
 }
 
 }  // namespace lrufs::cache

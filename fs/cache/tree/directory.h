@@ -7,16 +7,34 @@
 
 #include "fs/cache/api/stats.h"
 #include "fs/cache/tree/node.h"
-#include "policy/rules.h"
+#include "policy/growth.h"
+#include "policy/limits.h"
+#include "policy/roles.h"
 #include "policy/size_curve.h"
 
 namespace lrufs::cache {
 
 struct ByCookie {
   using is_transparent = void;
-  static std::uint64_t key(const Link* link) { return link->cookie; }
+  static std::uint64_t key(const Link* link) { return link->cookie(); }
   static std::uint64_t key(std::uint64_t cookie) { return cookie; }
   bool operator()(auto left, auto right) const { return key(left) < key(right); }
+};
+
+struct FolderFacts {
+  [[nodiscard]] bool has_quota() const { return quota != policy::kUnlimited; }
+
+  // What the rules make of it.
+  policy::FolderRole role;
+  std::uint64_t quota = policy::kUnlimited;
+  bool in_quota = false;  // itself, or by a directory above
+  bool is_stale = false;  // they have yet to be applied to the names in it
+
+  // What has happened to it.
+  bool has_filler = false;  // a running process has added to it in a go that has not ended
+  FolderKind kind = FolderKind::kUnknown;
+  policy::Growth growth;
+  Timestamp added_at = 0;
 };
 
 struct Directory
@@ -36,39 +54,16 @@ struct Directory
   [[nodiscard]] Directory* parent() const;
   // The name that follows this cookie in listings, or null.
   [[nodiscard]] Link* child_after(std::uint64_t cookie) const;
+  [[nodiscard]] const policy::FolderRole& role() const { return facts->role; }
 
-  // What the rules say, kept by the Grouper.
-  bool is_group : 1 = false;
-  bool in_group : 1 = false;         // itself, or by a directory above
-  bool is_split : 1 = false;         // so that not even a marker makes it whole
-  bool had_kept_name : 1 = false;    // beneath it; the sums miss those of files at home elsewhere
-  bool had_linked_name : 1 = false;  // likewise, of a file that has several
-  bool of_known_tool : 1 = false;  // a default rule has told a flat cache by a file directly in it
-
-  // Kept by Accounts.
-  bool has_account : 1 = false;
-  bool has_quota : 1 = false;
-  bool in_quota : 1 = false;
-  bool quota_in_doubt : 1 = false;
-
-  // Kept by FolderInference.
-  bool has_marker : 1 = false;
-  FolderKind kind = FolderKind::kUnknown;
-
-  // Kept by the Tree.
   Emptiness emptiness = Emptiness::kNone;
+  bool has_account = false;    // kept by Accounts
+  bool of_known_tool = false;  // a default rule has told a flat cache by a file directly in it
   std::uint32_t subdirectories = 0;
-  absl::btree_set<Link*, ByCookie> children;  // it owns them
-
-  policy::Scope scope{};
+  std::uint32_t listings = 0;       // open now
   std::uint32_t sidecar_stems = 0;  // how many stems here a file could join by its bare name
-  policy::PathHash path_hash{};
-  std::uint32_t listings = 0;  // open now
-
-  // Kept by FolderWriters.
-  std::uint32_t writers = 0;  // running processes that have put a file beneath it
-  pid_t writer = 0;           // one of them
-  Timestamp added_at = 0;     // when the last of those files came
+  absl::btree_set<Link*, ByCookie> children;  // it owns them
+  Guarded<FolderFacts> facts;
 };
 
 inline Directory& Node::directory() const {
@@ -82,11 +77,11 @@ inline Directory* Directory::parent() const {
 
 // Each is null if the item is something else.
 inline Node* as_node(Item& item) {
-  return item.is_stem ? nullptr : static_cast<Node*>(&item);
+  return item.is_stem() ? nullptr : static_cast<Node*>(&item);
 }
 
 inline const Node* as_node(const Item& item) {
-  return item.is_stem ? nullptr : static_cast<const Node*>(&item);
+  return item.is_stem() ? nullptr : static_cast<const Node*>(&item);
 }
 
 inline Directory* as_directory(const Item& item) {
@@ -95,14 +90,16 @@ inline Directory* as_directory(const Item& item) {
 }
 
 inline Container* as_container(const Item& item) {
-  if (!item.is_stem) return as_directory(item);
+  if (!item.is_stem()) return as_directory(item);
   return &static_cast<Stem&>(static_cast<const Stem&>(item).item);
 }
 
+// Of a path, from that of its directory. The root's is 0.
 policy::PathHash hash_of(policy::PathHash directory, std::string_view name);
+policy::PathHash hash_of(Place place);
 
 inline policy::PathHash hash_of(const Link& link) {
-  return hash_of(link.parent->directory().path_hash, link.name());
+  return hash_of(Place{*link.parent, link.name()});
 }
 
 }  // namespace lrufs::cache

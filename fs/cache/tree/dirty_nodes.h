@@ -22,8 +22,8 @@ class ChangeListener {
 struct DirtyNodes {
   // Also if it has lost its last name.
   void note_change(Node& node) {
-    if (node.change_pending) return;
-    node.change_pending = true;
+    if (node.change_pending_) return;
+    node.change_pending_ = true;
     changed.emplace_back(&node);
     if (listener != nullptr) listener->changed(node);
   }
@@ -40,9 +40,24 @@ struct DirtyNodes {
 
   // Only its place in the order, or its access time, is out of date.
   void note_use(Node& node) {
-    if (node.use_pending || node.change_pending) return;
-    node.use_pending = true;
+    if (node.use_pending_ || node.change_pending_) return;
+    node.use_pending_ = true;
     used.emplace_back(&node);
+  }
+
+  static bool has_change(const Node& node) { return node.change_pending_; }
+  // Each takes nodes off its list, and gives them to `write`.
+  void take_changed(const auto& write) {
+    for (const NodeRef& node : changed) {
+      node->change_pending_ = false;
+      write(*node);
+    }
+    changed.clear();
+  }
+  void take_first_used(const auto& write) {
+    used.front()->use_pending_ = false;
+    write(*used.front());
+    used.pop_front();
   }
 
   std::vector<NodeRef> changed;

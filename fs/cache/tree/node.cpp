@@ -10,12 +10,11 @@ namespace lrufs::cache {
 static_assert(sizeof(Node) <= 136 && sizeof(Link) <= 40);
 
 Link::Owner Link::make(Node& parent, std::string_view name, std::uint64_t cookie) {
-  constexpr std::uint64_t kCookieMask = (std::uint64_t{1} << 52U) - 1;
   void* memory = ::operator new(sizeof(Link) + name.size());
-  Owner link(new (memory) Link{.parent = &parent,
-                               .cookie = cookie & kCookieMask,
-                               .claim = 0,
-                               .length = static_cast<std::uint8_t>(name.size())});
+  Owner link(new (memory) Link);
+  link->parent = &parent;
+  link->cookie_ = cookie & kLastCookie;
+  link->length_ = static_cast<std::uint8_t>(name.size());
   std::ranges::copy(name, static_cast<char*>(memory) + sizeof(Link));
   return link;
 }
@@ -25,12 +24,22 @@ void Link::Free::operator()(Link* link) const {
   ::operator delete(link);
 }
 
-NodeRef Node::make(InodeNumber number, const store::Attributes& attributes) {
+NodeRef Node::make(InodeNumber number, const Metadata& metadata) {
   NodeRef node(new Node);
   node->number = number;
-  node->attributes = attributes;
+  node->metadata = metadata;
   if (node->is_directory()) node->detail = std::make_unique<Directory>(*node);
   return node;
+}
+
+store::Attributes Node::attributes() const {
+  const auto& [atime, mtime, ctime, mode, uid, gid, rdev] = metadata;
+  return {facts->size, atime, mtime, ctime, mode, uid, gid, rdev};
+}
+
+Metadata metadata_of(const store::Attributes& attributes) {
+  const auto& [size, atime, mtime, ctime, mode, uid, gid, rdev] = attributes;
+  return {atime, mtime, ctime, mode, uid, gid, rdev};
 }
 
 const std::string* Node::target() const {
@@ -38,7 +47,11 @@ const std::string* Node::target() const {
 }
 
 OpenFile* Node::open_file() const {
-  return is_file() ? static_cast<OpenFile*>(detail.get()) : nullptr;
+  return facts->is_open_file ? static_cast<OpenFile*>(detail.get()) : nullptr;
+}
+
+const Orphan* Node::orphan() const {
+  return is_file() && !facts->is_open_file ? static_cast<Orphan*>(detail.get()) : nullptr;
 }
 
 void intrusive_ptr_release(Node* node) {
@@ -48,7 +61,7 @@ void intrusive_ptr_release(Node* node) {
 std::string path_of(const Node& parent, std::string_view name) {
   std::size_t length = name.size();
   for (const Link* link = parent.links; link != nullptr; link = link->parent->links) {
-    length += link->length + 1;
+    length += link->name().size() + 1;
   }
   std::string path(length, '/');
   auto start = std::ranges::copy_backward(name, path.end()).out;
@@ -63,7 +76,7 @@ std::string path_of(const Node& node) {
 }
 
 bool drop_privileges(Node& node, const Caller& writer) {
-  std::uint32_t& mode = node.attributes.mode;
+  std::uint32_t& mode = node.metadata.mode;
   const std::uint32_t bits = mode & ((mode & S_IXGRP) != 0 ? S_ISUID | S_ISGID : S_ISUID);
   if (bits == 0 || writer.uid == 0) return false;
   mode &= ~bits;

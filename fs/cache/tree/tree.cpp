@@ -85,7 +85,7 @@ void Tree::set_cookie(Link& link, std::uint64_t cookie) {
   auto& children = link.parent->directory().children;
   if (children.contains(cookie)) return;
   children.erase(&link);
-  link.cookie = cookie & ((std::uint64_t{1} << 52U) - 1);
+  link.cookie_ = cookie & Link::kLastCookie;
   children.insert(&link);
 }
 
@@ -99,7 +99,6 @@ Link& Tree::add(Place place, Node& node) {
 Link& Tree::move(Link& link, Place place) {
   Node& node = *link.node;
   Link& moved = *Link::make(place.parent, place.name, ++last_cookie_).release();
-  moved.claim = link.claim;
   names_.insert(moved);
   insert_name(node, moved, &link);
   enter(moved);
@@ -113,16 +112,14 @@ void Tree::exchange(Link& first, Link& second) {
   struct Position {
     Node* node;
     Link* next;
-    std::uint64_t claim;
   };
   const auto take_out = [](Link& link) {
     erase_name(link);
     if (link.node->is_directory()) --link.parent->directory().subdirectories;
-    return Position{link.node, link.next, link.claim};
+    return Position{link.node, link.next};
   };
   const auto put_in = [this](Link& link, const Position& at) {
     insert_name(*at.node, link, at.next);
-    link.claim = at.claim & 0xfU;
     if (at.node->is_directory()) ++link.parent->directory().subdirectories;
     touch(*link.parent);
     dirty_.note_change(*at.node);
@@ -135,7 +132,6 @@ void Tree::exchange(Link& first, Link& second) {
 
 void Tree::remove(Link& link) {
   const NodeRef node(link.node);
-  --node->link_count;
   leave(link);
   dirty_.note_change(*node);
   if (node->is_directory()) empty_.set(node->directory(), Emptiness::kNone);
@@ -174,8 +170,8 @@ void Tree::forget(Node& node, std::uint64_t count) {
 void Tree::collect(Node& node) {
   constexpr std::uint64_t kMostUnlinkedBytes = 4U << 20U;
   if (node.has_name() || node.open_file() != nullptr) return;
-  if (node.is_directory() && node.directory().evicting) return;
-  if (!node.known || node.evicted) {
+  if (node.is_directory() && node.directory().is_leaving()) return;
+  if (!node.known || node.facts->evicted || node.expired) {
     free_contents(node);
   } else if (node.has_contents) {
     unlinked_.emplace_back(&node);
@@ -186,15 +182,14 @@ void Tree::collect(Node& node) {
   }
   // No FORGET comes for a node that the kernel never knew.
   if (node.presumed && node.lookups == 0 && !node.has_contents) node.known = false;
-  if (node.known || !node.indexed) return;
-  node.indexed = false;
+  if (node.known || !node.indexed_) return;
+  node.indexed_ = false;
   if (const std::string* target = node.target()) target_bytes_ -= sizeof(Symlink) + target->size();
   nodes_.erase(InodeNumber{node.number});
 }
 
 void Tree::attach(Link::Owner link, Node& node) {
   insert_name(node, *link, nullptr);
-  ++node.link_count;
   index(node);
   enter(*link.release());
   if (node.is_directory() && node.directory().children.empty()) {
@@ -226,13 +221,13 @@ void Tree::leave(Link& link) {
 }
 
 void Tree::index(Node& node) {
-  if (node.indexed) return;
-  node.indexed = true;
+  if (node.indexed_) return;
+  node.indexed_ = true;
   nodes_.emplace_hint(nodes_.end(), node.number, &node);
 }
 
 void Tree::touch(Node& directory) {
-  directory.attributes.mtime = directory.attributes.ctime = now();
+  directory.metadata.mtime = directory.metadata.ctime = now();
   dirty_.note_change(directory);
 }
 
@@ -249,7 +244,7 @@ void Tree::free_lingering() {
   unlinked_bytes_ = 0;
   for (const NodeRef& node : std::exchange(lingering_, std::exchange(unlinked_, {}))) {
     if (!node->has_contents || node->has_name() || node->open_file() != nullptr) continue;
-    node->evicted = true;
+    node->expired = true;
     collect(*node);
   }
   if (!lingering_.empty()) linger_timer_.set(std::chrono::seconds(1));

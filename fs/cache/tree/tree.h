@@ -28,6 +28,15 @@ class Tree {
   [[nodiscard]] Node* find(InodeNumber number) const;
   [[nodiscard]] Node* find(std::string_view path) const;
   [[nodiscard]] Link* find(Place place) const { return names_.find(place.parent, place.name); }
+  // For the classifier.
+  [[nodiscard]] auto contents_of(const Node& directory) const {
+    return [this, &directory](std::string_view name) {
+      const bool is_empty = directory.directory().children.empty();
+      const Link* link = is_empty ? nullptr : names_.find(directory, name);
+      if (link == nullptr) return policy::NameType::kAbsent;
+      return link->node->is_directory() ? policy::NameType::kDirectory : policy::NameType::kFile;
+    };
+  }
   [[nodiscard]] std::uint64_t last_cookie() const { return last_cookie_; }
   [[nodiscard]] const absl::btree_map<InodeNumber, NodeRef>& nodes() const { return nodes_; }
   EmptyDirectories& empty_directories() { return empty_; }

@@ -29,7 +29,7 @@ class TreeWalk {
     Node* directory = tree.find(frame.directory);
     Link* link = directory != nullptr ? directory->directory().child_after(frame.cookie) : nullptr;
     if (link != nullptr) {
-      frames_.back().cookie = link->cookie;
+      frames_.back().cookie = link->cookie();
       return visit(*link, frame.note);
     }
     frames_.pop_back();

@@ -22,20 +22,28 @@ void expect_container_to_be_true(const Container& container,
     const Container* inner = as_container(*item);
     if (inner != nullptr) expect_container_to_be_true(*inner, members);
     sums.replace({}, share_of(*item));
-    const Item* first = inner != nullptr ? inner->order.first() : nullptr;
+    const Item* first = inner != nullptr ? inner->order().first() : nullptr;
     if (!is_entry(*item) && first == nullptr) continue;
     expected.push_back(item->rank());
-    EXPECT_EQ(item->use, is_entry(*item) ? last_use_of(*item) : first->use)
+    EXPECT_EQ(item->use(), is_entry(*item) ? last_use_of(*item) : first->use())
         << path_of(node_for(*item));
   }
   std::ranges::sort(expected);
   std::vector<policy::Rank> ranks;
-  for (Item* item = container.order.first(); item != nullptr; item = container.order.after(*item)) {
+  for (Item* item = container.order().first(); item != nullptr;
+       item = container.order().after(*item)) {
     ranks.push_back(item->rank());
   }
   EXPECT_TRUE(ranks == expected) << "the order in " << path_of(node_for(container.item));
-  EXPECT_TRUE(container.sums == sums) << "the sums of " << path_of(node_for(container.item));
-  EXPECT_FALSE(container.evicting || container.item.marked);
+  if (const Directory* folder = as_directory(container.item)) {
+    for (const Link* link : folder->children) {
+      sums.kept_names += link->has(Link::kKept) && !link->has(Link::kTag) ? 1 : 0;
+      sums.linked_names += link->node->facts->names > 1 ? 1 : 0;
+      sums.parting_names += link->has(Link::kParting) ? 1 : 0;
+    }
+  }
+  EXPECT_TRUE(container.sums() == sums) << "the sums of " << path_of(node_for(container.item));
+  EXPECT_FALSE(container.is_leaving());
 }
 
 }  // namespace
@@ -193,11 +201,11 @@ void CacheTest::run_until(const std::function<bool()>& done) {
 
 void CacheTest::finish_work() {
   const auto is_idle = [&] {
-    return !parts().evictor.has_backlog() && !parts().remover.is_busy() &&
+    return !parts().backlog.is_evicting() && !parts().remover.is_busy() &&
            !parts().regrouper.is_busy();
   };
   run_until(is_idle);
-  parts().evictor.enforce_limits_soon();
+  parts().backlog.evict_soon();
   run_until(is_idle);
 }
 
@@ -220,15 +228,16 @@ void CacheTest::expect_sums_to_be_true() const {
     ++expected.inodes;
     if (&link != member.links) return;
     expected.bytes += member.bytes();
-    members[member.container].insert(&member);
+    members[member.container()].insert(&member);
     Item* outer = above(member);
-    if (outer->is_stem) members[outer->container].insert(outer);
-    EXPECT_EQ(outer->is_stem ? above(*outer) : outer, link.parent) << path_of(member);
+    if (outer->is_stem()) members[outer->container()].insert(outer);
+    EXPECT_EQ(outer->is_stem() ? above(*outer) : outer, link.parent) << path_of(member);
     if (member.is_directory()) walk.enter(member);
   };
   while (!walk.is_done()) walk.step(parts().tree, visit, [](Node&, std::monostate) {});
   expect_container_to_be_true(parts().tree.root().directory(), members);
 
+  EXPECT_TRUE(parts().marks.empty());
   const policy::Budget budget = parts().entries.budget();
   EXPECT_EQ(budget.total.bytes, expected.bytes);
   EXPECT_EQ(budget.total.inodes, expected.inodes);
@@ -237,7 +246,7 @@ void CacheTest::expect_sums_to_be_true() const {
     EXPECT_EQ(budget.exceeded(), std::nullopt);
   }
   for (const auto& [number, account] : parts().accounts.all()) {
-    if (!account.folder->has_quota) continue;
+    if (!account.folder->facts->has_quota()) continue;
     const policy::Budget quota = parts().accounts.budget_of(*account.folder);
     EXPECT_TRUE(quota.evictable().entries == 0 || !quota.exceeded())
         << path_of(account.folder->node());

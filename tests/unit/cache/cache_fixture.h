@@ -99,7 +99,7 @@ class CacheTest : public testing::Test, public KernelCache {
 
   test::Scratch scratch;
   Config config;
-  Caller caller;
+  Caller caller{.thread = ::getpid()};
   Paths invalidated;
   std::unique_ptr<Cache> cache;
 };

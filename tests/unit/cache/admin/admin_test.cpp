@@ -144,7 +144,6 @@ TEST_F(AdminCommands, ClearReachesAFileThatTwoGroupsShare) {
 }
 
 TEST_F(AdminCommands, ClearLeavesNoEmptyFolderButThoseOfFlatCaches) {
-  caller.thread = ::getpid();
   open({}, "split /flat/", policy::DefaultRules::kOn);
   ASSERT_TRUE(put("sdk/lib/a", 1) && put("flat/0/a", 1));
   ASSERT_TRUE(clear({}));

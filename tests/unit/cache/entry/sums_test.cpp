@@ -72,14 +72,14 @@ class RandomOperations : public CacheTest, public testing::WithParamInterface<un
     for (Sweep sweep(folder); !sweep.is_done();) {
       const Item* entry = sweep.step(parts().tree);
       if (entry == nullptr || is_beneath_pin(*entry)) continue;
-      if (entry->tier == policy::Tier::kProbation) on_probation += share_of(*entry).total;
-      if (entry->tier == policy::Tier::kMain && !oldest_main)
-        oldest_main = std::uint64_t{entry->use};
+      if (entry->tier() == policy::Tier::kProbation) on_probation += share_of(*entry).total;
+      if (entry->tier() == policy::Tier::kMain && !oldest_main)
+        oldest_main = std::uint64_t{entry->use()};
     }
     const ProbationIndex& index = parts().entries.probation();
     EXPECT_EQ(index.usage_in(folder.directory()), on_probation);
     const Item* oldest = index.oldest_main_in(folder.directory());
-    EXPECT_EQ(oldest != nullptr ? std::optional(std::uint64_t{oldest->use}) : std::nullopt,
+    EXPECT_EQ(oldest != nullptr ? std::optional(std::uint64_t{oldest->use()}) : std::nullopt,
               oldest_main);
   }
 
@@ -87,7 +87,7 @@ class RandomOperations : public CacheTest, public testing::WithParamInterface<un
   [[nodiscard]] Paths comparable_order() const {
     Paths paths = order();
     for (std::string& path : paths) {
-      if (entry_of(node(path))->is_stem) path.pop_back();
+      if (entry_of(node(path))->is_stem()) path.pop_back();
     }
     return paths;
   }
@@ -97,7 +97,6 @@ class RandomOperations : public CacheTest, public testing::WithParamInterface<un
 };
 
 TEST_P(RandomOperations, LeaveTheSumsTrueAndTheOrderAsARemountFindsIt) {
-  caller.thread = ::getpid();
   config.policy = GetParam() > 6 ? policy::Policy::kLirs : policy::Policy::kLru;
   open({.max_size = 90, .max_entries = 24, .max_inodes = 60, .max_entry_size = 30},
        "group **/g/*\nstem /d/*.a /d/*.b\nkeep /kept/g\nkeep /*.conf\ntether b\nquota q/=25B",

@@ -137,7 +137,6 @@ TEST_F(Eviction, EmptiedDirectoriesGiveWayBeforeTheInodeLimitRefusesAFile) {
 
 TEST_F(Eviction, OnlyTheProcessThatWasFillingAGroupMayNotMakeItAgain) {
   open({.max_entries = 1}, "group g");
-  caller.thread = ::getpid();
   ASSERT_TRUE(put("g/a", 1) && put("x", 1));
   EXPECT_EQ(put("g/b", 1).error().code, ENOSPC);
   caller.thread = ::getppid();
@@ -146,7 +145,6 @@ TEST_F(Eviction, OnlyTheProcessThatWasFillingAGroupMayNotMakeItAgain) {
 
 TEST_F(Eviction, ProcessThatWentOnToOtherGroupsMayMakeAnOldOneAgain) {
   open({.max_entries = 10}, "group /*/");
-  caller.thread = ::getpid();
   for (int group = 0; group <= 10; ++group) ASSERT_TRUE(put(std::to_string(group) + "/x", 1));
   ASSERT_EQ(parts().tree.find("0"), nullptr);
   EXPECT_TRUE(put("0/x", 1));
@@ -192,7 +190,7 @@ TEST_F(Eviction, OfTwoStoredFilesWithOneNameOnlyTheFirstIsLoaded) {
   ASSERT_TRUE(put("a", 1) && put("b", 2) && put("d/c", 3));
   parts().writer.commit_all();
   for (const char* path : {"b", "d"}) {
-    parts().store.put({node(path).number, node(path).attributes, {{store::kRootInode, "a"}}});
+    parts().store.put({node(path).number, node(path).attributes(), {{store::kRootInode, "a"}}});
   }
   for (int mounts = 0; mounts < 2; ++mounts) {
     reopen();

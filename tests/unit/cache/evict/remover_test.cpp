@@ -20,9 +20,9 @@ class ManyLinks : public CacheTest {
     return &node(home);
   }
 
-  void evict(Item& entry) { EXPECT_TRUE(parts().remover.evict(entry, {})); }
+  void evict(Item& entry) { parts().evictor.evict(entry, {}); }
   void expect_names_to_be_left(const Node& file) const {
-    EXPECT_GE(file.link_count, kLinks - kMostAtOnce);
+    EXPECT_GE(file.facts->names, kLinks - kMostAtOnce);
   }
   void expect_only(const Paths& entries) {
     finish_work();
@@ -39,9 +39,9 @@ TEST_F(ManyLinks, FileIsGoneAtOnceAndEachStepRemovesOneName) {
   expect_names_to_be_left(*file);
   EXPECT_EQ(total(), (policy::Usage{.inodes = 1}));
   while (file->has_name()) {
-    const int before = file->link_count;
+    const int before = file->facts->names;
     ASSERT_TRUE(parts().remover.step());
-    ASSERT_EQ(file->link_count, before - 1);
+    ASSERT_EQ(file->facts->names, before - 1);
   }
   EXPECT_FALSE(file->has_contents);
   expect_only({});
@@ -74,10 +74,11 @@ TEST_F(ManyLinks, CloseWaitsForTheLastNameAlsoBehindABacklog) {
   const NodeRef file = put_linked("home");
   const Result<Opened> writer = open_file("new", O_WRONLY | O_CREAT);
   ASSERT_TRUE(writer && append(*writer, 1));
-  parts().evictor.free_disk(0, [](std::uint64_t /*freed*/) {});
+  parts().free_disk(0);
 
   std::optional<int> names_at_close;
-  cache->flush(writer->handle, caller, [&](const Result<>&) { names_at_close = file->link_count; });
+  cache->flush(writer->handle, caller,
+               [&](const Result<>&) { names_at_close = file->facts->names; });
   expect_names_to_be_left(*file);
   run_until([&] { return names_at_close.has_value(); });
   EXPECT_EQ(names_at_close, 0);
@@ -87,23 +88,22 @@ TEST_F(ManyLinks, FileOfAnEvictedGroupLosesItsNamesInSlicesToo) {
   open({}, "group g");
   const NodeRef file = put_linked("g/home");
   evict(node("g"));
-  parts().remover.settle_fate(*file);
+  parts().remover.hurry(*file);
   expect_names_to_be_left(*file);
   expect_only({});
 }
 
-TEST_F(ManyLinks, FileMovesAtOnceToAPinnedFolderAndKeepsNamesThatBecomeNeeded) {
+TEST_F(ManyLinks, FileMovesAtOnceToAPinnedFolderAndLosesOnlyItsHome) {
   open({});
   const NodeRef file = put_linked("home");
-  ASSERT_TRUE(link("home", "late/x") && link("home", "pinned/x"));
+  ASSERT_TRUE(link("home", "pinned/x"));
   parts().grouper.set_pin(node("pinned"), true);
   evict(*file);
-  expect_names_to_be_left(*file);
   EXPECT_EQ(path_of(*file), "pinned/x");
-  parts().grouper.set_pin(node("late"), true);
-  expect_only({});
-  EXPECT_TRUE(has("late/x") && hit("pinned/x"));
-  EXPECT_EQ(file->link_count, 2);
+  finish_work();
+  EXPECT_TRUE(!has("home") && hit("pinned/x"));
+  EXPECT_EQ(file->facts->names, kLinks + 1);
+  expect_sums_to_be_true();
 }
 
 TEST_F(ManyLinks, DamagedFileTakesAlongTheGroupAroundItsLastName) {
@@ -116,10 +116,12 @@ TEST_F(ManyLinks, DamagedFileTakesAlongTheGroupAroundItsLastName) {
 }
 
 TEST_F(ManyLinks, FolderThatBecomesWholeBeforeItLosesItsNameIsEvicted) {
-  caller.thread = ::getpid();
   open({}, "", policy::DefaultRules::kOn);
   const NodeRef file = put_linked("home");
   ASSERT_TRUE(link("home", "draft/x") && put("draft/y", 1));
+  for (const char* folder : {"d", "draft"}) {
+    parts().inference.split(node(folder).directory(), FolderKind::kAddedToLater);
+  }
   evict(*file);
   ASSERT_TRUE(parts().names.rename({node(""), "draft"}, {node(""), "final"}, {}, caller));
   ASSERT_TRUE(has("final/x") && is_entry(node("final")));
