@@ -15,12 +15,13 @@ namespace {
 // A rejected file never reached its size.
 std::string removal_line(const cache::Removal& removal) {
   const bool rejected = cache::is_rejection(removal.cause);
-  return fmt::format("{:%H:%M:%S}  {:<8}  {}{}, {}{}\n",
-                     fmt::localtime(static_cast<std::time_t>(removal.when / cache::kSecond)),
-                     rejected ? "rejected" : "evicted", cache::printable(removal.path),
-                     rejected ? "" : " (" + size_text(removal.size) + ')',
-                     cause_text(removal.cause),
-                     removal.by.empty() ? "" : ", for " + cache::printable(removal.by));
+  const std::time_t seconds = removal.when / cache::kSecond;
+  std::tm local{};
+  ::localtime_r(&seconds, &local);
+  return fmt::format(
+      "{:%H:%M:%S}  {:<8}  {}{}, {}{}\n", local, rejected ? "rejected" : "evicted",
+      cache::printable(removal.path), rejected ? "" : " (" + size_text(removal.size) + ')',
+      cause_text(removal.cause), removal.by.empty() ? "" : ", for " + cache::printable(removal.by));
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ bool has_fatal_signal(std::string_view status) {
 
 // Signal 0 only asks, at a fiftieth of the cost of reading /proc.
 bool belongs_to(pid_t thread, pid_t process) {
-  return ::tgkill(process, thread, 0) == 0 || errno == EPERM;
+  return ::syscall(SYS_tgkill, process, thread, 0) == 0 || errno == EPERM;
 }
 
 // Reading a link sends no request to the filesystem that it points into.

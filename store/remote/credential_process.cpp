@@ -10,6 +10,7 @@
 #include <array>
 #include <cctype>
 #include <csignal>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -27,6 +28,25 @@ tl::unexpected<Error> process_failure(std::string_view what) {
               fmt::format("the profile's credential_process {}; run it by hand to see why", what));
 }
 
+// Leaves a child only its standard streams.
+void close_other_descriptors(posix_spawn_file_actions_t& files) {
+#if __GLIBC_PREREQ(2, 34)
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+#else
+  // One by one, with those that other threads may open before the child starts.
+  constexpr int kAboutToOpen = 256;
+  int highest = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator each("/proc/self/fd", error), end; each != end;
+       each.increment(error)) {
+    highest = std::max(highest, std::stoi(each->path().filename()));
+  }
+  for (int number = highest + kAboutToOpen; number > STDERR_FILENO; --number) {
+    posix_spawn_file_actions_addclose(&files, number);
+  }
+#endif
+}
+
 // The child has no terminal to ask questions on, and none of the daemon's files or signal settings.
 Result<pid_t> spawn_shell(const std::string& command, const Descriptor& output) {
   posix_spawn_file_actions_t files;
@@ -34,8 +54,7 @@ Result<pid_t> spawn_shell(const std::string& command, const Descriptor& output) 
   posix_spawn_file_actions_adddup2(&files, output.get(), STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  posix_spawn_file_actions_addchdir_np(&files, "/");
+  close_other_descriptors(files);
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -47,7 +66,8 @@ Result<pid_t> spawn_shell(const std::string& command, const Descriptor& output) 
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  std::array<std::string, 3> words{"sh", "-c", command};
+  // glibc 2.28 has no action that changes the folder.
+  std::array<std::string, 3> words{"sh", "-c", "cd /; " + command};
   const std::array<char*, 4> argv{words[0].data(), words[1].data(), words[2].data(), nullptr};
   pid_t child = 0;
   const int error = ::posix_spawn(&child, "/bin/sh", &files, &attributes, argv.data(), environ);

@@ -40,7 +40,7 @@ mount_tests = executable(
     '-DLRUFS_MODEL_SEEDS=@0@'.format(is_sanitized ? 1 : 3),
   ],
   link_depends: loadable,
-  dependencies: support_dep,
+  dependencies: [support_dep, cpp.find_library('dl', required: false)],
   override_options: ['unity_size=11'],
 )
 

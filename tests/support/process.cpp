@@ -68,6 +68,16 @@ int failures_so_far() {
   ::_exit(failures_so_far() > failures ? 1 : status);
 }
 
+// Those that are open beside the standard streams.
+std::vector<int> other_descriptors() {
+  std::vector<int> numbers;
+  for (const auto& each : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int number = std::stoi(each.path().filename());
+    if (number > STDERR_FILENO) numbers.push_back(number);
+  }
+  return numbers;
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const Outcome& outcome) {
@@ -97,9 +107,15 @@ Process Process::spawn(const Args& command, const RunOptions& options) {
   ::posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, child.out_.get(), STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, child.err_.get(), STDERR_FILENO);
-  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  for (const int number : other_descriptors())
+    ::posix_spawn_file_actions_addclose(&actions, number);
+  Args words = command;
   if (!options.folder.empty()) {
+#if __GLIBC_PREREQ(2, 29)
     ::posix_spawn_file_actions_addchdir_np(&actions, options.folder.c_str());
+#else
+    words.insert(words.begin(), {"env", "--chdir", options.folder});
+#endif
   }
 
   posix_spawnattr_t attributes;
@@ -110,8 +126,8 @@ Process Process::spawn(const Args& command, const RunOptions& options) {
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
 
   const Args environment = environment_with(options.env);
-  const int error = ::posix_spawnp(&child.pid_, command.at(0).c_str(), &actions, &attributes,
-                                   c_strings(command).data(), c_strings(environment).data());
+  const int error = ::posix_spawnp(&child.pid_, words.at(0).c_str(), &actions, &attributes,
+                                   c_strings(words).data(), c_strings(environment).data());
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
@@ -131,7 +147,7 @@ Process Process::fork(const std::function<int()>& body, Inherit inherit) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::dup2(child.out_.get(), STDOUT_FILENO);
     ::dup2(child.err_.get(), STDERR_FILENO);
-    if (inherit == Inherit::kNothing) ::closefrom(STDERR_FILENO + 1);
+    if (inherit == Inherit::kNothing) std::ranges::for_each(other_descriptors(), ::close);
     ready.open();
     run_and_exit(body);
   }

@@ -39,9 +39,11 @@ void Gate::open() {
 }
 
 bool Gate::wait(Duration limit) {
-  const std::chrono::nanoseconds end = (steady_clock::now() + limit).time_since_epoch();
+  // glibc 2.28 cannot wait by the steady clock.
+  const std::chrono::nanoseconds end =
+      (std::chrono::system_clock::now() + limit).time_since_epoch();
   const timespec deadline{end.count() / std::nano::den, end.count() % std::nano::den};
-  while (::sem_clockwait(semaphore_, CLOCK_MONOTONIC, &deadline) != 0) {
+  while (::sem_timedwait(semaphore_, &deadline) != 0) {
     if (errno != EINTR) return false;
   }
   return true;

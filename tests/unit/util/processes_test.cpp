@@ -69,7 +69,7 @@ TEST(Signals, ThatAreBlockedInterruptNothing) {
   ::sigaddset(&blocked, SIGUSR1);
   ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
   ASSERT_EQ(::raise(SIGUSR1), 0);
-  EXPECT_FALSE(processes.is_interrupted(::gettid()));
+  EXPECT_FALSE(processes.is_interrupted(::getpid()));
   EXPECT_EQ(::sigwaitinfo(&blocked, nullptr), SIGUSR1);
   ::pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
 
