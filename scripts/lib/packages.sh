@@ -2,27 +2,31 @@
 # Every package that the project needs, by what it is needed for. They are Debian's or Ubuntu's,
 # unless said otherwise.
 
-BUILD_PACKAGES=(
-  fuse3
-  g++
-  libabsl-dev
-  libboost-dev
-  libcurl4-openssl-dev
-  libexpat1-dev
-  libexpected-dev
-  libfmt-dev
-  libfuse3-dev
-  liblz4-dev
-  libmount-dev
-  librocksdb-dev
-  libspdlog-dev
-  libssl-dev
-  meson
-  ninja-build
-  nlohmann-json3-dev
-  pkg-config
-  scdoc
+# Each library, and beside it conda-forge's package, of which the portable archive is made. It must
+# be in both. The versions are those that were proven. Later builds of libcurl bring 35 MB of ICU.
+declare -A LIBRARIES=(
+  [libabsl-dev]='libabseil=20260526'
+  [libboost-dev]='libboost-headers=1.91'
+  [libcurl4-openssl-dev]='libcurl=8.20'
+  [libexpat1-dev]='expat=2'
+  [libexpected-dev]='cpp-expected=1.3'
+  [libfmt-dev]='fmt=12'
+  [libfuse3-dev]='libfuse3=3.18'
+  [liblz4-dev]='lz4-c=1.10'
+  [libmount-dev]='util-linux=2.42'
+  [librocksdb-dev]='rocksdb=11.8=*default'
+  [libspdlog-dev]='spdlog=1.17'
+  [libssl-dev]='openssl=3'
+  [nlohmann-json3-dev]='nlohmann_json=3.12'
 )
+
+BUILD_PACKAGES=("${!LIBRARIES[@]}" fuse3 g++ meson ninja-build pkg-config scdoc)
+
+# What else a build and its tests need from conda-forge, the oldest glibc that its programs run on,
+# and the Linux whose headers they see.
+CONDA_TOOLS=(gmock gtest gxx=14 meson ninja patchelf pkg-config 'python>=3.11' zlib)
+OLDEST_GLIBC=2.28
+LINUX_HEADERS=6.12
 
 TEST_PACKAGES=(
   btrfs-progs
@@ -86,10 +90,11 @@ declare -A TOOL_ENVIRONMENTS=(
   [torch]='python=3.12 pytorch-cpu setuptools'
 )
 
-# For scripts/on-old-kernel.
+# For scripts/on-old-kernel, and the parts of scripts/prove that run other systems.
 EMULATOR_PACKAGES=(
   busybox-static
   cpio
+  debootstrap
   e2fsprogs
   kmod
   qemu-system-x86

@@ -12,6 +12,12 @@ export LRUFS_TOOL_ENVS=${LRUFS_TOOL_ENVS:-$ROOT/build-tools/envs}
 
 # shellcheck source=scripts/lib/packages.sh
 source "$ROOT/scripts/lib/packages.sh"
+# shellcheck source=scripts/lib/conda.sh
+source "$ROOT/scripts/lib/conda.sh"
+
+# What a new build folder is set up with.
+SETUP_OPTIONS=()
+LEAST_ROCKSDB=7.8
 
 say() {
   printf '%s\n' "$*" >&2
@@ -26,6 +32,10 @@ have() {
   command -v "$1" >/dev/null
 }
 
+project_version() {
+  sed -n "s/^  version: '\(.*\)',$/\1/p" "$ROOT/meson.build"
+}
+
 # Prints those of the given packages that no installed package is or provides.
 missing_packages() {
   # shellcheck disable=SC2016
@@ -38,35 +48,69 @@ missing_packages() {
       }'
 }
 
-# RocksDB stands for all the libraries: a release that has it new enough has the others too.
-require_recent_system() {
-  local least=7.8 offered
-  offered=$(apt-cache show --no-all-versions librocksdb-dev 2>/dev/null |
-    sed -n 's/^Version: //p') || true
-  [[ -n $offered ]] && dpkg --compare-versions "$offered" lt "$least" || return 0
-  die "this system is too old: it has RocksDB ${offered%-*}, and lrufs needs $least," \
-    'as in Debian 12 or Ubuntu 24.04'
+has_apt() {
+  have dpkg-query && have apt-get
 }
 
-# Installs those of the given packages that are missing. On a system without apt it does nothing,
-# and Meson names what it cannot find.
-install_packages() {
-  have dpkg-query && have apt-get || return 0
+# RocksDB stands for all the libraries: a release that has it new enough has the others too. If apt
+# offers an older one, this fails, and says so on standard output.
+check_system_is_recent() {
+  local offered
+  offered=$(apt-cache show --no-all-versions librocksdb-dev 2>/dev/null |
+    sed -n 's/^Version: //p') || true
+  [[ -n $offered ]] && dpkg --compare-versions "$offered" lt "$LEAST_ROCKSDB" || return 0
+  echo "this system is too old: it has RocksDB ${offered%-*}, and lrufs needs $LEAST_ROCKSDB," \
+    'as in Debian 12 or Ubuntu 24.04'
+  return 1
+}
+
+# Installs those of the given packages that are missing, or says on standard output why it cannot.
+apt_install() {
   local missing apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
   mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]} > 0)) || return 0
 
   local advice="as root, run: apt-get update; apt-get install --no-install-recommends ${missing[*]}"
   if ((EUID != 0)); then
-    have sudo || die "packages are missing; $advice"
+    have sudo || { echo "packages are missing; $advice" && return 1; }
     apt=(sudo "${apt[@]}")
   fi
   say "Installing missing packages: ${missing[*]}"
   # One unreachable source fails the update, though the others may have all that is needed.
   "${apt[@]}" update </dev/null >&2 || true
-  require_recent_system
+  if [[ ${missing[*]} == *librocksdb-dev* ]]; then check_system_is_recent || return; fi
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >/dev/null ||
-    die "cannot install the packages; $advice"
+    { echo "cannot install the packages; $advice" && return 1; }
+}
+
+# Installs those of the given packages that are missing. On a system without apt it does nothing.
+install_packages() {
+  local cause
+  ! has_apt || cause=$(apt_install "$@") || die "$cause"
+}
+
+# Gets the given packages from the system, or says on standard output why it cannot.
+use_system() {
+  if have pkg-config && pkg-config --atleast-version="$LEAST_ROCKSDB" rocksdb; then
+    ! has_apt || apt_install "$@"
+  elif has_apt; then
+    check_system_is_recent && apt_install "$@"
+  else
+    echo "this system has neither apt nor RocksDB $LEAST_ROCKSDB"
+    return 1
+  fi
+}
+
+# prepare_to_build FOLDER [PACKAGE...]: gets what a build needs, and those packages besides, from
+# the system if it can, and else from conda-forge. A folder that conda's tools built stays theirs.
+prepare_to_build() {
+  local folder=$1 cause
+  if ! is_conda_build "$folder"; then
+    cause=$(use_system "${BUILD_PACKAGES[@]}" "${@:2}") && return
+    conda_is_installed || conda_program >/dev/null ||
+      die "$cause; to build without root, install micromamba or conda, and run this again"
+  fi
+  use_conda "$folder"
 }
 
 # Runs a command, and shows its output only if it fails.
@@ -82,12 +126,27 @@ install_tool_environments() {
   local name packages
   for name; do
     [[ -d $LRUFS_TOOL_ENVS/$name/bin ]] && continue
-    have micromamba || die "the tests of tools need micromamba, to install them from conda-forge"
+    conda_program >/dev/null || die "install micromamba or conda, to get $name from conda-forge"
     say "Installing $LRUFS_TOOL_ENVS/$name"
     read -ra packages <<<"${TOOL_ENVIRONMENTS[$name]//$'\n'/ }"
-    quietly micromamba create --yes --prefix "$LRUFS_TOOL_ENVS/$name" --channel conda-forge \
-      "${packages[@]}" || die "cannot install ${packages[*]}"
+    conda_create "$LRUFS_TOOL_ENVS/$name" "${packages[@]}"
   done
+}
+
+# install_program PROGRAM PACKAGE: puts a program that Debian lacks on PATH, from conda-forge.
+install_program() {
+  local folder=$ROOT/build-tools/$2
+  have "$1" && return
+  if [[ ! -x $folder/bin/$1 ]]; then
+    conda_program >/dev/null || die "install micromamba or conda, or put $1 on PATH"
+    conda_create "$folder" "$2"
+  fi
+  PATH=$PATH:$folder/bin
+}
+
+# Has the next `configure` set a folder up anew. Objects that are still right are kept.
+forget_configuration() {
+  rm -rf "$1/build.ninja" "$1/meson-private"
 }
 
 # configure FOLDER OPTION...: makes a build folder, or changes the options of one that exists.
@@ -97,7 +156,7 @@ configure() {
   if [[ -f $folder/build.ninja ]]; then
     quietly meson configure "$folder" "$@"
   else
-    quietly meson setup "$folder" "$ROOT" "$@"
+    quietly meson setup "$folder" "$ROOT" "${SETUP_OPTIONS[@]}" "$@"
   fi || die "Meson cannot set up $folder; mend what it says above, or remove that folder"
 }
 
@@ -109,11 +168,13 @@ build() {
   say "Building in $folder"
   # Ninja's default of two more jobs than cores only costs memory. The lock keeps two scripts from
   # building at once.
-  flock "$folder" ninja -C "$folder" -j "$(nproc)" "$@" </dev/null >&2 || die "the build failed"
+  flock "$folder" ninja -C "$folder" -j "${LRUFS_JOBS:-$(nproc)}" "$@" </dev/null >&2 ||
+    die "the build failed"
 }
 
 # Builds build/lrufs alone.
 build_program() {
+  prepare_to_build "$ROOT/build"
   [[ -f $ROOT/build/build.ninja ]] || configure "$ROOT/build" -Dtests=false
   build "$ROOT/build" lrufs
 }

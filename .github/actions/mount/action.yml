@@ -1,0 +1,29 @@
+name: Mount an lrufs cache
+description: Mounts a cache for the job. Afterwards it prints the statistics, and unmounts.
+
+inputs:
+  path:
+    description: The folder to mount on. What it holds is moved into the cache.
+    default: ~/.cache
+  max-size:
+    description: The size limit, such as 10G.
+  flags:
+    description: More flags of `lrufs mount`. Quotes work as in a shell, and nothing is expanded.
+  store:
+    description: The store's folder. By default it is a new one, which ends with the job.
+  release:
+    description: >-
+      A folder or URL with a release's archive and SHA256SUMS. By default an installed lrufs is
+      used, or else the release that this action is from.
+
+outputs:
+  path:
+    description: The full path of the mount.
+  store:
+    description: The full path of the store.
+
+# Only an action of this kind can have a step after the job. All that it does is in cache.sh.
+runs:
+  using: node24
+  main: start.js
+  post: finish.js

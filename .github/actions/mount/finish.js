@@ -1,0 +1,4 @@
+const { spawnSync } = require('node:child_process');
+
+const script = spawnSync('bash', [`${__dirname}/cache.sh`, 'finish'], { stdio: 'inherit' });
+process.exitCode = script.status ?? 1;
