@@ -106,7 +106,9 @@ Result<pid_t> spawn(const Descriptor& program, const char* command, int socket,
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, socket, socket);  // which keeps it open
+  // This keeps it open. Before glibc 2.29, duplicating it onto itself would not.
+  const Descriptor copy(::fcntl(socket, F_DUPFD_CLOEXEC, 0));
+  ::posix_spawn_file_actions_adddup2(&actions, copy.get(), socket);
   ::posix_spawnattr_init(&attributes);
   ::posix_spawnattr_setsigmask(&attributes, &blocked);
   const bool is_supervisor = std::string_view(command) == kSuperviseCommand;
