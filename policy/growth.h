@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 
 namespace lrufs::policy {
 
@@ -9,6 +10,8 @@ namespace lrufs::policy {
 inline constexpr std::uint64_t kQuietMs = 10'000;
 // A log, a stamp or a step of an installation makes one or two goes after the first.
 inline constexpr std::uint32_t kGoesOfACollection = 3;
+// Python writes there when it only reads a package, so it says nothing of the folders above.
+inline constexpr std::string_view kBytecodeFolder = "__pycache__";
 
 // What came to a folder, less what its users removed. So a temporary file adds nothing.
 struct Addition {

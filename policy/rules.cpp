@@ -242,13 +242,6 @@ FileVerdict Rules::file(Scope parent, std::string_view name) const {
   return verdict;
 }
 
-// The names that the default rules share are those of flat caches. A default stem may well be a
-// chance match inside some package, but a user's is meant to be the entry.
-bool Rules::splits_folder(const FileVerdict& verdict) const {
-  return verdict.split || is_default(verdict.share) || is_users(verdict.sidecar) ||
-         (verdict.stem && is_users(verdict.stem->rule));
-}
-
 bool Rules::is_marker_name(std::string_view name) const {
   return matcher_->marker_names.contains(absl::string_view(name.data(), name.size()));
 }

@@ -78,11 +78,6 @@ struct FileVerdict {
   std::optional<RuleId> pointer;  // it matches the first glob of this `pointer` rule
   std::optional<RuleId> pointee;  // it matches the second
   std::optional<RuleId> tether;   // as a symlink, its entry leaves with the entry it points at
-
-  // The stem that the file is in, in a directory where `has(name)` tells which files there are.
-  [[nodiscard]] std::optional<StemKey> stem_among(const auto& has) const {
-    return series && has(series->marker) ? series->key : stem;
-  }
 };
 
 enum class DefaultRules { kOn, kOff };
@@ -112,9 +107,6 @@ class Rules {
   [[nodiscard]] Scope root() const;
   [[nodiscard]] DirectoryVerdict directory(Scope parent, std::string_view name) const;
   [[nodiscard]] FileVerdict file(Scope parent, std::string_view name) const;
-
-  // Whether a file with this verdict shows that its folder, and each above, is a collection.
-  [[nodiscard]] bool splits_folder(const FileVerdict& verdict) const;
 
   // Whether some `marker` rule looks for this name.
   [[nodiscard]] bool is_marker_name(std::string_view name) const;

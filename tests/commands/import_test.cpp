@@ -1,3 +1,4 @@
+#include <gmock/gmock.h>
 #include <sys/xattr.h>
 
 #include <filesystem>
@@ -51,6 +52,43 @@ TEST(Import, WhatDoesNotFitNeedsForceAndThenArrivesInWholeEntries) {
   EXPECT_EQ(cache.order(), (Args{"z", "pkgs/a"}));
   EXPECT_EQ(cache.files(), (Names{"pkgs/a/x", "pkgs/a/y", "z"}));
   EXPECT_EQ(inventory(source, "%s %T@ %C@"), before);
+}
+
+// No test can set the time of a file's birth, but those named by hashes go by their modification.
+constexpr const char* kGrow = R"(
+    grow() { mkdir -p $1; for i in $(seq $2); do
+      printf 1 >$1/aaaaaaaaaaaaaaa$i; touch -d @${i}00 $1/*$i; done; };)";
+
+TEST(Import, LeavesTheEntriesThatTheCacheWouldHaveMade) {
+  const Mount cache({"--memory"});
+  const Path source = old_cache(cache, std::string(kGrow) + R"(
+      grow flat 4; grow young 3; grow sdk/notes 4; echo all the rest >sdk/lib
+      grow repo 4; mkdir repo/.git; grow pkg/__pycache__ 4
+      for m in hub/models--a--{b,c} app/models--a--b; do mkdir -p $m; echo 1 >$m/x; done)");
+  ASSERT_TRUE(run_lrufs({"import", source, cache.root()}).ok());
+  const std::string file = "flat/aaaaaaaaaaaaaaa";
+  EXPECT_THAT(cache.order(), testing::UnorderedElementsAre(
+                                 file + "1", file + "2", file + "3", file + "4", "young", "sdk",
+                                 "repo", "pkg", "hub/models--a--b", "hub/models--a--c", "app"));
+}
+
+TEST(Import, ACollectionPartsOnlyThoseFoldersAboveThatHoldNothingElse) {
+  const Mount cache({"--memory"});
+  const Path source = old_cache(cache, std::string(kGrow) + "grow . 4");
+  ASSERT_TRUE(cache.shell("mkdir sdk; echo all the rest >sdk/lib").ok());
+  ASSERT_TRUE(run_lrufs({"import", source, cache / "sdk/flat"}).ok());
+  EXPECT_EQ(cache.order(), Args{"sdk"});
+  ASSERT_TRUE(run_lrufs({"import", source, cache / "new/flat"}).ok());
+  EXPECT_EQ(cache.order().size(), 5U);
+}
+
+TEST(Import, AFolderOfWhichItTakesAPartIsACollection) {
+  const Mount cache({"--memory", "--max-size", "3"});
+  const Path source = old_cache(cache, R"(
+      mkdir -p hub/models--a--{b,c}; for f in hub/models--a--{b,c}/x y z; do printf 1 >$f; done
+      touch -d @1 hub/*b/x; touch -d @2 hub/*c/x; touch -d @3 y; touch -d @4 z)");
+  EXPECT_THAT(run_lrufs({"import", source, cache / "d", "--force"}), Prints("1 did not fit"));
+  EXPECT_EQ(cache.order(), (Args{"d/hub/models--a--c", "d/y", "d/z"}));
 }
 
 TEST(Import, FitsEachQuotaAndCopiesWhatIsLinkedBeneathTwo) {

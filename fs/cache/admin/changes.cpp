@@ -161,7 +161,7 @@ Result<> Admin::mark_collections(const std::vector<std::string>& paths) {
     if (next == paths.end()) return false;
     const Node* node = parts().tree.find(*next++);
     if (node != nullptr && node->is_directory()) {
-      parts().inference.split(node->directory(), FolderKind::kImportedCollection);
+      parts().inference.imported_collection(node->directory());
     }
     return true;
   });

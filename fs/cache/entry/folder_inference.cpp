@@ -9,10 +9,9 @@ namespace lrufs::cache {
 namespace {
 
 using Adds = OpenFacts::Adds;
+using policy::kBytecodeFolder;
 
 constexpr Timestamp kQuiet = policy::kQuietMs * kMillisecond;
-// Python writes there when it only reads a package, so it says nothing of the folders above.
-constexpr std::string_view kBytecodeFolder = "__pycache__";
 
 Directory* folder_above(const Directory& folder) {
   const Link* link = folder.node().links;
@@ -140,6 +139,16 @@ void FolderInference::split(Directory& folder, FolderKind reason) {
     if (is_undecided(*at) || (outranks && kind != reason && kind != FolderKind::kSetUp)) {
       set_kind(*at, reason);
     }
+  }
+}
+
+// Growth does not part the folders above, but one that holds nothing else has grown alike.
+void FolderInference::imported_collection(Directory& folder) {
+  const std::uint64_t bytes = folder.sums().total.bytes;
+  for (Directory* at = &folder;
+       is_on_ && at != nullptr && !at->node().is_root() && at->sums().total.bytes == bytes;
+       at = folder_above(*at)) {
+    if (is_undecided(*at)) set_kind(*at, FolderKind::kImportedCollection);
   }
 }
 

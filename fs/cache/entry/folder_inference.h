@@ -49,6 +49,8 @@ class FolderInference {
 
   // Makes collections of the folder and of all above it, for good.
   void split(Directory& folder, FolderKind reason);
+  // An import has found that the original of this folder is a collection.
+  void imported_collection(Directory& folder);
   // Something is about to be evicted from this folder, which is therefore a collection too.
   void losing(Directory& folder, Cause cause);
 

@@ -25,11 +25,18 @@ namespace {
 
 constexpr std::size_t kCopyBlock = std::size_t{1} << 20U;
 
-void remove_drafts(const Directory& target) {
-  const Result<FolderContents> contents = read_folder(target.open("", O_RDONLY | O_DIRECTORY));
+void remove_drafts(const Directory& target, const std::filesystem::path& folder) {
+  const Result<FolderContents> contents = read_folder(target.open(folder, O_RDONLY | O_DIRECTORY));
   for (const auto& [name, status] : contents.value_or(FolderContents())) {
-    if (is_draft_name(name)) target.remove_tree(name);
+    if (is_draft_name(name)) target.remove_tree(folder / name);
   }
+}
+
+// A file of a whole folder is written in that folder. If large ones came from outside, each would
+// be a go of its own, and the cache would take the folder for a collection.
+std::string draft_path(const SourceItem& top, std::size_t index) {
+  if (!top.whole_folder || S_ISDIR(top.status.mode)) return draft_name(index);
+  return std::filesystem::path(top.path).replace_filename(draft_name(index));
 }
 
 // Folders alone hold no value.
@@ -101,6 +108,8 @@ class Copier {
       } else if (const int code = errno;
                  code != EEXIST || !target_.open(folder.path, O_PATH | O_DIRECTORY)) {
         return failure(folder, code);
+      } else if (folder.whole_folder) {
+        remove_drafts(target_, folder.path);
       }
     }
     return {};
@@ -176,7 +185,7 @@ class Copier {
   Result<> write_drafts(const Bundle& bundle, std::vector<Draft>& drafts) {
     for (const SourceItem& item : bundle.items) {
       if (drafts.empty() || !item.path.starts_with(drafts.back().top->path + '/')) {
-        drafts.push_back({&item, draft_name(drafts.size())});
+        drafts.push_back({&item, draft_path(item, drafts.size())});
       }
       const Draft& draft = drafts.back();
       const std::string to = draft.path + item.path.substr(draft.top->path.size());
@@ -271,7 +280,7 @@ Result<Imported> copy_in(const ImportPlan& plan, const Directory& source,
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     return fail(EBUSY, "another import into " + target.string() + " is running; wait for it");
   }
-  remove_drafts(*folder);
+  remove_drafts(*folder, "");
   if (const auto status = read_status(source.open("", O_PATH)); status && folder->is_new()) {
     ::fchmod(lock.get(), (status->mode & ALLPERMS) | S_IRWXU);
   }
@@ -281,10 +290,10 @@ Result<Imported> copy_in(const ImportPlan& plan, const Directory& source,
 void read_quotas(ImportPlan& plan, const std::filesystem::path& target,
                  const std::filesystem::path& mount_point) {
   const Result<Directory> top = Directory::open_root(target, Directory::IfAbsent::kFail);
-  struct statvfs whole{};
+  struct statvfs whole {};
   if (!top || ::statvfs(mount_point.c_str(), &whole) != 0) return;
   const auto read = [&](const std::string& path, std::uint64_t outer_size) {
-    struct statvfs space{};
+    struct statvfs space {};
     if (::fstatvfs(top->open(path, O_PATH | O_DIRECTORY).get(), &space) != 0) return outer_size;
     plan.quotas.erase(path);
     const std::uint64_t size = space.f_blocks * space.f_frsize;

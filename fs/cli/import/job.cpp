@@ -64,7 +64,7 @@ ImportProgress progress_to(const control::Channel& parent) {
 }
 
 // In as many requests as it takes, since a message has a bounded size.
-Result<> mark_collections(RunningCache& cache, const std::vector<std::string>& folders) {
+Result<> mark_collections(RunningCache& cache, const FolderSet& folders) {
   constexpr std::size_t kRequestBytes = 16U << 10U;
   for (auto next = folders.begin(); next != folders.end();) {
     control::Request request{control::Verb::kMarkCollections};
@@ -100,6 +100,7 @@ Result<std::string> import_in_child(const ImportRequest& request, const control:
     return fail(fits.error());
   }
   const std::uint64_t dropped = trim_to_fit(*plan, terms->room);
+  if (dropped > 0 && !plan->bundles.empty()) plan->collections.insert("");
   return (request.replaces_source ? copy_root_attributes(*source, target.path) : Result<>())
       .and_then([&] { return copy_in(*plan, *source, target.path, progress); })
       .and_then([&](const Imported& imported) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,16 +23,18 @@ struct Bundle {
   std::int64_t last_use = 0;  // the latest access or change in it or its whole folder, in ns
   bool is_entry = false;
   bool kept = false;
-  bool is_beneath_marker = false;
 };
 
-// Under the default rules, each outermost folder that is no collection is a whole folder: it was
-// filled in one go, so a tool may trust that all of it is there. A group in it is a value of its
-// own, unless a marker holds the folder together.
+// Paths from the source's root, which itself is "".
+using FolderSet = std::set<std::string>;
+
+// Under the default rules, each outermost folder that is no collection is a whole folder, and a
+// tool may trust that all of it is there. The source itself is one only by a marker, since --force
+// asks for a part of it.
 struct ImportPlan {
-  std::vector<SourceItem> folders;       // outside groups; a folder before those in it
-  std::vector<Bundle> bundles;           // oldest use first
-  std::vector<std::string> collections;  // sorted paths from the source's root, which itself is ""
+  std::vector<SourceItem> folders;  // outside groups; a folder before those in it
+  std::vector<Bundle> bundles;      // oldest use first
+  FolderSet collections;
   std::map<std::string, std::uint64_t> quotas;  // the bytes that each such path has room for
 
   // Those of `quotas` that are above a path, the innermost last.

@@ -1,127 +1,100 @@
-#include <gmock/gmock.h>
 #include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
 
 #include "fs/cli/import/collections.h"
 
 namespace lrufs::cli {
 namespace {
 
-using testing::ElementsAre;
-using testing::IsEmpty;
-
-// A small file that was written at that second, and left alone since.
-SourceItem written(const std::string& path, time_t second) {
-  const timespec time{second, 0};
-  return {path, {.mode = S_IFREG, .size = 10, .modified = time, .changed = time, .born = time}};
-}
-
-FolderSet collections_of(const std::vector<SourceItem>& items, const RuledFolders& ruled = {}) {
-  std::vector<Arrival> arrivals;
-  for (const SourceItem& item : items) {
-    if (const auto arrival = arrival_of(item)) arrivals.push_back(*arrival);
+// Files of ten bytes that were written at these seconds, and left alone since.
+std::vector<FileStatus> written_at(const std::vector<time_t>& seconds) {
+  std::vector<FileStatus> files;
+  for (const time_t second : seconds) {
+    const timespec time{second, 0};
+    files.push_back({.mode = S_IFREG, .size = 10, .modified = time, .changed = time, .born = time});
   }
-  return find_collections(arrivals, ruled);
+  return files;
 }
 
-TEST(Collections, AFileOverTenSecondsAfterTheLastMakesOne) {
-  EXPECT_THAT(collections_of({}), IsEmpty());
-  EXPECT_THAT(collections_of({written("d/a", 0), written("d/c", 20), written("d/b", 10)}),
-              IsEmpty());
-  EXPECT_THAT(collections_of({written("d/b", 11), written("d/a", 0)}), ElementsAre("", "d"));
+bool show_growth(const std::vector<FileStatus>& files, const std::string& name = "file") {
+  std::vector<Arrival> arrivals;
+  arrivals.reserve(files.size());
+  for (const FileStatus& file : files) arrivals.push_back(arrival_of(name, file));
+  return has_grown(arrivals);
 }
 
-TEST(Collections, OnlyTheFoldersOnTheLaterFilesPathAreOnes) {
-  EXPECT_THAT(collections_of({written("tool/pkgs/one/a", 0), written("tool/pkgs/one/src/b", 1),
-                              written("tool/pkgs/two/a", 60), written("tool/pkgs/two/b", 61),
-                              written("tool/bin/c", 2)}),
-              ElementsAre("", "tool", "tool/pkgs"));
+TEST(Collections, TakeThreeLaterGoesWithTenSecondsOfQuietBeforeEach) {
+  EXPECT_FALSE(show_growth({}));
+  EXPECT_TRUE(show_growth(written_at({30, 10, 0, 20})));
+  EXPECT_FALSE(show_growth(written_at({0, 10, 20, 29})));
+  EXPECT_FALSE(show_growth(written_at({0, 9, 18, 27, 36, 45, 54})));
 }
 
-TEST(Collections, AFolderAboveOneIsOneThoughItsOwnFilesCameSteadily) {
-  EXPECT_THAT(collections_of({written("t/d/a", 0), written("t/e/x", 8), written("t/d/b", 16)}),
-              ElementsAre("", "t", "t/d"));
-}
-
-TEST(Collections, EmptyFilesSymlinksAndBytecodeAreNoAdditions) {
-  std::vector items{written("d/a", 0), written("d/lock", 100), written("d/link", 200),
-                    written("d/__pycache__/a.pyc", 300), written("__pycache__/b.pyc", 400)};
-  items[1].status.size = 0;
-  items[2].status.mode = S_IFLNK;
-  EXPECT_THAT(collections_of(items), IsEmpty());
-  items.push_back(written("d/not__pycache__/a", 500));
-  EXPECT_THAT(collections_of(items), ElementsAre("", "d"));
+TEST(Collections, TheLaterGoesMustAddAsManyBytesAsTheFirst) {
+  std::vector files = written_at({0, 100, 200, 300});
+  files[0].size = 31;
+  EXPECT_FALSE(show_growth(files));
+  files[0].size = 30;
+  EXPECT_TRUE(show_growth(files));
 }
 
 TEST(Collections, TimesThatTarRestoredAreNoEvidence) {
-  std::vector items{written("d/a", 1000), written("d/b", 1000)};
-  items[0].status.modified = {5, 0};
-  items[1].status.modified = {500, 0};
-  EXPECT_THAT(collections_of(items), IsEmpty());
-  for (SourceItem& item : items) item.status.born.reset();
-  EXPECT_THAT(collections_of(items), IsEmpty());
+  std::vector files = written_at({0, 100, 200, 300});
+  for (FileStatus& file : files) file.born = file.changed = {1000, 0};
+  EXPECT_FALSE(show_growth(files));
+  for (FileStatus& file : files) file.born.reset();
+  EXPECT_FALSE(show_growth(files));
 }
 
-TEST(Collections, ALaterTouchNeitherMakesNorHidesOne) {
-  std::vector items{written("d/a", 0), written("d/b", 1)};
-  items[0].status.modified = items[0].status.changed = {1000, 0};
-  EXPECT_THAT(collections_of(items), IsEmpty());
-  items.push_back(written("d/c", 100));
-  EXPECT_THAT(collections_of(items), ElementsAre("", "d"));
+TEST(Collections, LaterTouchesNeitherMakeNorHideOne) {
+  std::vector files = written_at({0, 100, 200, 300});
+  for (FileStatus& file : files) file.born = {0, 0};
+  EXPECT_FALSE(show_growth(files));
+  files = written_at({0, 100, 200, 300});
+  files[0].modified = files[0].changed = {1000, 0};
+  EXPECT_TRUE(show_growth(files));
 }
 
-TEST(Collections, ThePauseCountsFromTheEndOfALongDownload) {
-  std::vector items{written("d/weights", 0), written("d/config", 305)};
-  items[0].status.size = 1U << 30U;
-  items[0].status.changed = {300, 0};
-  EXPECT_THAT(collections_of(items), IsEmpty());
-  items[0].status.changed = {200, 0};
-  EXPECT_THAT(collections_of(items), ElementsAre("", "d"));
+TEST(Collections, TheQuietCountsFromTheEndOfALongDownload) {
+  std::vector files = written_at({0, 100, 200, 505});
+  files[2].size = 1U << 30U;
+  files[2].changed = {500, 0};
+  EXPECT_FALSE(show_growth(files));
+  files[2].changed = {400, 0};
+  EXPECT_TRUE(show_growth(files));
 }
 
-TEST(Collections, HardLinksToOlderFilesAreNoEvidence) {
-  std::vector items{written("env/a", 0), written("env/b", 500), written("env/made", 1000)};
-  items[0].status.links = items[1].status.links = 2;
-  items[0].status.changed = {1000, 0};
-  items[1].status.changed = {2000, 0};
-  EXPECT_THAT(collections_of(items), IsEmpty());
+TEST(Collections, HardLinksCountTowardTheFirstGo) {
+  std::vector files = written_at({0, 100, 200, 300});
+  for (FileStatus& file : files) file.links = 2;
+  EXPECT_FALSE(show_growth(files));
+  files = written_at({0, 100, 200, 300, 301});
+  files[4].links = 2;
+  EXPECT_TRUE(show_growth(files));
+  files[4].size = 21;
+  EXPECT_FALSE(show_growth(files));
 }
 
 TEST(Collections, WithoutBirthTimesAWriteCountsAndAChmodDoesNot) {
-  std::vector items{written("d/a", 0), written("d/b", 100)};
-  for (SourceItem& item : items) item.status.born.reset();
-  EXPECT_THAT(collections_of(items), ElementsAre("", "d"));
-  items[1].status.modified = {0, 0};
-  EXPECT_THAT(collections_of(items), IsEmpty());
+  std::vector files = written_at({0, 100, 200, 300});
+  for (FileStatus& file : files) file.born.reset();
+  EXPECT_TRUE(show_growth(files));
+  files[3].modified = {0, 0};
+  EXPECT_FALSE(show_growth(files));
 }
 
-// A copy, made at one moment, of files that were written a day apart.
-std::vector<SourceItem> copy_of(const std::vector<std::string>& paths) {
-  std::vector<SourceItem> items;
-  for (const std::string& path : paths) {
-    items.push_back(written(path, 10'000'000));
-    items.back().status.modified = {static_cast<time_t>(86'400 * items.size()), 0};
-  }
-  return items;
-}
-
-TEST(Collections, ACopiedFolderOfNothingButHashesGoesByItsModificationTimes) {
-  const std::string one(32, 'a');
-  const std::string two(32, 'b');
-  EXPECT_THAT(collections_of(copy_of({"flat/0/" + one, "flat/0/" + two, "sdk/a", "sdk/b"})),
-              ElementsAre("", "flat", "flat/0"));
-  EXPECT_THAT(collections_of(copy_of({"sdk/blobs/" + one, "sdk/blobs/" + two, "sdk/index"})),
-              IsEmpty());
-  EXPECT_THAT(collections_of(copy_of({"set/" + one + ".jpg", "set/" + two + ".jpg"})), IsEmpty());
-  EXPECT_THAT(collections_of(copy_of({"log/0000000000000001", "log/0000000000000002"})), IsEmpty());
-}
-
-TEST(Collections, AMarkerOutranksTimesAndDefaultSplitsButNotAUsers) {
-  const std::vector items{written("t/repo/src/a", 0), written("t/repo/src/b", 100)};
-  RuledFolders ruled{.split = {"t/repo/ccache/0"}, .marked = {"t/repo"}};
-  EXPECT_THAT(collections_of(items, ruled), ElementsAre("", "t"));
-  ruled.split_despite_markers = {"t/repo/ccache"};
-  EXPECT_THAT(collections_of(items, ruled),
-              ElementsAre("", "t", "t/repo", "t/repo/ccache", "t/repo/ccache/0", "t/repo/src"));
+TEST(Collections, ACopyOfNothingButHashesGoesByItsModificationTimes) {
+  std::vector files = written_at({0, 100, 200, 300});
+  for (FileStatus& file : files) file.born = file.changed = {1000, 0};
+  const std::string hash(32, 'a');
+  EXPECT_TRUE(show_growth(files, hash));
+  EXPECT_FALSE(show_growth(files, hash + ".jpg"));
+  EXPECT_FALSE(show_growth(files, "0000000000000001"));
+  std::vector mixed{arrival_of("index", files[0])};
+  for (const FileStatus& file : files) mixed.push_back(arrival_of(hash, file));
+  EXPECT_FALSE(has_grown(mixed));
 }
 
 }  // namespace

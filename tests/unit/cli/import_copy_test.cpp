@@ -126,6 +126,19 @@ TEST_F(ImportCopying, UserAttributesOfFilesAndFoldersAreCopied) {
   EXPECT_EQ(attribute_of(target_ / "d/x", "user.two"), "2");
 }
 
+TEST_F(ImportCopying, AFileOfAWholeFolderIsWrittenThereOverTheDraftOfAKilledImport) {
+  test::put(source_ / "sdk/lib/a", "all");
+  test::put(target_ / "sdk/lib/.tmpimport", "part");
+  test::Names drafts;
+  ASSERT_TRUE(copy(try_plan().value(), [&](const auto&) {
+    drafts = test::files(target_.path());
+    return Result<>();
+  }));
+  EXPECT_EQ(drafts, test::Names{"sdk/lib/.tmpimport"});
+  EXPECT_EQ(test::files(target_.path()), test::Names{"sdk/lib/a"});
+  EXPECT_EQ(test::get(target_ / "sdk/lib/a"), "all");
+}
+
 TEST_F(ImportCopying, AnInterruptionAtAnyStepLeavesNoPartOfAWholeFolder) {
   for (const char* name : {"one/a", "two/a", "one/sub/b", "two/sub/b"})
     test::put(source_ / name, "1");

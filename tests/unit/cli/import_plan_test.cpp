@@ -71,6 +71,20 @@ TEST_F(ImportPlanning, RulesSeeThePathInTheCache) {
   EXPECT_EQ(plan("group pkgs/*", "pkgs").bundles.size(), 1U);
 }
 
+TEST_F(ImportPlanning, AMarkerOutranksADefaultSplitButNotAUsers) {
+  add("t/repo/.git/HEAD", 10);
+  add("t/repo/out/0/1/" + std::string(38, 'e'), 10);
+  EXPECT_THAT(plan("").collections,
+              testing::ElementsAre("", "t", "t/repo/out", "t/repo/out/0", "t/repo/out/0/1"));
+  EXPECT_THAT(plan("split out/").collections, testing::Contains("t/repo"));
+}
+
+TEST_F(ImportPlanning, AWholeFolderIsCopiedWithoutAnotherInBetween) {
+  for (const char* name : {"one/a", "two/a"}) add(name, 10);
+  for (const char* name : {"one/b", "two/b"}) add(name, 20);
+  EXPECT_THAT(bundles_of(plan("")), testing::ElementsAre("one/a", "one/b", "two/a", "two/b"));
+}
+
 TEST_F(ImportPlanning, TrimmingSparesTheKeptAndTheRecent) {
   add("tool.conf", 10);
   add("older", 20);
