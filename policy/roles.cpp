@@ -40,6 +40,7 @@ FolderRuling classify_folder(const Rules& rules, const FolderRole& parent, std::
     ruling.marker = marker_in(rules, role.scope, inside);
   }
   role.has_marker = ruling.marker.has_value();
+  role.marks_parent = ruling.marker && rules.marks_parent(*ruling.marker);
   role.in_marked = parent.in_marked || role.has_marker;
   // A dot folder with a marker may well be a tool's home, with the settings directly in it.
   role.holds_settings = !(is_hidden ? parent.in_marked : role.in_marked);

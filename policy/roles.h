@@ -37,6 +37,7 @@ struct FolderRole {
   bool is_split : 1 = false;
   bool parts_marked : 1 = false;   // not even a marker makes a folder above it whole
   bool has_marker : 1 = false;     // which makes it whole
+  bool marks_parent : 1 = false;   // and the folder that holds it too, unless that is the root
   bool in_marked : 1 = false;      // itself, or by a folder above
   bool holds_settings : 1 = true;  // the default `keep` rules reach the names in it
 

@@ -95,9 +95,15 @@ tl::expected<Glob, std::string> parse_glob_of(const Rule& rule, std::string_view
 
 tl::expected<Rule, std::string> with_marker_names(Rule rule,
                                                   const std::vector<std::string_view>& words) {
+  constexpr std::string_view kInSubfolder = "*/";
+  rule.marks_parent = words.front().starts_with(kInSubfolder);
   for (const std::string_view word : words) {
-    const bool is_directory = word.ends_with('/');
-    const std::string_view name = word.substr(0, word.size() - (is_directory ? 1 : 0));
+    if (word.starts_with(kInSubfolder) != rule.marks_parent) {
+      return tl::unexpected<std::string>("begin all names of a marker with */, or none");
+    }
+    std::string_view name = word.substr(rule.marks_parent ? kInSubfolder.size() : 0);
+    const bool is_directory = name.ends_with('/');
+    name.remove_suffix(is_directory ? 1 : 0);
     if (name.empty() || name.starts_with('!') ||
         name.find_first_of("/*?[\\") != std::string::npos) {
       return tl::unexpected(fmt::format(

@@ -37,6 +37,7 @@ struct Rule {
   bool exempts = false;  // its globs begin with `!`
   std::vector<Glob> globs;
   std::vector<MarkerName> names;  // of a `marker` rule, which has no globs
+  bool marks_parent = false;      // its names begin with `*/`
   std::uint64_t size = 0;         // of a `quota` rule
   std::string text;               // without comment and spare blanks; parses to the same rule
 };

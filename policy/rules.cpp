@@ -247,11 +247,18 @@ bool Rules::is_marker_name(std::string_view name) const {
 }
 
 std::optional<RuleId> Rules::marker(const std::function<bool(const MarkerName&)>& has) const {
+  std::optional<RuleId> first;
   for (std::size_t index = 0; index < matcher_->rules.size(); ++index) {
-    const std::vector<MarkerName>& names = matcher_->rules[index].names;
-    if (!names.empty() && std::ranges::all_of(names, has)) return static_cast<RuleId>(index);
+    const Rule& rule = matcher_->rules[index];
+    if (rule.names.empty() || !std::ranges::all_of(rule.names, has)) continue;
+    if (rule.marks_parent) return static_cast<RuleId>(index);
+    if (!first) first = static_cast<RuleId>(index);
   }
-  return std::nullopt;
+  return first;
+}
+
+bool Rules::marks_parent(RuleId rule) const {
+  return matcher_->rules[static_cast<std::size_t>(rule)].marks_parent;
 }
 
 bool Rules::is_default(std::optional<RuleId> rule) const {

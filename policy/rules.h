@@ -110,9 +110,10 @@ class Rules {
 
   // Whether some `marker` rule looks for this name.
   [[nodiscard]] bool is_marker_name(std::string_view name) const;
-  // The first `marker` rule whose names a folder all has.
+  // The first `marker` rule whose names a folder all has, unless one also marks its parent.
   [[nodiscard]] std::optional<RuleId> marker(
       const std::function<bool(const MarkerName&)>& has) const;
+  [[nodiscard]] bool marks_parent(RuleId rule) const;
 
   [[nodiscard]] bool has_defaults() const { return !source().default_rules.empty(); }
   // False for no rule.

@@ -69,7 +69,7 @@ void ProcessTable::renamed(const Directory& folder) {
 
 // A whole folder without a marker may be a shard of a flat cache, which is rightly made again.
 void ProcessTable::evicting(Directory& folder) {
-  if (!folder.role().is_group && !folder.role().has_marker) return;
+  if (!folder.role().is_group && !is_marked(folder)) return;
   for (const Visit& each : visits_to(folder.item)) {
     if (each.process > 0 && is_at_work(each) && !is_older(each.made_at, kAtWorkMs)) {
       ban(each.process, path_of(folder.node()), now());

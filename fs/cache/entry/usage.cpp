@@ -32,7 +32,7 @@ FolderKind kind_at_rest(const Directory& folder) {
   if (role.in_group || role.is_split || role.kept || folder.sums().parting_names > 0) {
     return FolderKind::kSplitByRule;
   }
-  if (role.has_marker) return FolderKind::kHasMarker;
+  if (is_marked(folder)) return FolderKind::kHasMarker;
   if (!is_undecided(folder)) return folder.facts->kind;
   if (folder.sums().values > 1) return FolderKind::kOfGroups;
   return folder.facts->growth.shows_a_collection() ? FolderKind::kAddedToLater : folder.facts->kind;
@@ -81,6 +81,7 @@ Sums with_directory(const Directory& folder) {
   share.open += node.facts->in_use > 0 ? 1 : 0;
   share.kept += kept ? 1 : 0;
   share.values += folder.role().is_value ? 1 : 0;
+  share.marking = folder.role().marks_parent ? 1 : 0;
   share.parting_names += folder.role().parts_marked ? 1 : 0;
   share.stale = folder.facts->is_stale || share.stale > 0 ? 1 : 0;
   ++share.total.inodes;
@@ -89,6 +90,10 @@ Sums with_directory(const Directory& folder) {
 }
 
 }  // namespace
+
+bool is_marked(const Directory& folder) {
+  return folder.role().has_marker || (folder.sums().marking > 0 && !folder.node().is_root());
+}
 
 bool is_undecided(const Directory& folder) {
   return is_whole_kind(folder.facts->kind);
@@ -107,7 +112,7 @@ bool is_whole(const Directory& folder) {
 
 bool is_being_filled(const Directory& folder) {
   if (!folder.facts->has_filler || folder.facts->growth.go.names <= 0) return false;
-  return !folder.role().has_marker && is_whole_kind(kind_at_rest(folder));
+  return !is_marked(folder) && is_whole_kind(kind_at_rest(folder));
 }
 
 bool is_being_filled(const Item& item) {

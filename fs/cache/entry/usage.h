@@ -9,6 +9,8 @@
 // whole folder. The outermost one counts. Any other directory is a collection.
 namespace lrufs::cache {
 
+// By a marker of its own, or by one of a folder in it that marks its parent.
+bool is_marked(const Directory& folder);
 // Whether nothing that has happened to the folder has made it a collection for good.
 bool is_undecided(const Directory& folder);
 // Why a folder outside groups is whole, or is not.

@@ -31,8 +31,8 @@ policy::Usage held_for(Node& node) {
   policy::Usage more;
   if (entry != nullptr) {
     const Directory* folder = as_directory(*entry);
-    const bool may_split = node.is_directory() && !folder->role().in_group &&
-                           !folder->role().has_marker && !folder->node().facts->pinned;
+    const bool may_split = node.is_directory() && !folder->role().in_group && !is_marked(*folder) &&
+                           !folder->node().facts->pinned;
     const Sums share = share_of(*entry);
     more = (may_split ? folder->sums().held : share.total) - share.held;
     if (may_split) more.inodes += 1;

@@ -29,6 +29,7 @@ class RuleFinder {
       const bool is_in_entry = folder != nullptr && entry_of(*folder) != nullptr;
       add({ruling.group, is_marked ? ruling.marker : std::nullopt, ruling.quota,
            is_in_entry || ruling.role.in_group ? std::nullopt : ruling.split});
+      if (is_marked && !ruling.marker) add_marking(folder->directory());
       // A `keep` further down may exempt the name, except in a group.
       if (ruling.group || (is_directory && name == path.filename())) add({ruling.keep});
       role = ruling.role;
@@ -39,6 +40,15 @@ class RuleFinder {
     add({file.stem ? std::optional(file.stem->rule) : std::nullopt, file.sidecar, file.keep,
          is_in_entry ? std::nullopt : file.split, file.atomic, file.share, file.pointer,
          file.pointee, file.tether});
+  }
+
+  // The marker that a subfolder gives it.
+  void add_marking(const Directory& folder) {
+    for (const Link* link : folder.children) {
+      if (!link->node->is_directory() || !link->node->directory().role().marks_parent) continue;
+      const auto inside = tree_.contents_of(*link->node);
+      return add({classify_folder(rules_, folder.role(), link->name(), inside).marker});
+    }
   }
 
   // One that shows the folder to be a collection by something in it, if a short search finds it.

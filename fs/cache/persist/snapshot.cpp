@@ -83,8 +83,8 @@ saved::File record_of(const Handle& handle, std::uint64_t request) {
 
 saved::Visit record_of(Item& item, const ProcessTable::Visit& visit) {
   const Directory* folder = as_directory(item);
-  const bool is_at_work = folder != nullptr && visit.made_at != 0 &&
-                          (folder->role().is_group || folder->role().has_marker);
+  const bool is_at_work =
+      folder != nullptr && visit.made_at != 0 && (folder->role().is_group || is_marked(*folder));
   return {item.number, is_at_work ? path_of(folder->node()) : "", visit.process, visit.fills};
 }
 

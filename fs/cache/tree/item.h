@@ -62,6 +62,7 @@ struct Sums {
   std::uint32_t kept = 0;     // nodes that a rule or a pin keeps
   std::uint32_t pending = 0;  // open files that are being added
   std::uint32_t values = 0;   // groups, but for drafts
+  std::uint32_t marking = 0;  // folders directly in it that mark it
   std::uint32_t stale = 0;    // folders to whose names the rules have yet to be applied
   // These count a name where it is, even if its file is at home elsewhere.
   std::uint32_t kept_names = 0;
@@ -72,8 +73,9 @@ struct Sums {
     for (const auto usage : {&Sums::total, &Sums::held, &Sums::uncounted, &Sums::spared}) {
       this->*usage += after.*usage - before.*usage;
     }
-    for (const auto count : {&Sums::open, &Sums::kept, &Sums::pending, &Sums::values, &Sums::stale,
-                             &Sums::kept_names, &Sums::linked_names, &Sums::parting_names}) {
+    for (const auto count :
+         {&Sums::open, &Sums::kept, &Sums::pending, &Sums::values, &Sums::marking, &Sums::stale,
+          &Sums::kept_names, &Sums::linked_names, &Sums::parting_names}) {
       this->*count += after.*count - before.*count;
     }
   }

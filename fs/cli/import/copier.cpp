@@ -290,10 +290,10 @@ Result<Imported> copy_in(const ImportPlan& plan, const Directory& source,
 void read_quotas(ImportPlan& plan, const std::filesystem::path& target,
                  const std::filesystem::path& mount_point) {
   const Result<Directory> top = Directory::open_root(target, Directory::IfAbsent::kFail);
-  struct statvfs whole {};
+  struct statvfs whole{};
   if (!top || ::statvfs(mount_point.c_str(), &whole) != 0) return;
   const auto read = [&](const std::string& path, std::uint64_t outer_size) {
-    struct statvfs space {};
+    struct statvfs space{};
     if (::fstatvfs(top->open(path, O_PATH | O_DIRECTORY).get(), &space) != 0) return outer_size;
     plan.quotas.erase(path);
     const std::uint64_t size = space.f_blocks * space.f_frsize;

@@ -86,7 +86,8 @@ class Planner {
     std::erase_if(plan_.bundles, [](const Bundle& bundle) { return bundle.items.empty(); });
     std::ranges::stable_sort(plan_.bundles, {}, &Bundle::last_use);
     if (rules_.has_defaults() && !root.group) {
-      mark_whole_folders(plan_, root.role.has_marker && !plan_.collections.contains(""));
+      mark_whole_folders(plan_,
+                         root.is_marked && !target.empty() && !plan_.collections.contains(""));
     }
     return std::move(plan_);
   }
@@ -99,6 +100,7 @@ class Planner {
     // What the names in it and beneath it have shown so far.
     bool is_parted = false;
     bool is_parted_despite_marker = false;
+    bool is_marked = false;
     std::uint64_t values = 0;
   };
   using Stems = std::map<std::pair<policy::RuleId, std::string>, std::size_t>;
@@ -133,6 +135,7 @@ class Planner {
         .group = role.is_group ? new_bundle({.is_entry = true, .kept = role.kept}) : parent.group,
         .is_parted = ruling.parts.has_value(),
         .is_parted_despite_marker = role.parts_marked,
+        .is_marked = role.has_marker,
         .values = role.is_value ? 1U : 0U};
   }
 
@@ -159,7 +162,7 @@ class Planner {
   static bool is_collection(const Folder& folder, std::span<Arrival> arrivals) {
     const policy::FolderRole& role = folder.role;
     if (role.is_split || role.kept || folder.is_parted_despite_marker) return true;
-    return !role.has_marker && (folder.is_parted || folder.values > 1 || has_grown(arrivals));
+    return !folder.is_marked && (folder.is_parted || folder.values > 1 || has_grown(arrivals));
   }
 
   Result<> add_folder(const SourceItem& item, const std::string& name, Folder& parent) {
@@ -170,6 +173,7 @@ class Planner {
     Result<> walked = walk(folder, *contents);
     parent.is_parted |= folder.is_parted && name != policy::kBytecodeFolder;
     parent.is_parted_despite_marker |= folder.is_parted_despite_marker;
+    parent.is_marked |= folder.role.marks_parent;
     parent.values += folder.values;
     return walked;
   }

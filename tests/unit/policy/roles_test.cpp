@@ -78,6 +78,13 @@ TEST(Roles, AMarkerCountsOnlyWhereNoRuleDecides) {
   }
 }
 
+TEST(Roles, AMarkerOfSubfoldersMarksTheParentWhateverElseMatches) {
+  const TreeRoles tree("marker */info */code/",
+                       {"a/.git", "a/info", "a/code/x", "b/.git", "b/info"});
+  EXPECT_TRUE(tree.folder("a").role.marks_parent);
+  EXPECT_FALSE(tree.folder("b").role.marks_parent);
+}
+
 TEST(Roles, DefaultKeepRulesDoNotReachIntoACloneButDoIntoAToolsHome) {
   const TreeRoles tree("keep *.mine", {"clone/.git/HEAD", ".conan2/cache.sqlite3"});
   EXPECT_TRUE(tree.file("home/.cargo/config.toml").keep);
