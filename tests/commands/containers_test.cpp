@@ -61,6 +61,20 @@ TEST_F(InAContainer, WithoutTheRightToTraceAKilledWriterStillLosesItsFile) {
   EXPECT_TRUE(warns_of("CAP_SYS_PTRACE"));
 }
 
+TEST_F(InAContainer, AFolderThatIsFilledThroughABindMountOutlastsItsFiles) {
+  cache_.mount({"--memory", "--max-size", "4B"});
+  for (const Path& folder : {cache_ / "jobs/one", cache_.scratch() / "bound"}) {
+    std::filesystem::create_directories(folder);
+  }
+  const char* script = "mount --bind mnt/jobs/one bound && mkdir bound/v && printf 12 >bound/v/a";
+  ASSERT_TRUE(run({"unshare", "--mount", "bash", "-c", script}, {cache_.scratch()}).ok());
+  EXPECT_EQ(cache_.order(), std::vector<std::string>{"jobs/one/v"});
+  cache_.put("other", "1234");
+  ASSERT_TRUE(cache_.command("clear").ok());
+  EXPECT_EQ(list(cache_ / "jobs"), Names{"one"});
+  EXPECT_EQ(list(cache_ / "jobs/one"), Names{});
+}
+
 TEST_F(InAContainer, AnOversizedRedirectionThroughABindMountEvictsNothing) {
   cache_.mount({"--memory", "--max-size", "4B"});
   for (const char* name : {"a", "b"}) cache_.put(name, "12");

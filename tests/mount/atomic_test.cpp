@@ -100,6 +100,21 @@ TEST_F(Atomic, WaitCanBeInterruptedAndHoldsUpNoOtherFile) {
   EXPECT_EQ(reader.wait().status, 128 + SIGTERM);
 }
 
+TEST_F(Atomic, WaitOutlastsAStopAndCanStillBeInterrupted) {
+  Descriptor file = create(cache_ / "x");
+  ASSERT_EQ(write_all(file, "value"), 0);
+  Process resumed = start_reader();
+  Process ended = start_reader();
+  for (const int signal : {SIGSTOP, SIGCONT}) {
+    for (const Process* reader : {&resumed, &ended}) reader->kill(signal);
+    put_fillers(cache_, 3);
+  }
+  ended.kill(SIGTERM);
+  EXPECT_EQ(ended.wait().status, 128 + SIGTERM);
+  file.reset();
+  EXPECT_EQ(resumed.wait().out, "value");
+}
+
 TEST_F(Atomic, KilledWritersFileIsRemovedHoweverItWasOpened) {
   for (const int flags : {O_WRONLY, O_RDWR, O_WRONLY | O_APPEND}) {
     const Process writer = hanging_writer(cache_ / "x", flags | O_CREAT, "half");

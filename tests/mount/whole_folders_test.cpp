@@ -1,4 +1,5 @@
-// Folders that no rule speaks of: which are one value, and which are collections.
+// Folders that no rule speaks of: which are one value, and which are collections. What needs time
+// to pass is tested without a mount, on a clock of the test's own.
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -221,7 +222,24 @@ TEST_F(WholeFolders, ShardsThatSuccessiveProcessesFillHitAsUnderExactLru) {
   trace.expect_hit_rate_within_a_point(cache_);
 }
 
-// What needs time to pass is tested without a mount, on a clock of the test's own.
+TEST_F(WholeFolders, StayWhileAProgramThatReadThemRunsAndExplainNamesIt) {
+  limit("6B");
+  job({"env/a", "env/b"});
+  Gate has_read;
+  Process program = Process::fork([&] {
+    cache_.get("env/a");
+    has_read.open();
+    return ::pause();
+  });
+  ASSERT_TRUE(has_read.wait());
+  put_fillers(cache_, 12);
+  EXPECT_THAT(explain("env/b"), HasSubstr("held by   process " + std::to_string(program.pid())));
+  EXPECT_THAT(explain("env/b"), HasSubstr("0 of the 3 later goes, and 0 B of the 2 B"));
+  program.kill();
+  program.wait();
+  put_each(cache_, {"one more"});
+  EXPECT_FALSE(cache_.has("env"));
+}
 
 }  // namespace
 }  // namespace lrufs::test

@@ -156,6 +156,19 @@ TEST_F(Fetching, ARemovedNameStaysAwayThroughCrashesAndReloads) {
   EXPECT_EQ(mount.files(), Names{"other.obj"});
 }
 
+TEST_F(Fetching, ASavedDownloadAndItsReaderOutlastACrash) {
+  const std::string value = value_of("a.obj", kMiB);
+  publish("a.obj", value);
+  Mount& mount = machine({"--keep-alive"});
+  const Descriptor reader = open_file(mount / "a.obj", O_RDONLY);
+  ASSERT_EQ(error_of(::fsync(open_file(mount.root(), O_RDONLY).get())), 0);
+  mount.crash();
+  mount.adopt();
+  ASSERT_EQ(::posix_fadvise(reader.get(), 0, 0, POSIX_FADV_DONTNEED), 0);
+  EXPECT_TRUE(read_all(reader) == value);
+  EXPECT_EQ(mount.files(), Names{"a.obj"});
+}
+
 TEST_F(Fetching, ARemovedNameStaysAwayUntilTheNextMount) {
   for (const char* path : {"read.obj", "unread.obj", "moved.obj", "d/a.obj"}) {
     publish(path, "value");

@@ -17,7 +17,7 @@ as new ones come, so that it stays within its limits. The files live in a
 _store_: a RocksDB database in another folder, or in memory.
 
 An _entry_ is what eviction removes at once: a file with its hard links, a
-symlink, a folder that was filled in one go, or several files that a rule
+symlink, a folder that has not kept growing, or several files that a rule
 joins. Creating, opening, linking or touching a file is a _use_. Listing,
 *stat*(2) and the commands below are not.
 An entry that is open, pinned or kept by a rule is never evicted.

@@ -190,6 +190,7 @@ void CacheTest::run_until(const std::function<bool()>& done) {
   const auto deadline = EventLoop::Clock::now() + std::chrono::seconds(60);
   while (!done()) {
     if (EventLoop::Clock::now() > deadline) throw std::runtime_error("the cache never answered");
+    tick();
     const bool is_due =
         loop.has_tasks() || loop.deadline().value_or(deadline) <= EventLoop::Clock::now();
     pollfd wake{loop.wake_fd(), POLLIN, 0};

@@ -100,6 +100,8 @@ class CacheTest : public testing::Test, public KernelCache {
   test::Scratch scratch;
   Config config;
   Caller caller{.thread = ::getpid()};
+  // Called at each turn of the loop, for a clock that stands still by itself.
+  std::function<void()> tick = [] {};
   Paths invalidated;
   std::unique_ptr<Cache> cache;
 };

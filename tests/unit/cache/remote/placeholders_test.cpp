@@ -11,7 +11,7 @@ TEST_F(PlaceholderTest, ALookupMakesDirectoriesButNoEntry) {
   const auto found = look_up("a/b/c.obj");
   ASSERT_TRUE(found);
   EXPECT_TRUE(found->is_remote);
-  EXPECT_EQ(found->facts->size, 5);
+  EXPECT_EQ(found->attributes.size, 5);
   EXPECT_EQ(found->attributes.mode, S_IFREG | 0755);
   EXPECT_EQ(total(), (policy::Usage{.inodes = 2}));
   EXPECT_EQ(downloads(), 0);
