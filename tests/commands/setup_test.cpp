@@ -31,28 +31,5 @@ TEST(SetUp, SaysThatASystemIsTooOldAndInstallsNothing) {
   }
 }
 
-TEST(SetUp, AnUpgradeReloadsRunningServicesAndOutlastsOneThatRefuses) {
-  const Scratch programs;
-  put(programs / "systemctl", R"(#!/bin/sh
-case "$*" in
-'list-units'*'user@'*) echo 'user@1000.service loaded active running' ;;
-'list-units'*) printf 'lrufs@old.service loaded\nlrufs@srv-cache.service loaded\n' ;;
-*' list-units'*) printf '%s loaded\n' 'lrufs@\x2ecache.service' ;;
-'reload lrufs@old.service') exit 1 ;;
-*) printf '%s\n' "$*" ;;
-esac
-)");
-  std::filesystem::permissions(programs / "systemctl", std::filesystem::perms::owner_all);
-  const std::string postinst = "PATH=$PWD:$PATH " LRUFS_SOURCE "/scripts/lib/postinst configure";
-  EXPECT_EQ(shell(postinst, {.folder = programs.path()}).out, "");
-  const Outcome upgrade = shell(postinst + " 0.1.0", {.folder = programs.path()});
-  EXPECT_TRUE(upgrade.ok());
-  EXPECT_EQ(upgrade.out,
-            "daemon-reload\nreload lrufs@srv-cache.service\n"
-            "--user --machine=1000@ daemon-reload\n"
-            "--user --machine=1000@ reload lrufs@\\x2ecache.service\n");
-  EXPECT_THAT(upgrade.err, testing::HasSubstr("lrufs@old.service"));
-}
-
 }  // namespace
 }  // namespace lrufs::test

@@ -1,5 +1,5 @@
 # The scripts that install and release lrufs. The packages themselves are for scripts/prove.
-foreach name : ['action', 'bundle', 'release', 'toolchain']
+foreach name : ['action', 'bundle', 'release', 'toolchain', 'upgrade']
   test(
     'install-' + name,
     find_program('python3'),
