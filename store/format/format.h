@@ -1,6 +1,6 @@
 #pragma once
 
-// The keys and values of format 2, as docs/format.md describes them. No decoder trusts its input.
+// The keys and values of format 3, as docs/format.md describes them. No decoder trusts its input.
 
 #include <array>
 #include <cstdint>

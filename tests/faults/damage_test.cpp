@@ -128,7 +128,7 @@ TEST(RefusedStore, InUseGoesOnServingItsOwner) {
 TEST(RefusedStore, FromANewerReleaseIsUntouched) {
   Mount cache;
   cache.unmount();
-  put(cache.store() / "lrufs.format", "lrufs store format 3\n");
+  put(cache.store() / "lrufs.format", "lrufs store format 4\n");
   expect_refused_untouched(cache, "newer");
 }
 

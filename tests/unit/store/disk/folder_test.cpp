@@ -75,7 +75,7 @@ TEST_F(StoreFolder, ThatIsAFileIsRefused) {
 
 TEST_F(StoreFolder, OfALaterFormatIsRefused) {
   ASSERT_EQ(refusal(folder), "");
-  test::put(folder / "lrufs.format", "lrufs store format 3\n");
+  test::put(folder / "lrufs.format", "lrufs store format 4\n");
   expect_refused_untouched("newer");
 }
 
@@ -125,7 +125,7 @@ TEST_F(StoreFolder, ThatIsNeverStartedKeepsItsFilesSettingsAndFormat) {
   EXPECT_EQ(test::get(folder / "lrufs.format"), "lrufs store format 1\n");
 
   Driver store(folder);
-  EXPECT_EQ(test::get(folder / "lrufs.format"), "lrufs store format 2\n");
+  EXPECT_EQ(test::get(folder / "lrufs.format"), "lrufs store format 3\n");
   EXPECT_EQ(store->settings(), Settings{});
   EXPECT_TRUE(store.records().contains(inode));
   EXPECT_TRUE(store.holds(inode, 5 * test::kMiB));
