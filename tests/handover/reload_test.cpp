@@ -219,7 +219,12 @@ TEST(Reload, RefusesWhatCannotBeHandedOver) {
     EXPECT_THAT(cache.command("reload", flags), Refuses(1, cause));
   }
   EXPECT_EQ(cache.stat("pid"), cache.pid());
-  reload(cache, {"--store", cache.store(), "-o", "rw", "--nonempty"});
+  reload(cache, {"--store", cache.store(), "-o", "rw"});
+  for (const char* flag : {"--foreground", "--import", "--force", "--nonempty", "-oimport"}) {
+    const Outcome refused = cache.command("reload", {flag});
+    EXPECT_EQ(refused.status, 2) << flag;
+    EXPECT_NE(refused.err.find("only for 'lrufs mount'"), std::string::npos) << refused;
+  }
 
   const Mount in_memory({"--memory"});
   EXPECT_THAT(in_memory.command("reload"), Refuses(1, "--memory"));

@@ -59,6 +59,7 @@ Command reload_command() {
               "Flags that are given replace the old ones as at a mount, and the others stay.\n"
               "Any rule flag replaces all rules, quotas among them.\n"
               "It cannot change the store, or add --xattr, a first --remote or a kernel option.\n"
+              "It refuses --foreground, --import, --force and --nonempty.\n"
               "If the new daemon cannot start, the old one goes on.\n",
           .flags = mount_flags(),
           .examples =

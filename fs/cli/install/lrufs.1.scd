@@ -43,7 +43,8 @@ commands that would change the cache refuse.
 
 *reload* _DIR_ [_FLAGS_]
 	Replaces the daemon with this program, and no call fails. Flags of *mount*
-	that are given replace the old ones, and the others stay.
+	that are given replace the old ones, and the others stay. It refuses
+	*--foreground*, *--import*, *--force* and *--nonempty*.
 
 *stats* _DIR_ [*--json*]
 	Shows fill, hit rate, evictions and disk use, overall and for each

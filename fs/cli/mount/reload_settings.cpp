@@ -23,8 +23,6 @@ void set_aws_variables(const std::vector<std::string>& variables) {
   }
 }
 
-// These concern only the making of a mount. They are let pass, so that one list of flags serves
-// both commands.
 bool is_for_mounting(std::string_view flag) {
   return flag == "foreground" || flag == "import" || flag == "force" || flag == "nonempty";
 }
@@ -65,6 +63,10 @@ Result<handover::Changes> changes_of(const Arguments& typed, const std::filesyst
   const Result<ExpandedOptions> expanded = expand_options(typed, mount_flags());
   if (!expanded) return fail(expanded.error());
   if (expanded->arguments.has("memory")) return cannot_change("--memory");
+  for (const GivenFlag& flag : expanded->arguments.flags) {
+    if (!is_for_mounting(flag.name)) continue;
+    return wrong_usage(fmt::format("--{} is only for 'lrufs mount'; leave it out", flag.name));
+  }
   cache::Config config{.mount_point = point};
   if (const Result<> parsed = parse_rule_flags(expanded->arguments, config); !parsed) {
     return fail(parsed.error());
@@ -83,9 +85,7 @@ Result<handover::Changes> changes_of(const Arguments& typed, const std::filesyst
   if (changes.has_variables) changes.variables = handover::aws_variables();
   const std::vector<Flag> of_rules = rule_flags();
   for (GivenFlag flag : expanded->arguments.flags) {
-    if (is_for_mounting(flag.name) || std::ranges::count(of_rules, flag.name, &Flag::name) > 0) {
-      continue;
-    }
+    if (std::ranges::count(of_rules, flag.name, &Flag::name) > 0) continue;
     if (flag.name == "store" || flag.name == "log-file") {
       flag.value = std::filesystem::absolute(flag.value, error);
     }
