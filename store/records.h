@@ -52,7 +52,7 @@ struct InodeRecord {
   std::uint64_t folder_kind = 0;  // as the cache numbers them
   std::uint64_t added_at = 0;     // when a file last came to it, in milliseconds since 1970
   std::uint64_t writer = 0;       // the id of a process that was filling it then
-  std::uint64_t quota = 0;        // the one that `resize` gave it
+  std::uint64_t quota = 0;        // from `resize`, in format 2; now it is a setting
   // How it has grown: in the latest go, modulo 2^64, in the first, and in those between.
   std::uint64_t go_names = 0;
   std::uint64_t go_bytes = 0;

@@ -83,7 +83,7 @@ struct Parts {
 
   // entry
   Entries entries{tree.root().directory()};
-  Accounts accounts{entries};
+  Accounts accounts{entries, settings.quotas};
   StaleFolders stale{entries};
   Spared spared{entries};
   ProcessTable table{processes, entries, spared};
@@ -124,7 +124,7 @@ struct Parts {
   HandleTable<DirectoryHandle> listings;
 
   // persist
-  MetadataWriter writer{{store, loop, dirty, accounts, table, marks}};
+  MetadataWriter writer{{store, loop, dirty, table, marks}};
   Admission admission{store, loop, writer};
   Journal journal{{store, loop, kernel, dirty, writer}};
 

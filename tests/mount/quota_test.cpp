@@ -217,5 +217,21 @@ TEST(Quota, CutsNeitherAFolderWithAMarkerNorAGroup) {
   EXPECT_EQ(cache.order(), (Order{"group", "clone"}));
 }
 
+TEST(Quota, FromResizeBelongsToThePathWhetherAFolderIsThereOrNot) {
+  Mount cache;
+  put_each(cache, {"top/a/1"});
+  ASSERT_TRUE(set_quota(cache / "top/a", "2B").ok());
+  std::filesystem::remove_all(cache / "top");
+  cache.remount();
+  put_each(cache, {"top/a/1", "top/a/2", "top/a/3"});
+  EXPECT_EQ(cache.files(), (Names{"top/a/2", "top/a/3"}));
+
+  ASSERT_EQ(move(cache / "top", cache / "old"), 0);
+  put_each(cache, {"old/a/4"});
+  EXPECT_EQ(cache.files(), (Names{"old/a/2", "old/a/3", "old/a/4"}));
+  ASSERT_EQ(move(cache / "old", cache / "top"), 0);
+  EXPECT_TRUE(eventually([&] { return cache.files() == Names{"top/a/3", "top/a/4"}; }));
+}
+
 }  // namespace
 }  // namespace lrufs::test

@@ -102,8 +102,8 @@ Result<> set_own_quota(Parts& parts, const std::string& path, const policy::Limi
     return fail(EINVAL, "a folder takes only --max-size; for other limits name the mount's root");
   }
   return check_unit(changes, node->directory().sums().total.bytes).map([&] {
-    parts.accounts.set_own_quota(node->directory(), *changes.max_size);
-    parts.dirty.note_change(*node);
+    parts.accounts.set_own_quota(path_of(*node), *changes.max_size);
+    parts.store.save_settings(parts.settings.encode());
     parts.grouper.place_directory(*node->links);
   });
 }

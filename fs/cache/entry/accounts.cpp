@@ -1,23 +1,39 @@
 #include "fs/cache/entry/accounts.h"
 
+#include <filesystem>
+
 namespace lrufs::cache {
 
+Accounts::Accounts(const Entries& entries, Quotas& own_quotas)
+    : entries_(entries), own_quotas_(own_quotas) {
+  for (const auto& [path, quota] : own_quotas) set_own_quota(path, quota);
+}
+
 std::uint64_t Accounts::review(Directory& folder, std::uint64_t rule_quota) {
-  const std::uint64_t own = own_quota(folder);
-  if (folder.parent()->node().is_root() || rule_quota != policy::kUnlimited || own != 0) {
+  const Link& link = *folder.node().links;
+  const std::uint64_t quota = own_quota({*link.parent, link.name()}).value_or(rule_quota);
+  if (link.parent->is_root() || quota != policy::kUnlimited) {
     open(folder);
   } else {
     close(folder);
   }
-  return own != 0 ? own : rule_quota;
+  return quota;
 }
 
-void Accounts::set_own_quota(Directory& folder, std::uint64_t quota) {
-  open(folder).own_quota = quota;
+void Accounts::set_own_quota(const std::string& path, std::uint64_t quota) {
+  own_quotas_[path] = quota;
+  policy::PathHash hash{};
+  for (const std::filesystem::path& name : std::filesystem::path(path)) {
+    above_own_quotas_.insert(hash);
+    hash = hash_of(hash, name.native());
+  }
+  own_quota_at_[hash] = quota;
 }
 
-std::uint64_t Accounts::own_quota(const Directory& folder) const {
-  return folder.has_account ? accounts_.at(folder.item.number).own_quota : 0;
+std::optional<std::uint64_t> Accounts::own_quota(Place place) const {
+  if (own_quota_at_.empty()) return std::nullopt;
+  const auto found = own_quota_at_.find(hash_of(place));
+  return found != own_quota_at_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void Accounts::close(Directory& folder) {

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <utility>
 
 #include "fs/cache/api/stats.h"
@@ -15,12 +19,14 @@ class Accounts {
  public:
   struct Account {
     Directory* folder = nullptr;
-    std::uint64_t own_quota = 0;  // from `resize`, or 0; it may be kUnlimited
     Counters counters;
   };
   using Table = absl::btree_map<InodeNumber, Account>;
 
-  explicit Accounts(const Entries& entries) : entries_(entries) {}
+  using Quotas = std::map<std::string, std::uint64_t>;
+
+  // `own_quotas` are those that the store remembers. This class keeps them up to date.
+  Accounts(const Entries& entries, Quotas& own_quotas);
 
   [[nodiscard]] const Table& all() const { return accounts_; }
   // The folder must have one.
@@ -28,9 +34,16 @@ class Accounts {
 
   // Call when a folder has been placed, with what the rules give it. Gives its quota.
   std::uint64_t review(Directory& folder, std::uint64_t rule_quota);
-  void set_own_quota(Directory& folder, std::uint64_t quota);
-  [[nodiscard]] std::uint64_t own_quota(const Directory& folder) const;
   void close(Directory& folder);
+
+  // A quota from `resize` belongs to a path, whichever folder has that. It outranks the rules, and
+  // may be kUnlimited. The folder must be placed again after it is set.
+  void set_own_quota(const std::string& path, std::uint64_t quota);
+  [[nodiscard]] std::optional<std::uint64_t> own_quota(Place place) const;
+  // Whether renaming a folder from this path, or to it, changes the quota of one beneath it.
+  [[nodiscard]] bool is_above_own_quota(policy::PathHash path) const {
+    return above_own_quotas_.contains(path);
+  }
 
   // Call before a node moves into `container`, or has lost or got its only name there.
   void note_place(Node& node, const Container* container);
@@ -52,6 +65,9 @@ class Accounts {
   Account& open(Directory& folder);
 
   const Entries& entries_;
+  Quotas& own_quotas_;
+  absl::flat_hash_map<policy::PathHash, std::uint64_t> own_quota_at_;
+  absl::flat_hash_set<policy::PathHash> above_own_quotas_;
   Table accounts_;
   absl::btree_map<std::pair<InodeNumber, InodeNumber>, Node*> unnamed_;  // by folder and file
 };

@@ -154,6 +154,10 @@ void Grouper::place_directory(Link& link, StaleFolders::Review review) {
   // What a rule has split must show again that the folders above it are collections.
   review.has_new_role = ruling.role != former.role || folder.facts->in_quota != former.in_quota ||
                         (review.has_new_role && former.kind != FolderKind::kFilledAtOnce);
+  if (review.former_path) {
+    review.has_new_role |= deps_.accounts.is_above_own_quota(*review.former_path) ||
+                           deps_.accounts.is_above_own_quota(hash_of(link));
+  }
   if (ruling.scope != former.role.scope) folder.of_known_tool = false;
   if (!is_loading) deps_.stale.add(folder, review);
 }

@@ -167,11 +167,9 @@ std::optional<std::uint64_t> LimitCheck::linked_bytes(const Node& node, const Li
   }
   Directory& folder = node.directory();
   if (folder.sums().linked_names == 0) return 0;
-  std::uint64_t limit = deps_.accounts.own_quota(folder);
-  if (limit == 0) {
-    const policy::DirectoryVerdict verdict = deps_.rules.directory(parent.role().scope, place.name);
-    limit = verdict.quota ? verdict.quota_size : policy::kUnlimited;
-  }
+  const policy::DirectoryVerdict verdict = deps_.rules.directory(parent.role().scope, place.name);
+  const std::uint64_t limit = deps_.accounts.own_quota(place).value_or(
+      verdict.quota ? verdict.quota_size : policy::kUnlimited);
   if (limit != policy::kUnlimited) quota = &folder;
   if (quota == nullptr || quota == Accounts::quota_at(&folder)) return 0;
   return bytes_linked_into(folder, *quota);

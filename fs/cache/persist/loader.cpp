@@ -116,7 +116,12 @@ std::vector<Directory*> Loader::place_directories() {
       if (!link->node->is_directory()) continue;
       Directory& directory = link->node->directory();
       const Folder saved = std::move(folders_.extract(link->node->number).mapped());
-      if (saved.quota != 0) deps_.accounts.set_own_quota(directory, saved.quota);
+      if (saved.quota != 0) {  // format 2 had it in the record
+        if (!deps_.accounts.own_quota({*link->parent, link->name()})) {
+          deps_.accounts.set_own_quota(path_of(*link->node), saved.quota);
+        }
+        deps_.dirty.note_change(*link->node);
+      }
       deps_.entries.set_phase(directory, Container::Phase::kLoading);
       deps_.grouper.place_directory(*link);
       reached.push_back(&directory);

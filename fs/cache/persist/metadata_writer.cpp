@@ -124,7 +124,6 @@ void MetadataWriter::describe(const Directory& folder) {
   for (const ProcessTable::Visit& visit : deps_.table.visits_to(folder.item)) {
     if (visit.fills && visit.process > 0) record_.writer = visit.process;
   }
-  record_.quota = deps_.accounts.own_quota(folder);
   // A time without a use says when eviction emptied it.
   if (folder.emptiness == Directory::Emptiness::kEmptiedByEviction && !folder.role().in_group) {
     record_.use = 0;

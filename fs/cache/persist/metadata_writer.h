@@ -18,7 +18,6 @@ class MetadataWriter {
     store::Store& store;
     EventLoop& loop;
     DirtyNodes& dirty;
-    const Accounts& accounts;
     const ProcessTable& table;
     const Marks& marks;
   };

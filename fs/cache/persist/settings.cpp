@@ -22,6 +22,7 @@ constexpr std::array kLimitKeys{
 constexpr const char* kPolicyKey = "policy";
 constexpr const char* kRulesKey = "rules";
 constexpr const char* kDefaultRulesKey = "default_rules";
+constexpr std::string_view kQuotaPrefix = "quota/";
 
 }  // namespace
 
@@ -43,6 +44,12 @@ Settings Settings::decode(const store::Settings& saved) {
   if (saved.contains(kDefaultRulesKey) && saved.at(kDefaultRulesKey) == "off") {
     settings.rules.defaults = policy::DefaultRules::kOff;
   }
+  for (const auto& [key, text] : saved) {
+    std::uint64_t size = 0;
+    std::from_chars(text.data(), text.data() + text.size(), size);
+    if (!key.starts_with(kQuotaPrefix) || size == 0) continue;
+    settings.quotas[key.substr(kQuotaPrefix.size())] = size;
+  }
   return settings;
 }
 
@@ -52,6 +59,9 @@ store::Settings Settings::encode() const {
   saved[kPolicyKey] = name_of(policy);
   saved[kRulesKey] = rules.user_rules;
   saved[kDefaultRulesKey] = rules.defaults == policy::DefaultRules::kOn ? "on" : "off";
+  for (const auto& [path, size] : quotas) {
+    saved[std::string(kQuotaPrefix) + path] = std::to_string(size);
+  }
   return saved;
 }
 

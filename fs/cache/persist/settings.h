@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <string>
+
 #include "fs/cache/api/config.h"
 #include "policy/limits.h"
 #include "store/records.h"
@@ -12,7 +15,8 @@ struct Settings {
   policy::Limits limits;
   RuleChoice rules;
   policy::Policy policy = policy::Policy::kLru;
-  store::Settings unknown;  // a later release's, which must find them again
+  std::map<std::string, std::uint64_t> quotas;  // from `resize`, by the folder's path
+  store::Settings unknown;                      // a later release's, which must find them again
 
   static Settings decode(const store::Settings& saved);
   [[nodiscard]] store::Settings encode() const;
