@@ -63,6 +63,7 @@ cache_lib = static_library(
   'stats/watchers.cpp',
   'tree/access.cpp',
   'tree/directory.cpp',
+  'tree/holes.cpp',
   'tree/node.cpp',
   'tree/tree.cpp',
   '../util/bind_mounts.cpp',

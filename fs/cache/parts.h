@@ -113,7 +113,8 @@ struct Parts {
   // names and file
   NameOps names{{store, tree, entries, table, order, grouper, dependencies, inference, marks,
                  remover, limits, rejections, counters, processes, events}};
-  FileIo io{{store, dirty, entries, table, inference, limits, rejections, evictor, processes},
+  FileIo io{{store, dirty, tree.holes(), entries, table, inference, limits, rejections, evictor,
+             processes},
             [this](InodeNumber number) { loop.post([this, number] { lose_damaged({number}); }); }};
   PageFiller pages{store, kernel};
   OpenQueue open_queue{loop, processes, config.wait};
@@ -124,7 +125,7 @@ struct Parts {
   HandleTable<DirectoryHandle> listings;
 
   // persist
-  MetadataWriter writer{{store, loop, dirty, table, marks}};
+  MetadataWriter writer{{store, loop, tree, dirty, table, marks}};
   Admission admission{store, loop, writer};
   Journal journal{{store, loop, kernel, dirty, writer}};
 

@@ -228,5 +228,23 @@ TEST(Locks, FcntlLocksARange) {
   EXPECT_EQ(lock_elsewhere(10), 0);
 }
 
+TEST(Holes, AreLeftOutByDuAndCountTowardTheLimit) {
+  Mount cache;
+  const auto taken_after = [&](const std::string& script) {
+    EXPECT_TRUE(cache.shell(script).ok()) << script;
+    return static_cast<std::uint64_t>(status_of(cache / "file").st_blocks) * 512;
+  };
+  const std::string write = "dd if=/dev/zero of=file bs=1M count=1 conv=notrunc seek=";
+  EXPECT_EQ(taken_after("truncate -s 10000000 file"), 0U);
+  EXPECT_EQ(cache.stat("size"), 10'000'000U);
+  EXPECT_EQ(taken_after(write + "2; " + write + "2; " + write + "20"), 2 * kMiB);
+  cache.remount();
+  EXPECT_EQ(taken_after("true"), 2 * kMiB);
+  EXPECT_EQ(taken_after("fallocate -o 5M -l 1M file"), 3 * kMiB);
+  EXPECT_EQ(taken_after("fallocate -p -o 1M -l 2M file"), 2 * kMiB);
+  EXPECT_EQ(taken_after("truncate -s 8M file; truncate -s 30M file"), kMiB);
+  EXPECT_EQ(taken_after("head -c 1024 /dev/zero >file"), kKiB);
+}
+
 }  // namespace
 }  // namespace lrufs::test

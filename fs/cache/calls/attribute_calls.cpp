@@ -47,7 +47,7 @@ Result<NodeInfo> Cache::attributes(InodeNumber number, std::optional<HandleId> h
       if (found != nullptr && !found->writing) return fail(EIO);
     }
     parts_->dependencies.seen(*node);
-    return node_info_of(*node);
+    return node_info_of(*parts_, *node);
   });
 }
 

@@ -22,13 +22,13 @@ Result<> Cache::list(HandleId handle, std::uint64_t after, AddName add) {
   listing->has_begun = true;
 
   const Node& parent = node.links != nullptr ? *node.parent() : node;
-  if (after < 1 && !add(".", node_info_of(node), 1)) return {};
-  if (after < kDotDotCookie && !add("..", node_info_of(parent), kDotDotCookie)) return {};
+  if (after < 1 && !add(".", node_info_of(*parts_, node), 1)) return {};
+  if (after < kDotDotCookie && !add("..", node_info_of(*parts_, parent), kDotDotCookie)) return {};
   const auto& children = node.directory().children;
   for (auto next = children.upper_bound(after); next != children.end(); ++next) {
     const Link& link = **next;
     if (link.cookie() > listing->last_cookie) break;
-    if (!add(link.name(), node_info_of(*link.node), link.cookie())) break;
+    if (!add(link.name(), node_info_of(*parts_, *link.node), link.cookie())) break;
     parts_->tree.looked_up(*link.node);
     parts_->journal.add(saved::Cookie{node.number, link.name(), link.cookie()});
   }

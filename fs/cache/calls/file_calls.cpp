@@ -10,7 +10,7 @@ namespace {
 Opened opened_of(Parts& parts, const Handle& handle, const Caller& caller) {
   if (parts.journal.is_on()) parts.journal.add(record_of(handle, caller.request));
   return {handle.id, handle.writing || parts.journal.may_lose(*handle.node),
-          node_info_of(*handle.node)};
+          node_info_of(parts, *handle.node)};
 }
 
 // Does `work` with the handle, for whose file it then evicts.

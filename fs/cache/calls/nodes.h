@@ -25,14 +25,14 @@ inline Result<Place> place_at(const Parts& parts, const Name& name) {
 
 // The kernel asks for the size of a file that has no value at each end that a reader meets, and can
 // then be told.
-inline NodeInfo node_info_of(const Node& node) {
+inline NodeInfo node_info_of(Parts& parts, const Node& node) {
   const bool is_remote = node.is(FileState::kRemote);
   std::uint32_t links = is_remote ? 1 : node.facts->names;
   if (node.is_directory() && node.has_name()) links = 2 + node.directory().subdirectories;
   return {.number = node.number,
           .attributes = node.attributes(),
           .links = links,
-          .bytes = node.bytes(),
+          .bytes = parts.tree.holes().data_bytes(node.number, node.bytes()),
           .is_watched = Dependencies::watches(node) || node.is_unreadable(),
           .is_remote = is_remote};
 }
@@ -40,7 +40,7 @@ inline NodeInfo node_info_of(const Node& node) {
 // For a reply that gives the kernel a reference to the node.
 inline NodeInfo hand_out(Parts& parts, Node& node) {
   parts.tree.looked_up(node);
-  return node_info_of(node);
+  return node_info_of(parts, node);
 }
 
 }  // namespace lrufs::cache

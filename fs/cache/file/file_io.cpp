@@ -51,10 +51,13 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
     return reject(node, {Cause::kDiskFull, offset + bytes.size(), "the store's disk is full"});
   }
   std::optional<std::uint64_t>& cached = node.open_file()->whole_pages_end;
-  if (offset != node.bytes()) cached.reset();
+  const std::uint64_t former_size = node.bytes();
+  if (offset != former_size) cached.reset();
   if (auto grown = grow(node, offset + bytes.size(), {handle.opener, caller.thread}); !grown)
     return grown;
   deps_.store.write(node.number, offset, bytes);
+  deps_.holes.add(node.number, former_size, offset);
+  deps_.holes.fill(node.number, offset, offset + bytes.size());
   if (cached == offset) cached = whole_pages({offset, node.bytes()}).end;
   node.has_contents = true;
   modified(node);
@@ -63,9 +66,11 @@ Result<> FileIo::write(Handle& handle, const Caller& caller, std::uint64_t offse
 }
 
 Result<> FileIo::resize(Node& node, std::uint64_t size, Writer writer) {
-  if (size != node.bytes()) node.open_file()->whole_pages_end.reset();
+  const std::uint64_t former_size = node.bytes();
+  if (size != former_size) node.open_file()->whole_pages_end.reset();
   return check_not_rejected(node).and_then([&] { return grow(node, size, writer); }).map([&] {
     shrink(node, size);
+    deps_.holes.add_tail(node.number, former_size, size);
     modified(node);
   });
 }
@@ -88,6 +93,15 @@ Result<> FileIo::allocate(Handle& handle, int mode, std::uint64_t offset, std::u
   if ((mode & kZeroing) != 0 && offset < former_size && node.has_contents) {
     deps_.store.punch(node.number, offset, std::min(length, former_size - offset));
   }
+  // As on a disk, what was allocated counts although it was not written.
+  if ((mode & FALLOC_FL_PUNCH_HOLE) == 0) {
+    if (offset < node.bytes()) deps_.holes.add(node.number, former_size, offset);
+    deps_.holes.fill(node.number, offset, offset + length);
+  } else if (offset + length < former_size) {
+    deps_.holes.add(node.number, offset, offset + length);
+  } else {
+    deps_.holes.add_tail(node.number, offset, former_size);
+  }
   handle.note_change();
   modified(node);
   return {};
@@ -95,6 +109,7 @@ Result<> FileIo::allocate(Handle& handle, int mode, std::uint64_t offset, std::u
 
 void FileIo::begin(Node& node) {
   if (node.has_contents) deps_.store.discard(node.number);
+  deps_.holes.cut(node.number, 0);
   node.open_file()->whole_pages_end = 0;
   if (node.facts->size > 0) {
     deps_.entries.edit_open(
@@ -161,6 +176,7 @@ Result<> FileIo::grow(Node& node, std::uint64_t size, Writer writer) {
 void FileIo::shrink(Node& node, std::uint64_t size) {
   if (size >= node.bytes()) return;
   if (node.has_contents) deps_.store.truncate(node.number, size);
+  deps_.holes.cut(node.number, size);
   deps_.entries.edit_open(node, [&](NodeFacts& facts, OpenFacts& open) {
     open.uncounted_bytes -= std::min(open.uncounted_bytes, facts.size - size);
     facts.size = size;

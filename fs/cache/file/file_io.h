@@ -19,6 +19,7 @@ class FileIo {
   struct Deps {
     store::Store& store;
     DirtyNodes& dirty;
+    Holes& holes;
     Entries& entries;
     const ProcessTable& table;
     FolderInference& inference;

@@ -52,6 +52,7 @@ void Loader::add(const store::InodeRecord& record) {
   node->stored = true;
   node->has_contents = node->is_file();
   node->has_attachment = record.has_attachment;
+  if (node->is_file()) deps_.tree.holes().restore(record.number, record.target);
   std::uint16_t names = 0;
   for (const store::Name& name : record.names) {
     if (is_directory && node->has_name()) break;

@@ -93,6 +93,7 @@ void MetadataWriter::describe(const Node& node) {
     name->name = link->name();
   }
   if (const std::string* target = node.target()) record_.target = *target;
+  if (node.is_file()) record_.target = deps_.tree.holes().encode(node.number);
   record_.pinned = node.facts->pinned;
   record_.has_attachment = node.has_attachment;
 

@@ -17,6 +17,7 @@ class MetadataWriter {
   struct Deps {
     store::Store& store;
     EventLoop& loop;
+    Tree& tree;
     DirtyNodes& dirty;
     const ProcessTable& table;
     const Marks& marks;

@@ -232,6 +232,7 @@ void Tree::touch(Node& directory) {
 }
 
 void Tree::free_contents(Node& node) {
+  holes_.cut(node.number, 0);
   if (!node.has_contents && !node.has_attachment) return;
   if (node.has_contents) store_.discard(node.number);
   if (node.has_attachment) store_.put_attachment(node.number, {});

@@ -10,6 +10,7 @@
 #include "fs/cache/tree/directory.h"
 #include "fs/cache/tree/dirty_nodes.h"
 #include "fs/cache/tree/empty_directories.h"
+#include "fs/cache/tree/holes.h"
 #include "fs/cache/tree/name_index.h"
 #include "fs/cache/tree/node.h"
 #include "fs/util/event_loop.h"
@@ -40,6 +41,7 @@ class Tree {
   [[nodiscard]] std::uint64_t last_cookie() const { return last_cookie_; }
   [[nodiscard]] const absl::btree_map<InodeNumber, NodeRef>& nodes() const { return nodes_; }
   EmptyDirectories& empty_directories() { return empty_; }
+  Holes& holes() { return holes_; }
 
   // Puts a symlink's target in memory or, if that would take too much of it, in the store.
   void set_target(Node& symlink, std::string_view target);
@@ -83,6 +85,7 @@ class Tree {
   absl::btree_map<InodeNumber, NodeRef> nodes_;
   NameIndex names_;
   EmptyDirectories empty_;
+  Holes holes_;
   std::uint64_t last_cookie_ = kDotDotCookie;
   std::size_t target_bytes_ = 0;  // in memory
 
