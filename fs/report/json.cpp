@@ -70,6 +70,9 @@ void set_counters(Json& object, const cache::Counters& counters) {
   object["puts"] = counters.puts;
   object["evictions"] = counters.evictions;
   object["rejections"] = counters.rejections;
+  object["hit_bytes"] = counters.hit_bytes;
+  object["put_bytes"] = counters.put_bytes;
+  object["evicted_bytes"] = counters.evicted_bytes;
   object["hit_rate"] = or_null(hit_rate(counters));
 }
 

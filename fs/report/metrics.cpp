@@ -112,6 +112,12 @@ void expose_quotas(Exposition& out, const cache::Stats& stats) {
          [](auto& quota) { return quota.counters.evictions; });
   family("quota_rejections_total", "Files rejected under a quota.",
          [](auto& quota) { return quota.counters.rejections; });
+  family("quota_hit_bytes_total", "The sizes of the files hit under a quota.",
+         [](auto& quota) { return quota.counters.hit_bytes; });
+  family("quota_put_bytes_total", "The sizes of the files finished under a quota.",
+         [](auto& quota) { return quota.counters.put_bytes; });
+  family("quota_evicted_bytes_total", "The sizes of the entries evicted under a quota.",
+         [](auto& quota) { return quota.counters.evicted_bytes; });
 }
 
 void expose_remote(Exposition& out, const cache::RemoteStats& remote) {
@@ -142,6 +148,10 @@ std::string metrics(const cache::Stats& stats) {
   out.counter("puts_total", "Files finished.", stats.counters.puts);
   out.counter("evictions_total", "Entries evicted.", stats.counters.evictions);
   out.counter("rejections_total", "Files rejected.", stats.counters.rejections);
+  out.counter("hit_bytes_total", "The sizes of the files hit.", stats.counters.hit_bytes);
+  out.counter("put_bytes_total", "The sizes of the files finished.", stats.counters.put_bytes);
+  out.counter("evicted_bytes_total", "The sizes of the entries evicted.",
+              stats.counters.evicted_bytes);
   expose_outlook(out, stats);
   expose_quotas(out, stats);
   if (stats.remote) expose_remote(out, *stats.remote);

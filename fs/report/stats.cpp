@@ -100,6 +100,13 @@ class StatsPage {
                                                           count_text(counters.hits, "hit", "hits"),
                                                           count_text(counters.puts, "put", "puts"))
                                             : "nothing read or written yet");
+    if (const std::uint64_t bytes = counters.hit_bytes + counters.put_bytes; bytes > 0) {
+      const double share = static_cast<double>(counters.hit_bytes) / static_cast<double>(bytes);
+      text +=
+          row("By size", fmt::format("{}  {} hit, {} put, {} evicted", meter(share, kGreen),
+                                     size_text(counters.hit_bytes), size_text(counters.put_bytes),
+                                     size_text(counters.evicted_bytes)));
+    }
     text += policy_advice();
     std::string evicted = count_text(counters.evictions, "entry", "entries");
     if (stats_.binding_limit) {

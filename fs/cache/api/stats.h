@@ -26,6 +26,18 @@ struct Counters {
   std::uint64_t puts = 0;
   std::uint64_t evictions = 0;
   std::uint64_t rejections = 0;
+  std::uint64_t hit_bytes = 0;  // the sizes of the files, however much of them was read
+  std::uint64_t put_bytes = 0;
+  std::uint64_t evicted_bytes = 0;
+
+  Counters& operator+=(const Counters& more) {
+    for (const auto count :
+         {&Counters::hits, &Counters::puts, &Counters::evictions, &Counters::rejections,
+          &Counters::hit_bytes, &Counters::put_bytes, &Counters::evicted_bytes}) {
+      this->*count += more.*count;
+    }
+    return *this;
+  }
 };
 
 struct FolderStats {

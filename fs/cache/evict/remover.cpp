@@ -30,6 +30,7 @@ void Remover::remove_file(Node& node, Cause cause, Around around) {
 }
 
 void Remover::remove_empty(Node& directory) {
+  deps_.counters.losing(directory.directory());
   set_evicted(directory);
   unlink(*directory.links);
 }

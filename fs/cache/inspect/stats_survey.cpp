@@ -43,6 +43,7 @@ class Survey {
   Stats finish() {
     add_totals();
     add_root();
+    add_evicted_folders();
     trim_folders();
     trim_quotas();
     stats_.folder_count = std::max<std::uint64_t>(stats_.folder_count, stats_.folders.size());
@@ -59,6 +60,8 @@ class Survey {
     FolderStats& stats =
         stats_.folders.emplace_back(FolderStats{std::string(folder.node().links->name()),
                                                 counted.bytes, counted.entries, account.counters});
+    const auto& former = parts_.counters.former();
+    if (former.contains(stats.name)) stats.counters += former.at(stats.name);
     const Item* victim = is_entry(folder.item) ? &folder.item : first_in(folder);
     if (victim != nullptr && share.total.entries > share.held.entries) {
       stats.next_victim_used_at = victim->used_at();
@@ -72,6 +75,15 @@ class Survey {
     if (!access_.may_learn(path)) return;
     stats_.quotas.push_back(
         {std::move(path), folder.facts->quota, counted.bytes, counted.entries, account.counters});
+  }
+
+  void add_evicted_folders() {
+    for (const auto& [name, counters] : parts_.counters.former()) {
+      const Node* node = parts_.tree.find(name);
+      const bool is_back = node != nullptr && node->is_directory() && !is_evicted(*node);
+      if (is_back || !access_.may_learn(name)) continue;
+      stats_.folders.push_back({.name = name, .counters = counters});
+    }
   }
 
   // The files that are in no folder.

@@ -86,6 +86,12 @@ void Restorer::restore_statistics() {
     stats.last_victim_idle = totals_.last_victim_idle;
   }
   live_.counters.restore(stats, totals_.in_root);
+  // A journal may have the checkpoints of several daemons, of which the last counts.
+  std::map<std::string, Counters> former;
+  records::each<saved::FormerFolder>(state_, [&](const saved::FormerFolder& folder) {
+    former[std::string(folder.name)] = folder.counters;
+  });
+  for (const auto& [name, counters] : former) live_.counters.add_former(name, counters);
   records::each<saved::Account>(state_, [&](const saved::Account& account) {
     if (!live_.accounts.all().contains(account.folder)) return;
     live_.accounts.of(live_.tree.find(account.folder)->directory()).counters = account.counters;

@@ -20,6 +20,10 @@ inline auto fields_of(Counters& counters) {
   return std::tie(counters.hits, counters.puts, counters.evictions, counters.rejections);
 }
 
+inline auto bytes_of(Counters& counters) {
+  return std::tie(counters.hit_bytes, counters.put_bytes, counters.evicted_bytes);
+}
+
 // In snapshots and in journals.
 
 struct Totals {
@@ -37,7 +41,8 @@ struct Totals {
   auto fields() {
     return std::tuple_cat(std::tie(mounted_at, last_file, last_listing, last_cookie),
                           fields_of(all), fields_of(in_root),
-                          std::tie(has_evicted, binding_limit, last_victim_idle, inodes));
+                          std::tie(has_evicted, binding_limit, last_victim_idle, inodes),
+                          bytes_of(all), bytes_of(in_root));
   }
 };
 
@@ -45,7 +50,17 @@ struct Account {
   static constexpr int kTag = 2;
   InodeNumber folder{};
   Counters counters;
-  auto fields() { return std::tuple_cat(std::tie(folder), fields_of(counters)); }
+  auto fields() {
+    return std::tuple_cat(std::tie(folder), fields_of(counters), bytes_of(counters));
+  }
+};
+
+// What was counted in the folders of this name that were evicted from the top level.
+struct FormerFolder {
+  static constexpr int kTag = 25;
+  std::string_view name;
+  Counters counters;
+  auto fields() { return std::tuple_cat(std::tie(name), fields_of(counters), bytes_of(counters)); }
 };
 
 struct File {

@@ -16,6 +16,9 @@ void save_statistics(const LiveState& live, std::string& out) {
   for (const auto& [folder, account] : live.accounts.all()) {
     append(out, saved::Account{folder, account.counters});
   }
+  for (const auto& [name, counters] : live.counters.former()) {
+    append(out, saved::FormerFolder{name, counters});
+  }
 }
 
 void save_listings(const LiveState& live, std::string& out) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <optional>
+#include <string>
 
 #include "fs/cache/api/stats.h"
 #include "fs/cache/entry/accounts.h"
@@ -15,7 +18,7 @@ class EventCounters {
   explicit EventCounters(Accounts& accounts) : accounts_(accounts) {}
 
   void hit(Node& node) {
-    count(node, &Counters::hits);
+    count(node, {.hits = 1, .hit_bytes = node.bytes()});
     node.unread = false;
     if (node.links == nullptr) return;
     const policy::PathHash path = hash_of(*node.links);
@@ -24,7 +27,7 @@ class EventCounters {
   }
 
   void put(Node& node) {
-    count(node, &Counters::puts);
+    count(node, {.puts = 1, .put_bytes = node.bytes()});
     node.unread = true;
     if (node.links == nullptr) return;
     const policy::PathHash path = hash_of(*node.links);
@@ -49,14 +52,34 @@ class EventCounters {
     if (has_value(*link.node)) removed(hash_of(link));
   }
 
-  void rejected(const Node& node) { count(node, &Counters::rejections); }
+  void rejected(const Node& node) { count(node, {.rejections = 1}); }
 
   void evicted(const Item& entry, Cause cause, Timestamp when) {
-    count(entry, &Counters::evictions);
+    count(entry, {.evictions = 1, .evicted_bytes = share_of(entry).total.bytes});
+    if (const Directory* folder = as_directory(entry)) losing(*folder);
     if (cause > Cause::kDisk) return;
     binding_limit_ = cause;
     last_victim_idle_ = when - entry.used_at();
   }
+
+  // lrufs is about to remove the folder. The counts of one at the top level stay, by its name.
+  void losing(const Directory& folder) {
+    const Link* link = folder.node().links;
+    if (!folder.has_account || link == nullptr || !link->parent->is_root()) return;
+    add_former(std::string(link->name()), std::exchange(accounts_.of(folder).counters, {}));
+  }
+
+  // Where each folder at the top level is a value, there is no end of names. The least used goes.
+  void add_former(const std::string& name, const Counters& counters) {
+    constexpr std::size_t kMostFormer = 256;
+    if (former_.size() == kMostFormer && !former_.contains(name)) {
+      former_.erase(std::ranges::min_element(
+          former_, {}, [](const auto& each) { return each.second.hits + each.second.puts; }));
+    }
+    former_[name] += counters;
+  }
+
+  [[nodiscard]] const std::map<std::string, Counters>& former() const { return former_; }
 
   void set_limits(const policy::Limits& limits) {
     curve_.set_limits(limits.max_size, limits.max_entries);
@@ -97,21 +120,22 @@ class EventCounters {
     comparison_.removed(path);
   }
 
-  void count(const Item& item, std::uint64_t Counters::* counter) {
-    ++(all_.*counter);
+  void count(const Item& item, const Counters& more) {
+    all_ += more;
     bool in_folder = false;
     for (const Item* at = &item; at != nullptr; at = above(*at)) {
       const Directory* folder = as_directory(*at);
       if (folder == nullptr || !folder->has_account) continue;
-      ++(accounts_.of(*folder).counters.*counter);
+      accounts_.of(*folder).counters += more;
       in_folder = true;
     }
-    if (!in_folder) ++(in_root_.*counter);
+    if (!in_folder) in_root_ += more;
   }
 
   Accounts& accounts_;
   Counters all_;
   Counters in_root_;
+  std::map<std::string, Counters> former_;
   policy::SizeCurve curve_;
   policy::Comparison comparison_;
   std::optional<Cause> binding_limit_;
