@@ -20,8 +20,7 @@
 namespace lrufs::policy {
 namespace {
 
-constexpr std::array kFactors{0.25, 0.5, 1.0, 2.0, 4.0};
-constexpr std::size_t kBands = kFactors.size();
+constexpr std::size_t kBands = kCurveFactors.size();
 constexpr std::size_t kRealBand = 2;
 
 // Past this many paths, which take about 5 MiB, the sample is halved.
@@ -62,7 +61,7 @@ struct SizeCurve::Sample {
 
   // The sample's share of `limit`, in the cache that ends with `band`.
   [[nodiscard]] double scaled(std::uint64_t limit, std::size_t band) const {
-    return static_cast<double>(limit) * kFactors[band] / weight;
+    return static_cast<double>(limit) * kCurveFactors[band] / weight;
   }
 
   // Takes a path out, and returns what was known of it; its band is kBands if nothing.
@@ -187,6 +186,10 @@ void SizeCurve::removed(PathHash path) {
   if (sample_->covers(path)) sample_->take(path);
 }
 
+std::uint64_t SizeCurve::requests() const {
+  return sample_->hits + sample_->puts;
+}
+
 std::vector<CurvePoint> SizeCurve::estimate() const {
   const auto hits = static_cast<double>(sample_->hits);
   const double requests = hits + static_cast<double>(sample_->puts);
@@ -195,7 +198,7 @@ std::vector<CurvePoint> SizeCurve::estimate() const {
   curve.reserve(kBands);
   for (std::size_t number = 0; number < kBands; ++number) {
     const double rate = (hits + sample_->bands[number].hits_gained) / requests;
-    curve.push_back({kFactors[number], std::clamp(rate, 0.0, 1.0)});
+    curve.push_back({kCurveFactors[number], std::clamp(rate, 0.0, 1.0)});
   }
   return curve;
 }

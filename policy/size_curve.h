@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -8,6 +9,8 @@ namespace lrufs::policy {
 
 // A well-mixed hash of a file's path.
 enum class PathHash : std::uint64_t {};
+
+inline constexpr std::array kCurveFactors{0.25, 0.5, 1.0, 2.0, 4.0};
 
 struct CurvePoint {
   double factor = 1;  // of the present limit
@@ -33,6 +36,8 @@ class SizeCurve {
 
   // At a quarter, half, once, twice and four times the limit. Empty with too little data.
   [[nodiscard]] std::vector<CurvePoint> estimate() const;
+  // The hits and puts since the limits last changed, which is all that an estimate is of.
+  [[nodiscard]] std::uint64_t requests() const;
 
  private:
   struct Sample;

@@ -97,7 +97,7 @@ struct Parts {
   Regrouper regrouper{{tree, stale, order, grouper, events}};
 
   // stats
-  EventCounters counters{accounts};
+  EventCounters counters{accounts, settings.policy};
   RemovalHistory history{tree};
 
   // evict

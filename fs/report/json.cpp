@@ -153,6 +153,7 @@ std::string stats_json(const cache::Stats& stats) {
   object["policy"] = name_of(stats.policy);
   object["other_policy_hit_rate"] = or_null(stats.other_policy_hit_rate);
   object["size_curve"] = curve_json(stats);
+  object["estimated_requests"] = or_null(stats.estimated_requests);
   object["folder_count"] = stats.folder_count;
   object["folders"] = folders_json(stats);
   object["watchers"] = stats.watchers;

@@ -188,12 +188,16 @@ class StatsPage {
 
   [[nodiscard]] std::string size_curve() const {
     const policy::Limits& limits = stats_.limits;
-    if (stats_.policy != policy::Policy::kLru ||
-        (limits.max_size == policy::kUnlimited && limits.max_entries == policy::kUnlimited)) {
+    if (limits.max_size == policy::kUnlimited && limits.max_entries == policy::kUnlimited) {
       return {};
     }
     std::string text = '\n' + paint(kBold, "Estimated hit rate at other sizes") + '\n';
     if (stats_.size_curve.empty()) return text + "  too little data so far\n";
+    const std::uint64_t all = stats_.counters.hits + stats_.counters.puts;
+    if (stats_.estimated_requests.value_or(all) < all) {
+      text += fmt::format("  of only the {} hits and puts since the last resize or reload\n",
+                          count_text(*stats_.estimated_requests));
+    }
     std::size_t width = 10;
     for (const policy::CurvePoint& point : stats_.size_curve) {
       width = std::max(width, limit_times(point.factor).size());

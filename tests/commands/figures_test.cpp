@@ -35,5 +35,23 @@ TEST(Figures, BytesAreCountedAndAFoldersCountsOutlastItsEvictionAndAReload) {
   EXPECT_THAT(cache.command("stats"), Prints("3 B hit, 13 B put"));
 }
 
+TEST(Figures, TheEstimateForThePresentSizeIsTheHitRateOrSaysWhatItCounts) {
+  const Mount cache({"--max-size", "1M"});
+  const auto work = [&] {
+    for (int count = 0; count < 120; ++count) cache.put(std::to_string(count), "1");
+    for (int count = 0; count < 30; ++count) cache.get(std::to_string(count));
+  };
+  work();
+  const Descriptor unlinked = open_file(cache / "0", O_RDONLY);
+  std::filesystem::remove(cache / "0");
+  get("/proc/self/fd/" + std::to_string(unlinked.get()));
+  const nlohmann::json stats = cache.stats();
+  EXPECT_EQ(stats.at("size_curve").at(2).at("hit_rate"), stats.at("hit_rate"));
+  EXPECT_THAT(cache.command("stats"), testing::Not(Prints("since the last")));
+  ASSERT_TRUE(cache.command("resize", {"--max-size", "2M"}).ok());
+  work();
+  EXPECT_THAT(cache.command("stats"), Prints("only the 150 hits and puts since the last resize"));
+}
+
 }  // namespace
 }  // namespace lrufs::test

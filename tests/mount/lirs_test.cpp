@@ -180,11 +180,15 @@ TEST(Lirs, StatsUnderLruSayWhenItWouldHitMuchMore) {
   EXPECT_THAT(cache.command("stats").out, testing::HasSubstr("with --policy lirs"));
 }
 
-TEST(Lirs, StatsHaveNoEstimateForOtherSizes) {
+TEST(Lirs, StatsEstimateOtherSizes) {
   const Mount cache(under_lirs(half_a_loop()));
-  hits_in_fourth_epoch(cache, numbered("hot", 40));
-  EXPECT_TRUE(cache.stats().at("size_curve").empty());
-  EXPECT_THAT(cache.command("stats").out, testing::Not(testing::HasSubstr("other sizes")));
+  hits_in_fourth_epoch(cache, numbered("shard", kLoop));
+  const nlohmann::json curve = cache.stats().at("size_curve");
+  ASSERT_EQ(curve.size(), 5U);
+  EXPECT_EQ(curve[2].at("hit_rate"), cache.stats().at("hit_rate"));
+  EXPECT_LT(curve[1].at("hit_rate"), curve[2].at("hit_rate"));
+  EXPECT_GT(curve[3].at("hit_rate"), curve[2].at("hit_rate"));
+  EXPECT_THAT(cache.command("stats").out, testing::HasSubstr("other sizes"));
 }
 
 TEST(Lirs, AnUnknownPolicyIsRefusedWithTheKnownOnes) {

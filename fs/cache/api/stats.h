@@ -116,6 +116,8 @@ struct Stats {
   std::uint64_t watchers = 0;
   policy::Policy policy = policy::Policy::kLru;
   std::optional<double> other_policy_hit_rate;  // an estimate; none with too little data
+  // The hits and puts that the estimates are of: those since the last resize or reload.
+  std::optional<std::uint64_t> estimated_requests;
   std::optional<RemoteStats> remote;
 
   std::optional<std::string> fault;   // why changes are not being saved

@@ -15,24 +15,23 @@ namespace lrufs::cache {
 // Counts what happens, for `stats`: overall, for each account, and for the estimates.
 class EventCounters {
  public:
-  explicit EventCounters(Accounts& accounts) : accounts_(accounts) {}
+  EventCounters(Accounts& accounts, policy::Policy policy)
+      : accounts_(accounts), comparison_(policy) {}
 
   void hit(Node& node) {
     count(node, {.hits = 1, .hit_bytes = node.bytes()});
     node.unread = false;
-    if (node.links == nullptr) return;
-    const policy::PathHash path = hash_of(*node.links);
-    curve_.hit(path, node.bytes());
-    comparison_.hit(path, node.bytes());
+    const auto [path, size] = request_for(node);
+    curve_.hit(path, size);
+    comparison_.hit(path, size);
   }
 
   void put(Node& node) {
     count(node, {.puts = 1, .put_bytes = node.bytes()});
     node.unread = true;
-    if (node.links == nullptr) return;
-    const policy::PathHash path = hash_of(*node.links);
-    curve_.put(path, node.bytes());
-    comparison_.put(path, node.bytes());
+    const auto [path, size] = request_for(node);
+    curve_.put(path, size);
+    comparison_.put(path, size);
   }
 
   // A file now has the name `to`, and no longer the one with the hash `from`.
@@ -89,11 +88,13 @@ class EventCounters {
   // Of what is in no folder.
   [[nodiscard]] const Counters& in_root() const { return in_root_; }
 
-  // `stats` must have its policy. The curve comes from reuse distances, which hold only for LRU.
+  // `stats` must have its policy. Reuse distances hold only for LRU.
   void report(Stats& stats) const {
     report_counts(stats);
-    if (stats.policy == policy::Policy::kLru) stats.size_curve = curve_.estimate();
-    stats.other_policy_hit_rate = comparison_.hit_rate_of_other(stats.policy);
+    stats.size_curve =
+        stats.policy == policy::Policy::kLru ? curve_.estimate() : comparison_.curve_of_lirs();
+    stats.estimated_requests = curve_.requests();
+    stats.other_policy_hit_rate = comparison_.hit_rate_of_other();
   }
 
   void report_counts(Stats& stats) const {
@@ -111,6 +112,13 @@ class EventCounters {
   }
 
  private:
+  // The estimates must hear of all that the hit rate counts, also of a file that has no name.
+  // That takes no room.
+  static std::pair<policy::PathHash, std::uint64_t> request_for(const Node& node) {
+    if (node.links != nullptr) return {hash_of(*node.links), node.bytes()};
+    return {policy::PathHash{~std::uint64_t{0}}, 0};
+  }
+
   static bool has_value(const Node& node) {
     return node.is_file() && node.is(FileState::kComplete);
   }

@@ -45,36 +45,36 @@ double play_under(const Requests& trace, Policy policy, std::uint64_t entries,
 }
 
 TEST(Comparison, IsExactWhileAllPathsAreInTheSample) {
-  Comparison under_lru;
-  Comparison under_lirs;
+  Comparison under_lru(Policy::kLru);
+  Comparison under_lirs(Policy::kLirs);
   EXPECT_EQ(play_under(loop_over(200, 5), Policy::kLru, 100, under_lru), 0);
   EXPECT_DOUBLE_EQ(play_under(loop_over(200, 5), Policy::kLirs, 100, under_lirs), 4 * 99 / 1000.0);
-  EXPECT_EQ(under_lru.hit_rate_of_other(Policy::kLru), 4 * 99 / 1000.0);
-  EXPECT_EQ(under_lirs.hit_rate_of_other(Policy::kLirs), 0);
+  EXPECT_EQ(under_lru.hit_rate_of_other(), 4 * 99 / 1000.0);
+  EXPECT_EQ(under_lirs.hit_rate_of_other(), 0);
 }
 
 TEST(Comparison, IsCloseOnASample) {
-  Comparison comparison;
+  Comparison comparison(Policy::kLru);
   play_under(loop_over(40'000, 4), Policy::kLru, 20'000, comparison);
-  EXPECT_NEAR(comparison.hit_rate_of_other(Policy::kLru).value_or(0), 0.37, 0.02);
+  EXPECT_NEAR(comparison.hit_rate_of_other().value_or(0), 0.37, 0.02);
 }
 
 TEST(Comparison, SeesNoGainInMissesThatNeitherPolicyCaused) {
-  Comparison comparison;
+  Comparison comparison(Policy::kLru);
   comparison.set_limits(1000, kUnlimited);
-  EXPECT_EQ(comparison.hit_rate_of_other(Policy::kLru), std::nullopt);
+  EXPECT_EQ(comparison.hit_rate_of_other(), std::nullopt);
   for (const PathHash path : loop_over(200, 5)) comparison.put(path, 1);  // as under a small quota
-  EXPECT_EQ(comparison.hit_rate_of_other(Policy::kLru), 0);
+  EXPECT_EQ(comparison.hit_rate_of_other(), 0);
 }
 
 TEST(Comparison, TakesARenamedFileForARequestOfItsNewPath) {
-  Comparison comparison;
+  Comparison comparison(Policy::kLru);
   comparison.set_limits(100, kUnlimited);
   for (const PathHash path : loop_over(200, 5)) {
     comparison.put(PathHash{1}, 1);
     comparison.moved(PathHash{1}, path, 1);
   }
-  EXPECT_NEAR(comparison.hit_rate_of_other(Policy::kLru).value_or(0), 0.39, 0.02);
+  EXPECT_NEAR(comparison.hit_rate_of_other().value_or(0), 0.39, 0.02);
 }
 
 TEST(Replacement, LirsRemembersNoMoreGhostsThanItIsAllowed) {
