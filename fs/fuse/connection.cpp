@@ -18,13 +18,18 @@ struct InitRequest {
   std::uint32_t major, minor, max_readahead, flags, flags2;
 };
 
-InitRequest parse_init(const std::string& bytes) {
+InitRequest parse_init(std::string_view bytes) {
   InitRequest request{};
   bytes.copy(reinterpret_cast<char*>(&request), sizeof request);
   return request;
 }
 
 }  // namespace
+
+std::uint64_t offered_flags(std::string_view init) {
+  const InitRequest request = parse_init(init);
+  return std::uint64_t{request.flags2} << 32U | request.flags;
+}
 
 Connection Connection::copy() const {
   const auto copy_of = [](const Descriptor& file) {
@@ -39,8 +44,8 @@ bool Connection::is_alive() const {
 }
 
 bool Connection::can_resend() const {
-  constexpr std::uint32_t kHasResend = 1U << (39U - 32U);
-  return (parse_init(init).flags2 & kHasResend) != 0;
+  constexpr std::uint64_t kHasResend = std::uint64_t{1} << 39U;
+  return (offered_flags(init) & kHasResend) != 0;
 }
 
 void Connection::resend() const {

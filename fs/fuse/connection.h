@@ -4,11 +4,15 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "store/util/descriptor.h"
 #include "store/util/error.h"
 
 namespace lrufs::fuse {
+
+// The flags in the kernel's first request.
+std::uint64_t offered_flags(std::string_view init);
 
 // A mount's link to the kernel, which lasts while any process holds `device`.
 struct Connection {

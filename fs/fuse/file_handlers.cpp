@@ -71,7 +71,9 @@ void on_open(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
         const bool is_handed_over = context.opens.erase(number) == 0;
         is_handed_over ? fuse_reply_none(request) : send(result);
       };
-  context.cache.open(number_of(request, id), file->flags, caller_of(request), opened, waiting);
+  cache::Caller caller = caller_of(request);
+  if ((file->flags & O_TRUNC) != 0) caller.uid = user_of(request);  // root keeps a setuid bit
+  context.cache.open(number_of(request, id), file->flags, caller, opened, waiting);
 }
 
 void on_read(fuse_req_t request, fuse_ino_t id, std::size_t size, off_t offset,

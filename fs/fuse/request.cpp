@@ -1,7 +1,9 @@
 #include "fs/fuse/request.h"
 
 #include <algorithm>
+#include <fstream>
 #include <limits>
+#include <sstream>
 
 #include "fs/util/clock.h"
 
@@ -37,6 +39,19 @@ struct stat stat_of(const cache::NodeInfo& node) {
 cache::Caller caller_of(fuse_req_t request) {
   const fuse_ctx& context = *fuse_req_ctx(request);
   return {context.uid, context.gid, context.pid, context_of(request).number};
+}
+
+uid_t user_of(fuse_req_t request) {
+  constexpr uid_t kUnnamed = ~uid_t{0};
+  const fuse_ctx& context = *fuse_req_ctx(request);
+  if (context.uid != kUnnamed) return context.uid;
+  std::ifstream status("/proc/" + std::to_string(context.pid) + "/status");
+  for (std::string line; std::getline(status, line);) {
+    if (!line.starts_with("Uid:")) continue;
+    uid_t for_files = 0;  // the last of the four
+    if (std::istringstream(line.substr(line.rfind('\t'))) >> for_files) return for_files;
+  }
+  return kUnnamed;
 }
 
 // Times outside the years 1678 to 2262 are clamped, as other filesystems clamp theirs.

@@ -49,6 +49,9 @@ inline cache::HandleId handle_of(const fuse_file_info* file) {
 }
 
 cache::Caller caller_of(fuse_req_t request);
+// A mount that can be idmapped names the user only in requests that make a node. This asks /proc
+// for the others, and gives a user that nobody is if that does not tell.
+uid_t user_of(fuse_req_t request);
 cache::Timestamp timestamp_of(const timespec& time);
 fuse_entry_param entry_of(fuse_req_t request, const cache::NodeInfo& node);
 

@@ -1,6 +1,7 @@
 #include "fs/fuse/session.h"
 
 #include <fcntl.h>
+#include <linux/fuse.h>
 #include <spawn.h>
 #include <spdlog/spdlog.h>
 #include <sys/mount.h>
@@ -8,6 +9,7 @@
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdarg>
 #include <cstdio>
@@ -53,6 +55,18 @@ void on_init(void* /*context*/, fuse_conn_info* connection) {
   // Releases are background requests. Held back, they would make closed files look open.
   connection->max_background = 65535;
   connection->congestion_threshold = 65535;
+}
+
+// Those that depend on the mount.
+std::uint64_t flags_for(const cache::Config& config, const MountOptions& options) {
+  constexpr std::uint64_t kAllowIdmap = std::uint64_t{1} << 40U;
+  std::uint64_t flags = 0;
+  // So that no lookup queues behind one that waits for the shared tier.
+  if (config.remote) flags |= FUSE_PARALLEL_DIROPS;
+  // Most requests then name no user, which libfuse needs for allow_root.
+  const auto has = [&](const char* name) { return std::ranges::count(options.options, name) > 0; };
+  if (has("allow_other") && !has("allow_root")) flags |= kAllowIdmap;
+  return flags;
 }
 
 fuse_lowlevel_ops all_handlers(const cache::Config& config) {
@@ -140,7 +154,7 @@ Result<std::unique_ptr<Session>> Session::mount(const MountOptions& options, Con
   const int fd = fuse_session_fd(session->get());
   session->connection_ = {.device = Descriptor(::fcntl(fd, F_DUPFD_CLOEXEC, 0)),
                           .number = device_at(config.mount_point).value_or(0)};
-  return session->answer_init(config)
+  return session->answer_init(flags_for(config, options))
       .and_then([&] { return session->prepare_for_crash(config); })
       .map([&] {
         raise_read_ahead(session->connection_.number);
@@ -166,13 +180,12 @@ Result<std::unique_ptr<Session>> Session::adopt(Connection connection, const Mou
 }
 
 // The kernel has queued it by the time that the mount returns.
-Result<> Session::answer_init(const cache::Config& config) {
+Result<> Session::answer_init(std::uint64_t flags) {
   fuse_buf buffer{};
   const int size = fuse_session_receive_buf(session_, &buffer);
   if (size > 0) {
     connection_.init.assign(static_cast<const char*>(buffer.mem), size);
-    config.remote ? process_with_parallel_lookups(session_, buffer)
-                  : fuse_session_process_buf(session_, &buffer);
+    process_init_with(flags, session_, buffer);
   }
   std::free(buffer.mem);
   const int fd = fuse_session_fd(session_);

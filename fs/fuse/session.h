@@ -34,7 +34,7 @@ class Session {
 
  private:
   Session(const MountOptions& options, Context& context);
-  Result<> answer_init(const cache::Config& config);
+  Result<> answer_init(std::uint64_t flags);
   Result<> prepare_for_crash(const cache::Config& config);
 
   std::filesystem::path mount_point_;

@@ -31,10 +31,10 @@ std::string text_of(StatusFile file, const cache::Stats& stats) {
 }
 
 std::optional<cache::User> other_user_of(fuse_req_t request) {
-  const fuse_ctx& caller = *fuse_req_ctx(request);
-  if (caller.uid == 0 || caller.uid == ::geteuid()) return std::nullopt;
+  const uid_t user = user_of(request);
+  if (user == 0 || user == ::geteuid()) return std::nullopt;
   // Its groups are left unknown, since /proc may not show them.
-  return cache::User{caller.uid};
+  return cache::User{user};
 }
 
 }  // namespace

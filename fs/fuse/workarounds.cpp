@@ -9,6 +9,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "fs/fuse/connection.h"
 #include "store/util/descriptor.h"
 
 namespace lrufs::fuse {
@@ -32,34 +33,45 @@ void pass_tmpfile_as_create(void* request) {
   if (header->opcode == kTmpfile) header->opcode = FUSE_CREATE;
 }
 
-// Before 3.17, libfuse accepts FUSE_CAP_PARALLEL_DIROPS but never tells the kernel. So it writes
-// its reply into a pipe that stands in for the device, and the flag is added on the way.
-void process_with_parallel_lookups(fuse_session* session, const fuse_buf& request) {
+// libfuse knows only some flags, and before 3.17 it accepts FUSE_CAP_PARALLEL_DIROPS but never
+// tells the kernel. So it writes its reply into a pipe that stands in for the device, and the flags
+// are added on the way.
+std::uint64_t process_init_with(std::uint64_t flags, fuse_session* session,
+                                const fuse_buf& request) {
+  constexpr std::uint64_t kHasMoreFlags = 1U << 30U;  // FUSE_INIT_EXT
   const auto* header = static_cast<const fuse_in_header*>(request.mem);
+  const int fd = fuse_session_fd(session);
+  const Descriptor device(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
   std::array<int, 2> ends{};
-  if (header->opcode != FUSE_INIT || ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
-    return fuse_session_process_buf(session, &request);
+  if (flags == 0 || header->opcode != FUSE_INIT || !device ||
+      ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+    fuse_session_process_buf(session, &request);
+    return 0;
   }
   const Descriptor out(ends[0]);
   const Descriptor in(ends[1]);
-  const int fd = fuse_session_fd(session);
-  const Descriptor device(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
-  if (!device) return fuse_session_process_buf(session, &request);
-  const auto offered = reinterpret_cast<const fuse_init_in*>(header + 1)->flags;
+  flags =
+      (flags | kHasMoreFlags) & offered_flags({static_cast<const char*>(request.mem), header->len});
 
   ::dup3(in.get(), fd, O_CLOEXEC);
   fuse_session_process_buf(session, &request);
   ::dup3(device.get(), fd, O_CLOEXEC);
 
+  // Older kernel headers lack `flags2`.
   struct {
     fuse_out_header header;
-    fuse_init_out body;
+    std::array<std::uint32_t, 3> versions_and_read_ahead;
+    std::uint32_t flags;
+    std::array<std::uint32_t, 4> sizes;
+    std::uint32_t flags2;
     std::array<char, 256> later_fields;
   } reply{};
   const ssize_t size = ::read(out.get(), &reply, sizeof reply);
-  reply.body.flags |= offered & FUSE_PARALLEL_DIROPS;
+  reply.flags |= static_cast<std::uint32_t>(flags);
+  reply.flags2 |= static_cast<std::uint32_t>(flags >> 32U);
   // It fails only if the mount is gone, which the next read reports.
   [[maybe_unused]] const ssize_t written = ::write(fd, &reply, std::max<ssize_t>(size, 0));
+  return flags;
 }
 
 }  // namespace lrufs::fuse

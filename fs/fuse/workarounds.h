@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "fs/fuse/libfuse.h"
@@ -15,8 +16,9 @@ inline constexpr std::string_view kTmpfileName = "/";
 // Turns a TMPFILE request into a CREATE of that name.
 void pass_tmpfile_as_create(void* request);
 
-// Processes a request. If it is INIT, the reply also lets lookups in one directory overlap, so that
-// none queues behind one that waits for the shared tier.
-void process_with_parallel_lookups(fuse_session* session, const fuse_buf& request);
+// Processes INIT, and adds those of these flags to the reply that the kernel has offered. Gives
+// them.
+std::uint64_t process_init_with(std::uint64_t flags, fuse_session* session,
+                                const fuse_buf& request);
 
 }  // namespace lrufs::fuse

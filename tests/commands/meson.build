@@ -5,6 +5,7 @@ test(
     'containers_test.cpp',
     'figures_test.cpp',
     'guide_test.cpp',
+    'idmap_test.cpp',
     'import_test.cpp',
     'managing_test.cpp',
     'mounting_test.cpp',

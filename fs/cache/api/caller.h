@@ -10,6 +10,7 @@ namespace lrufs::cache {
 
 // Who made a request.
 struct Caller {
+  // Under allow_other these two may be -1, unless the call makes a node or empties a file.
   uid_t uid = 0;
   gid_t gid = 0;
   pid_t thread = 0;  // 0 for the kernel itself, and for a process in a foreign PID namespace
