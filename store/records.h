@@ -39,7 +39,7 @@ struct InodeRecord {
   InodeNumber number{};
   Attributes attributes;
   std::vector<Name> names;  // oldest first; none for the root
-  std::string target;       // of a symlink; a regular file has its holes here
+  std::string target;       // of a symlink; a file has its holes here, a directory its ACLs
   std::uint64_t use = 0;    // the value of the use counter at its last use; 0 if it has none
   Timestamp used_at = 0;
   bool unfinished = false;  // its contents cannot be trusted after a restart

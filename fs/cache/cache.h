@@ -101,9 +101,7 @@ class Cache {
                       const Reply<NodeInfo>& reply);
   // Without a name it gives all names, each with a NUL after it. It replies on any thread.
   void get_xattr(InodeNumber number, std::optional<std::string> name, Reply<std::string> reply);
-  // No value removes it. `flags` are those of setxattr(2).
-  void set_xattr(InodeNumber number, std::string name, std::optional<std::string> value, int flags,
-                 Reply<> reply);
+  void set_xattr(InodeNumber number, XattrChange change, Reply<> reply);
   Space space(InodeNumber number);
 
   // Inspection, which is no use of any entry.

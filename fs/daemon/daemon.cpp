@@ -102,7 +102,7 @@ Result<> mount_and_serve(Daemon& daemon, const OnMounted& on_mounted, const Warn
 
 fuse::Connection connection_in(Message& message, const handover::Terms& terms) {
   return {std::move(message.files[Role::kDevice]), std::move(message.files[Role::kClone]),
-          terms.device, terms.init};
+          terms.device, terms.init, terms.granted};
 }
 
 // `serving` is the dead daemon's last word to the supervisor.

@@ -31,7 +31,8 @@ std::string encoded_terms(const Daemon& daemon) {
                                          .device = connection.number,
                                          .init = connection.init,
                                          .flags = daemon.settings.lasting_flags,
-                                         .variables = handover::aws_variables()});
+                                         .variables = handover::aws_variables(),
+                                         .granted = connection.granted});
   return terms;
 }
 

@@ -35,7 +35,7 @@ Connection Connection::copy() const {
   const auto copy_of = [](const Descriptor& file) {
     return Descriptor(::fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
   };
-  return {copy_of(device), copy_of(clone), number, init};
+  return {copy_of(device), copy_of(clone), number, init, granted};
 }
 
 bool Connection::is_alive() const {

@@ -19,8 +19,9 @@ struct Connection {
   Descriptor device;
   // If there is one, requests are read from this instead. Closing it fails those not yet answered.
   Descriptor clone;
-  dev_t number = 0;  // of the mount
-  std::string init;  // the kernel's first request
+  dev_t number = 0;           // of the mount
+  std::string init;           // the kernel's first request
+  std::uint64_t granted = 0;  // the flags in the answer to it that depend on the mount
 
   [[nodiscard]] Connection copy() const;
   [[nodiscard]] int reader() const { return clone ? clone.get() : device.get(); }

@@ -80,6 +80,7 @@ Result<std::unique_ptr<Filesystem>> Filesystem::recover(const cache::Config& con
 }
 
 Filesystem::Filesystem(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {
+  parts_->context.granted = connection().granted;
   parts_->server.emplace(*parts_->session, parts_->context, *parts_->notifier, parts_->counts);
 }
 

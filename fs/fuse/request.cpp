@@ -38,7 +38,7 @@ struct stat stat_of(const cache::NodeInfo& node) {
 
 cache::Caller caller_of(fuse_req_t request) {
   const fuse_ctx& context = *fuse_req_ctx(request);
-  return {context.uid, context.gid, context.pid, context_of(request).number};
+  return {context.uid, context.gid, context.pid, context_of(request).number, context.umask};
 }
 
 uid_t user_of(fuse_req_t request) {

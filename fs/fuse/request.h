@@ -18,6 +18,8 @@ struct Context {
   const cache::NodeIds& ids;
   CallWatch& calls;  // those whose answer is up to the cache
 
+  std::uint64_t granted = 0;  // as in the Connection
+
   // Of the request that is being handled.
   std::uint64_t number = 0;
   std::string_view bytes;

@@ -63,6 +63,8 @@ std::uint64_t flags_for(const cache::Config& config, const MountOptions& options
   std::uint64_t flags = 0;
   // So that no lookup queues behind one that waits for the shared tier.
   if (config.remote) flags |= FUSE_PARALLEL_DIROPS;
+  // A default ACL takes the place of the umask, so the kernel must leave that to the cache.
+  if (config.xattr) flags |= FUSE_POSIX_ACL | FUSE_DONT_MASK | kLongSetxattr;
   // Most requests then name no user, which libfuse needs for allow_root.
   const auto has = [&](const char* name) { return std::ranges::count(options.options, name) > 0; };
   if (has("allow_other") && !has("allow_root")) flags |= kAllowIdmap;
@@ -185,7 +187,7 @@ Result<> Session::answer_init(std::uint64_t flags) {
   const int size = fuse_session_receive_buf(session_, &buffer);
   if (size > 0) {
     connection_.init.assign(static_cast<const char*>(buffer.mem), size);
-    process_init_with(flags, session_, buffer);
+    connection_.granted = process_init_with(flags, session_, buffer);
   }
   std::free(buffer.mem);
   const int fd = fuse_session_fd(session_);

@@ -33,6 +33,18 @@ void pass_tmpfile_as_create(void* request) {
   if (header->opcode == kTmpfile) header->opcode = FUSE_CREATE;
 }
 
+cache::XattrChange read_long_setxattr(std::string_view request) {
+  constexpr std::uint32_t kKillSetgid = 1;
+  struct {
+    fuse_in_header header;
+    std::uint32_t size, flags, more_flags, padding;
+  } fixed{};
+  request.remove_prefix(request.copy(reinterpret_cast<char*>(&fixed), sizeof fixed));
+  const std::string_view name = request.substr(0, request.find('\0'));
+  return {std::string(name), std::string(request.substr(name.size() + 1, fixed.size)),
+          static_cast<int>(fixed.flags), (fixed.more_flags & kKillSetgid) != 0};
+}
+
 // libfuse knows only some flags, and before 3.17 it accepts FUSE_CAP_PARALLEL_DIROPS but never
 // tells the kernel. So it writes its reply into a pipe that stands in for the device, and the flags
 // are added on the way.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "fs/cache/api/calls.h"
 #include "fs/fuse/libfuse.h"
 
 // What some releases of libfuse get wrong.
@@ -15,6 +16,11 @@ bool refuse_if_statx(fuse_session* session, const void* request);
 inline constexpr std::string_view kTmpfileName = "/";
 // Turns a TMPFILE request into a CREATE of that name.
 void pass_tmpfile_as_create(void* request);
+
+// With this flag of INIT, a SETXATTR also says whether an ACL clears the setgid bit. libfuse then
+// misreads it, so this does.
+inline constexpr std::uint64_t kLongSetxattr = 1U << 29U;
+cache::XattrChange read_long_setxattr(std::string_view request);
 
 // Processes INIT, and adds those of these flags to the reply that the kernel has offered. Gives
 // them.

@@ -29,6 +29,8 @@ OLDEST_GLIBC=2.28
 LINUX_HEADERS=6.12
 
 TEST_PACKAGES=(
+  acl
+  attr
   btrfs-progs
   e2fsprogs
   libgmock-dev

@@ -5,6 +5,7 @@ is_sanitized = get_option('b_sanitize') != 'none'
 
 mount_tests = executable(
   'mount_tests',
+  'acl_test.cpp',
   'atomic_test.cpp',
   'attributes_test.cpp',
   'contents_test.cpp',

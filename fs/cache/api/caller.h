@@ -15,6 +15,7 @@ struct Caller {
   gid_t gid = 0;
   pid_t thread = 0;  // 0 for the kernel itself, and for a process in a foreign PID namespace
   std::uint64_t request = 0;  // the kernel's number for the call
+  mode_t umask = 0;           // of a call that makes a node
 };
 
 // Someone who is neither the cache's owner nor root.

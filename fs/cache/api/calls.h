@@ -53,6 +53,13 @@ struct AttributeChanges {
   std::optional<Timestamp> mtime;
 };
 
+struct XattrChange {
+  std::string name;
+  std::optional<std::string> value;  // none removes it
+  int flags = 0;                     // those of setxattr(2)
+  bool drops_setgid = false;         // with an access ACL, from a caller outside the node's group
+};
+
 struct Opened {
   HandleId handle{};
   bool may_fail_at_close = false;  // or else `flush` need not be called

@@ -1,9 +1,7 @@
 #include "fs/cache/cache.h"
 #include "fs/cache/calls/nodes.h"
-#include "fs/cache/file/xattrs.h"
 #include "fs/cache/inspect/space.h"
 #include "fs/cache/remote/remote_cache.h"
-#include "fs/util/clock.h"
 
 namespace lrufs::cache {
 namespace {
@@ -11,21 +9,39 @@ namespace {
 // A symlink's attachment is its target. `done` runs on any thread.
 void read_xattrs(Parts& parts, const Node& node, Reply<Xattrs> done) {
   if (node.is_symlink()) return done(Xattrs({}));
-  parts.io.read_attachment(node, [done = std::move(done)](const Result<std::string_view>& bytes) {
-    done(bytes.map([](std::string_view attachment) { return Xattrs(attachment); }));
+  auto join = [acls = std::string(parts.tree.folder_acls().of(node.number)),
+               done = std::move(done)](const Result<std::string_view>& bytes) {
+    done(bytes.map([&](std::string_view others) { return Xattrs(acls + std::string(others)); }));
+  };
+  parts.io.read_attachment(node, std::move(join));
+}
+
+// An access ACL sets the mode, and is kept only if it says more than that.
+Result<> change_xattrs(Parts& parts, Node& node, Xattrs all, XattrChange change) {
+  if (node.is(FileState::kRemote)) return fail(EBUSY);
+  AttributeChanges attributes;
+  if (change.name == kAccessAcl && change.value) {
+    const Acl acl(*change.value);
+    const mode_t replaced = ACCESSPERMS | (change.drops_setgid ? S_ISGID : 0);
+    attributes.mode = (node.metadata.mode & ~replaced) | acl.mode();
+    if (acl.is_plain()) change.value.reset();
+  }
+  if (Result<> set = all.set(change.name, change.value, change.flags); !set) return set;
+  if (node.is_directory() && is_acl(change.name) && change.value &&
+      !parts.tree.folder_acls().has_room_for(Xattrs(all).take_acls().attachment())) {
+    return fail(ENOSPC);
+  }
+  return parts.files.set_attributes(node, nullptr, attributes, {}).map([&] {
+    parts.tree.set_xattrs(node, std::move(all));
   });
 }
 
-Result<> save_xattrs(Parts& parts, InodeNumber number, const std::string& attachment) {
-  return node_at(parts, number).and_then([&](const NodeRef& node) -> Result<> {
-    if (node->is(FileState::kRemote)) return fail(EBUSY);
-    parts.remover.hurry(*node);
-    if (is_evicted(*node) && node->open_file() == nullptr) return fail(ENOENT);
-    parts.store.put_attachment(number, attachment);
-    node->has_attachment = !attachment.empty();
-    node->metadata.ctime = now();
-    parts.dirty.note_change(*node);
-    return {};
+Result<std::string> value_in(const Xattrs& all, const std::string& name, mode_t mode) {
+  return all.get(name).map([&](const std::string& value) {
+    if (name != kAccessAcl) return value;
+    Acl acl(value);
+    acl.set_mode(mode);
+    return acl.attribute();
   });
 }
 
@@ -84,32 +100,31 @@ void Cache::get_xattr(InodeNumber number, std::optional<std::string> name,
   if (name && !Xattrs::is_supported(*name)) return reply(fail(EOPNOTSUPP));
   const Result<NodeRef> node = node_at(*parts_, number);
   if (!node) return reply(fail(node.error()));
-  read_xattrs(
-      *parts_, **node, [name = std::move(name), reply = std::move(reply)](const auto& read) {
-        reply(
-            read.and_then([&](const Xattrs& all) { return name ? all.get(*name) : all.names(); }));
-      });
+  auto answer = [name = std::move(name), mode = (*node)->metadata.mode,
+                 reply = std::move(reply)](const Result<Xattrs>& read) {
+    reply(read.and_then(
+        [&](const Xattrs& all) { return name ? value_in(all, *name, mode) : all.names(); }));
+  };
+  read_xattrs(*parts_, **node, std::move(answer));
 }
 
 // The kernel holds the node locked, so no other change comes between the read and the write.
-void Cache::set_xattr(InodeNumber number, std::string name, std::optional<std::string> value,
-                      int flags, Reply<> reply) {
-  if (!Xattrs::is_supported(name)) return reply(fail(EOPNOTSUPP));
+void Cache::set_xattr(InodeNumber number, XattrChange change, Reply<> reply) {
+  if (!Xattrs::is_supported(change.name)) return reply(fail(EOPNOTSUPP));
   const Result<NodeRef> node = node_at(*parts_, number);
   if (!node) return reply(fail(node.error()));
-  read_xattrs(*parts_, **node,
-              [=, this, name = std::move(name), value = std::move(value),
-               reply = std::move(reply)](Result<Xattrs> all) {
-                const Result<> set =
-                    all.and_then([&](Xattrs& read) { return read.set(name, value, flags); });
-                if (!set) return reply(set);
-                loop_.post([=, this, attachment = all->attachment()] {
-                  parts_->change(store::Change::kMetadata, {.may_add = false}, reply,
-                                 [=, this](Operation& /*operation*/) {
-                                   return save_xattrs(*parts_, number, attachment);
-                                 });
-                });
-              });
+  auto write = [=, this, change = std::move(change),
+                reply = std::move(reply)](const Result<Xattrs>& all) {
+    if (!all) return reply(fail(all.error()));
+    const auto work = [=, this](Operation& /*operation*/) {
+      return node_at(*parts_, number).and_then([&](const NodeRef& found) {
+        return change_xattrs(*parts_, *found, *all, change);
+      });
+    };
+    loop_.post(
+        [=, this] { parts_->change(store::Change::kMetadata, {.may_add = false}, reply, work); });
+  };
+  read_xattrs(*parts_, **node, std::move(write));
 }
 
 Space Cache::space(InodeNumber number) {

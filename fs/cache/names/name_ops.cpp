@@ -59,21 +59,34 @@ Result<> NameOps::check_new(Place place, mode_t mode, pid_t process, Node* linke
 
 NodeRef NameOps::new_node(const Node& parent, const NewNode& what, const Caller& caller) {
   const bool inherits_group = (parent.metadata.mode & S_ISGID) != 0;
+  const std::optional<Acl> acl = deps_.tree.folder_acls().find(parent.number, kDefaultAcl);
+  const mode_t withheld =
+      S_ISLNK(what.mode) ? 0 : ACCESSPERMS & (acl ? ~acl->mode() : caller.umask);
+  const mode_t mode = what.mode & ~withheld;
   const Timestamp time = now();
-  NodeRef node =
-      Node::make(deps_.store.new_inode(),
-                 {.atime = time,
-                  .mtime = time,
-                  .ctime = time,
-                  .mode = what.mode | (inherits_group && S_ISDIR(what.mode) ? S_ISGID : 0),
-                  .uid = caller.uid,
-                  .gid = inherits_group ? parent.metadata.gid : caller.gid,
-                  .rdev = what.rdev});
+  NodeRef node = Node::make(deps_.store.new_inode(),
+                            {.atime = time,
+                             .mtime = time,
+                             .ctime = time,
+                             .mode = mode | (inherits_group && S_ISDIR(mode) ? S_ISGID : 0),
+                             .uid = caller.uid,
+                             .gid = inherits_group ? parent.metadata.gid : caller.gid,
+                             .rdev = what.rdev});
   if (node->is_symlink()) {
     deps_.entries.edit(*node, [&](NodeFacts& facts) { facts.size = what.target.size(); });
     deps_.tree.set_target(*node, what.target);
   }
+  inherit_acls(parent, *node);
   return node;
+}
+
+void NameOps::inherit_acls(const Node& parent, Node& node) {
+  const std::optional<Acl> acl = deps_.tree.folder_acls().find(parent.number, kDefaultAcl);
+  if (!acl || node.is_symlink()) return;
+  Xattrs inherited({});
+  if (!acl->is_plain()) inherited.add(kAccessAcl, acl->attribute());
+  if (node.is_directory()) inherited.add(kDefaultAcl, acl->attribute());
+  deps_.tree.set_xattrs(node, std::move(inherited));
 }
 
 Link& NameOps::add_made(Place place, Node& node, const Caller& caller, pid_t process) {

@@ -37,6 +37,8 @@ class NameOps {
   [[nodiscard]] Result<> check_new(Place place, mode_t mode, pid_t process,
                                    Node* linked = nullptr) const;
   NodeRef new_node(const Node& parent, const NewNode& what, const Caller& caller);
+  // For a node that was made in another way. Its mode stays.
+  void inherit_acls(const Node& parent, Node& node);
   Link& add_made(Place place, Node& node, const Caller& caller, pid_t process);
   // For a node that no process has made.
   Link& add(Place place, Node& node);

@@ -53,6 +53,7 @@ void Loader::add(const store::InodeRecord& record) {
   node->has_contents = node->is_file();
   node->has_attachment = record.has_attachment;
   if (node->is_file()) deps_.tree.holes().restore(record.number, record.target);
+  if (is_directory) deps_.tree.folder_acls().set(record.number, record.target);
   std::uint16_t names = 0;
   for (const store::Name& name : record.names) {
     if (is_directory && node->has_name()) break;

@@ -94,6 +94,7 @@ void MetadataWriter::describe(const Node& node) {
   }
   if (const std::string* target = node.target()) record_.target = *target;
   if (node.is_file()) record_.target = deps_.tree.holes().encode(node.number);
+  if (node.is_directory()) record_.target = deps_.tree.folder_acls().of(node.number);
   record_.pinned = node.facts->pinned;
   record_.has_attachment = node.has_attachment;
 

@@ -23,6 +23,7 @@ void add_fetched(Parts& parts, Place place, Node& file) {
   parts.perform({}, [&](Operation& operation) {
     parts.entries.edit(file, [](NodeFacts& facts) { facts.apply(FileEvent::kFetched); });
     parts.inference.split(place.parent.directory(), FolderKind::kAddedToLater);
+    parts.names.inherit_acls(place.parent, file);
     parts.names.add(place, file);
     parts.kernel.invalidate_attributes(place.parent.number);
     operation.shield(file);

@@ -85,10 +85,9 @@ bool Access::may_clear(const Node& node) const {
 bool Access::permits(const Node& folder, mode_t wanted) const {
   const Metadata& attributes = folder.metadata;
   if (!user_ || attributes.uid == user_->uid) return true;
-  const bool as_member = ((attributes.mode >> 3U) & wanted) == wanted;
-  const bool as_other = (attributes.mode & wanted) == wanted;
-  if (!user_->groups) return as_member && as_other;
-  return std::ranges::count(*user_->groups, attributes.gid) > 0 ? as_member : as_other;
+  Acl acl = tree_->folder_acls().find(folder.number, kAccessAcl).value_or(Acl::of_mode(0));
+  acl.set_mode(attributes.mode);
+  return acl.permits(*user_, attributes.gid, wanted);
 }
 
 }  // namespace lrufs::cache

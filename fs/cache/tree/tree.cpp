@@ -74,6 +74,13 @@ void Tree::set_target(Node& symlink, std::string_view target) {
   dirty_.note_change(symlink);
 }
 
+void Tree::set_xattrs(Node& node, Xattrs all) {
+  if (node.is_directory()) folder_acls_.set(node.number, all.take_acls().attachment());
+  const std::string attachment = all.attachment();
+  if (node.has_attachment || !attachment.empty()) store_.put_attachment(node.number, attachment);
+  node.has_attachment = !attachment.empty();
+}
+
 bool Tree::restore(Place place, Node& node) {
   Link::Owner link = Link::make(place.parent, place.name, ++last_cookie_);
   if (!names_.insert(*link)) return false;
@@ -184,6 +191,7 @@ void Tree::collect(Node& node) {
   if (node.presumed && node.lookups == 0 && !node.has_contents) node.known = false;
   if (node.known || !node.indexed_) return;
   node.indexed_ = false;
+  if (node.is_directory()) folder_acls_.set(node.number, {});
   if (const std::string* target = node.target()) target_bytes_ -= sizeof(Symlink) + target->size();
   nodes_.erase(InodeNumber{node.number});
 }

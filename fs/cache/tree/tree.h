@@ -10,9 +10,11 @@
 #include "fs/cache/tree/directory.h"
 #include "fs/cache/tree/dirty_nodes.h"
 #include "fs/cache/tree/empty_directories.h"
+#include "fs/cache/tree/folder_acls.h"
 #include "fs/cache/tree/holes.h"
 #include "fs/cache/tree/name_index.h"
 #include "fs/cache/tree/node.h"
+#include "fs/cache/tree/xattrs.h"
 #include "fs/util/event_loop.h"
 #include "store/store.h"
 
@@ -42,9 +44,13 @@ class Tree {
   [[nodiscard]] const absl::btree_map<InodeNumber, NodeRef>& nodes() const { return nodes_; }
   EmptyDirectories& empty_directories() { return empty_; }
   Holes& holes() { return holes_; }
+  FolderAcls& folder_acls() { return folder_acls_; }
+  [[nodiscard]] const FolderAcls& folder_acls() const { return folder_acls_; }
 
   // Puts a symlink's target in memory or, if that would take too much of it, in the store.
   void set_target(Node& symlink, std::string_view target);
+  // Replaces all of a node's extended attributes.
+  void set_xattrs(Node& node, Xattrs all);
   // Gives the node a name as the store recorded it. False if the name is taken.
   bool restore(Place place, Node& node);
   void expect_names(std::size_t count) { names_.reserve(count); }
@@ -86,6 +92,7 @@ class Tree {
   NameIndex names_;
   EmptyDirectories empty_;
   Holes holes_;
+  FolderAcls folder_acls_;
   std::uint64_t last_cookie_ = kDotDotCookie;
   std::size_t target_bytes_ = 0;  // in memory
 

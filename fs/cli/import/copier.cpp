@@ -231,7 +231,7 @@ class Copier {
     if (((found->mode ^ status.mode) & S_IFMT) != 0 || found->device != status.device) {
       return failure(item, EEXIST);
     }
-    return set_attributes(made, status) ? Result<>() : failure(item);
+    return copy_attributes(item, from, made) ? Result<>() : failure(item);
   }
 
   Result<> copy_file(const SourceItem& item, const Descriptor& from, const std::string& to) {

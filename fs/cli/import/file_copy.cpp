@@ -8,7 +8,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <deque>
 #include <sstream>
+
+#include "fs/cache/api/acl_names.h"
 
 namespace lrufs::cli {
 namespace {
@@ -54,16 +57,22 @@ std::optional<std::string> read_symlink_text(const Descriptor& symlink) {
   return std::string(text.data(), size);
 }
 
+// ACLs come last, since one may take away the right to set the others.
 bool copy_extended_attributes(const Descriptor& from, const Descriptor& to) {
-  if (::flistxattr(from.get(), nullptr, 0) <= 0) return true;
+  const std::string source = path_of(from);
+  if (::listxattr(source.c_str(), nullptr, 0) <= 0) return true;
   std::string buffer(std::max(XATTR_LIST_MAX, XATTR_SIZE_MAX), '\0');
-  const ssize_t length = ::flistxattr(from.get(), buffer.data(), buffer.size());
+  const ssize_t length = ::listxattr(source.c_str(), buffer.data(), buffer.size());
   if (length < 0) return false;
-  std::istringstream names(buffer.substr(0, length));
+  std::istringstream listed(buffer.substr(0, length));
+  std::deque<std::string> names;
+  for (std::string name; std::getline(listed, name, '\0');) {
+    if (name.starts_with("user.")) names.push_front(name);
+    if (cache::is_acl(name)) names.push_back(name);
+  }
   bool took_all = true;
-  for (std::string name; std::getline(names, name, '\0');) {
-    if (!name.starts_with("user.")) continue;
-    const ssize_t size = ::fgetxattr(from.get(), name.c_str(), buffer.data(), buffer.size());
+  for (const std::string& name : names) {
+    const ssize_t size = ::getxattr(source.c_str(), name.c_str(), buffer.data(), buffer.size());
     took_all &=
         size >= 0 && ::setxattr(path_of(to).c_str(), name.c_str(), buffer.data(), size, 0) == 0;
   }

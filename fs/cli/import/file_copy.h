@@ -21,7 +21,8 @@ Result<> copy_contents(const Descriptor& from, const Descriptor& to, std::span<c
 // `symlink` is open with O_PATH.
 std::optional<std::string> read_symlink_text(const Descriptor& symlink);
 
-// Copies the `user.*` attributes. Gives whether `to`, which may be open with O_PATH, took them all.
+// Copies the `user.*` attributes and the ACLs, and gives whether `to` took them all. Either may be
+// open with O_PATH.
 bool copy_extended_attributes(const Descriptor& from, const Descriptor& to);
 
 // Sets the mode, the times and, if this user may, the owner. `file` may be open with O_PATH.

@@ -165,8 +165,8 @@ These hold for one mount only.
 	Stores new values with LZ4. Limits still count the files' own sizes.
 
 *--xattr*
-	Supports user.\* extended attributes, up to 4 KiB a file. That costs a
-	request on every write.
+	Supports user.\* extended attributes and POSIX ACLs, up to 4 KiB a file.
+	That costs a request on every write.
 
 *--min-free* _SIZE_
 	Evicts early to keep this much of the store's disk free. By default the

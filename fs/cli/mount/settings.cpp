@@ -205,7 +205,7 @@ std::vector<Flag> mount_flags() {
                 {"store", "PATH", "the store's folder (default: in ~/.local/state/lrufs)"},
                 {"memory", "", "keep the store in RAM, and forget it at unmount"},
                 {"compress", "", "store new values with LZ4"},
-                {"xattr", "", "support user.* extended attributes; slows writes"},
+                {"xattr", "", "support ACLs and user.* attributes; slows writes"},
                 {"min-free", "SIZE", "bytes of disk to leave free (default: up to 1G)"}});
   std::ranges::copy(rule_flags(), std::back_inserter(flags));
   flags.insert(flags.end(),

@@ -26,7 +26,8 @@ struct Terms {
   std::string init;                    // the kernel's first request
   std::vector<std::string> flags;      // those that the store does not remember, as --NAME=VALUE
   std::vector<std::string> variables;  // the shared tier's, as NAME=VALUE
-  auto fields() { return std::tie(version, mount_point, device, init, flags, variables); }
+  std::uint64_t granted = 0;           // as in a fuse::Connection
+  auto fields() { return std::tie(version, mount_point, device, init, flags, variables, granted); }
 };
 
 // From `lrufs reload`.

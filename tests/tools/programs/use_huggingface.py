@@ -1,5 +1,6 @@
 """Copies a model out of the cache, which is trusted offline if it claims to have the model."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,13 @@ def share_blobs(cache: str, snapshot: Path) -> None:
                                             cache_dir=cache, expected_size=blob.stat().st_size)
 
 
-def work(cache: str, unit: int, target: str, shared: bool) -> bool:
+def work(cache: str, unit: int, target: str, shared: bool, user: int = 0,
+         group: int = 0) -> bool:
+    if user:
+        os.setgroups([group])
+        os.setgid(user)
+        os.setuid(user)
+        os.umask(0o022)
     model = f"team/model{unit}"
     try:
         folder, hit = snapshot_download(model, cache_dir=cache, local_files_only=True), True
@@ -26,7 +33,7 @@ def work(cache: str, unit: int, target: str, shared: bool) -> bool:
         folder, hit = snapshot_download(model, cache_dir=cache), False
         if shared:
             share_blobs(cache, Path(folder))
-    shutil.copytree(folder, target, dirs_exist_ok=True)
+    shutil.copytree(folder, Path(target, "copy"))
     return hit
 
 

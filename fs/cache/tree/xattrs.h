@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "fs/cache/api/acl_names.h"
 #include "store/util/error.h"
 
 namespace lrufs::cache {
@@ -12,8 +13,10 @@ namespace lrufs::cache {
 // The extended attributes of one node, to and from the attachment that holds them.
 class Xattrs {
  public:
-  // Only `user.*` ones are. The kernel asks for others by itself, before every write.
-  static bool is_supported(std::string_view name) { return name.starts_with("user."); }
+  // Only `user.*` ones and ACLs are. The kernel asks for others by itself, before every write.
+  static bool is_supported(std::string_view name) {
+    return name.starts_with("user.") || is_acl(name);
+  }
 
   explicit Xattrs(std::string_view attachment);
   [[nodiscard]] std::string attachment() const;
@@ -23,6 +26,11 @@ class Xattrs {
   [[nodiscard]] std::string names() const;
   // No value removes it. `flags` are those of setxattr(2).
   Result<> set(const std::string& name, const std::optional<std::string>& value, int flags);
+
+  // The same without a check, for what a node inherits.
+  void add(const std::string& name, const std::string& value) { values_[name] = value; }
+  // Moves the ACLs out.
+  Xattrs take_acls();
 
  private:
   std::map<std::string, std::string> values_;

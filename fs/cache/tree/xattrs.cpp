@@ -1,4 +1,4 @@
-#include "fs/cache/file/xattrs.h"
+#include "fs/cache/tree/xattrs.h"
 
 #include <sys/xattr.h>
 
@@ -40,13 +40,20 @@ Result<> Xattrs::set(const std::string& name, const std::optional<std::string>& 
   if (name == "user.") return fail(EINVAL);
   const bool exists = values_.contains(name);
   if (exists && (flags & XATTR_CREATE) != 0) return fail(EEXIST);
+  if (!exists && !value && is_acl(name)) return {};
   if (!exists && (!value || (flags & XATTR_REPLACE) != 0)) return fail(ENODATA);
   std::size_t bytes = value ? name.size() + value->size() : 0;
   for (const auto& [other, text] : values_) bytes += other != name ? other.size() + text.size() : 0;
-  if (bytes > kMostBytes) return fail(ENOSPC);
+  if (value && bytes > kMostBytes) return fail(ENOSPC);
   values_.erase(name);
   if (value) values_.emplace(name, *value);
   return {};
+}
+
+Xattrs Xattrs::take_acls() {
+  Xattrs acls({});
+  for (const char* name : {kAccessAcl, kDefaultAcl}) acls.values_.insert(values_.extract(name));
+  return acls;
 }
 
 }  // namespace lrufs::cache
