@@ -47,6 +47,7 @@ struct InodeRecord {
   bool has_attachment = false;
   bool damaged = false;       // it is unfinished because stored bytes were lost, and not by a crash
   bool on_probation = false;  // under LIRS
+  bool pin_needs_quota = false;
 
   // Of a directory.
   std::uint64_t folder_kind = 0;  // as the cache numbers them

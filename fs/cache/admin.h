@@ -50,8 +50,8 @@ class Admin {
   explicit Admin(Cache& cache, std::optional<User> user = {})
       : cache_(cache), user_(std::move(user)) {}
 
-  // Its `list`, `explain`, `watch` and `clear` fail with EACCES outside the folders that the user
-  // owns. Those, `stats` and `link_target` tell no name that is hidden from the user. The other
+  // Its `list`, `explain`, `watch`, `clear` and `pin` fail with EACCES where Access does not let
+  // the user. Those, `stats` and `link_target` tell no name that is hidden from the user. The other
   // calls are not for users, and check nothing.
   [[nodiscard]] Admin for_user(User user) const { return Admin(cache_, std::move(user)); }
 

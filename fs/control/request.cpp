@@ -94,7 +94,8 @@ bool is_public(Verb verb) {
 bool is_for_users(Verb verb) {
   using enum Verb;
   return is_public(verb) || is_endless(verb) || verb == kList || verb == kListJson ||
-         verb == kExplain || verb == kClear || verb == kClearDryRun || verb == kReadLink;
+         verb == kExplain || verb == kClear || verb == kClearDryRun || verb == kReadLink ||
+         verb == kPin || verb == kUnpin;
 }
 
 bool is_endless(Verb verb) {

@@ -17,9 +17,9 @@ constexpr std::uint64_t kLargestChunk = (std::uint64_t{1} << kChunkSizeBits) - 1
 constexpr std::uint64_t kLargestFile = std::numeric_limits<std::int64_t>::max();
 
 // A record's flags, from the lowest bit up. New ones go at the end.
-constexpr std::array kFlags{&InodeRecord::unfinished, &InodeRecord::pinned,
+constexpr std::array kFlags{&InodeRecord::unfinished,     &InodeRecord::pinned,
                             &InodeRecord::has_attachment, &InodeRecord::damaged,
-                            &InodeRecord::on_probation};
+                            &InodeRecord::on_probation,   &InodeRecord::pin_needs_quota};
 // The numbers that end a record, as far as the last that is not 0. New ones go at the end.
 constexpr std::array kOptionalNumbers{
     &InodeRecord::folder_kind, &InodeRecord::added_at,   &InodeRecord::writer,

@@ -74,14 +74,15 @@ TEST_F(UserFolders, AUserListsExplainsAndClearsTheirOwn) {
 
 TEST_F(UserFolders, AllElseIsRefusedAlikeWhetherItExistsOrNot) {
   give("bob/hers", kAlice, 0700);
-  give("open", kBob, 0777);
+  give("open", kBob, 0733);
   fill({"bob/c", "open/d"});
-  for (const char* path : {"", "bob", "bob/c", "bob/absent", "bob/hers", "open", "alice/../bob"}) {
+  for (const char* path : {"bob", "bob/c", "bob/absent", "bob/hers", "open", "alice/../bob"}) {
     for (const char* verb : {"ls", "explain", "watch", "clear"}) {
       EXPECT_THAT(alice(verb, path), Refuses(1, "folder that you own")) << verb << ' ' << path;
     }
+    EXPECT_THAT(alice("pin", path), Refuses(1, "has a quota")) << path;
   }
-  EXPECT_THAT(alice("pin", "alice"), Refuses(1, "owner"));
+  EXPECT_THAT(alice("clear", ""), Refuses(1, "can delete from"));
   EXPECT_THAT(alice("resize", "alice", {"--max-size", "1G"}), Refuses(1, "owner"));
   EXPECT_EQ(cache_.files(), (Names{"bob/c", "open/d"}));
 }
@@ -165,6 +166,44 @@ TEST_F(UserFolders, OneWithoutAQuotaOutlastsItsFilesToo) {
   EXPECT_EQ(cache_.order(), Args{"alice/pkg"});
   ASSERT_TRUE(cache_.command("clear").ok());
   EXPECT_EQ(list(cache_.root()), Names{"alice"});
+}
+
+TEST_F(UserFolders, AGroupsMembersInspectWhatTheyCanReadAndClearWhatTheyCouldDelete) {
+  cache_.remount({"--memory", "-o", "allow_other", "--xattr", "--group", "/team/pkg*"});
+  give("team", kBob, 0770, kStaff);
+  give("team/pkg", kBob, 0770, kStaff);
+  give("team/pkg-his", kBob, 0770, kStaff);
+  give("team/pkg-his/lib", kBob, 0750, kStaff);
+  give("team/sticky", kBob, 01770, kStaff);
+  give("team/denied", kBob, 0777);
+  give("granted", kBob, 0700);
+  fill({"team/a", "team/pkg/b", "team/pkg-his/lib/c", "team/sticky/d", "team/denied/secret",
+        "granted/e"});
+  ASSERT_TRUE(cache_.shell("setfacl -m u:65531:- team/denied; setfacl -m g:65530:rx granted").ok());
+  EXPECT_THAT(alice("ls", ""), testing::AllOf(Prints(" team/a\n"), TellsNoSecret()));
+  EXPECT_THAT(alice("explain", "granted/e"), Prints("in line"));
+  EXPECT_THAT(alice("clear", "granted"), Refuses(1, "can delete from"));
+  EXPECT_THAT(alice("clear", "team"), Prints("Evicted 2 entries"));
+  EXPECT_EQ(cache_.files(),
+            (Names{"team/pkg-his/lib/c", "team/sticky/d", "team/denied/secret", "granted/e"}));
+}
+
+TEST_F(UserFolders, AUserPinsWithinTheirQuotaAndCannotCarryThePinOut) {
+  const Args flags{"-o", "allow_other", "--quota", "/alice/=2B"};
+  cache_.remount(flags);
+  give("alice", kAlice, 0700);
+  give("free", kAlice, 0700);
+  fill({"alice/model", "free/a"});
+  EXPECT_THAT(alice("pin", "free/a"), Refuses(1, "has a quota"));
+  EXPECT_THAT(alice("pin", "alice/model"), Prints("alice/model"));
+  cache_.remount(flags);
+  fill({"alice/a", "alice/b"});
+  EXPECT_EQ(cache_.files(), (Names{"alice/model", "alice/b", "free/a"}));
+  EXPECT_TRUE(alice("pin", "alice/b").ok());
+  EXPECT_TRUE(alice("unpin", "alice/b").ok());
+  std::filesystem::rename(cache_ / "alice/model", cache_ / "free/model");
+  ASSERT_TRUE(cache_.command("clear").ok());
+  EXPECT_EQ(cache_.files(), Names{});
 }
 
 }  // namespace

@@ -147,15 +147,16 @@ TEST_F(OwnNamespace, AMachineWithoutFuseGetsItsFix) {
   });
 }
 
-TEST_F(OwnNamespace, WithAllowOtherStrangersSeeTotalsAndNothingMore) {
+TEST_F(OwnNamespace, WithAllowOtherStrangersSeeWhatTheyCanReadAndChangeNothing) {
   const Mount cache({"--memory", "-o", "allow_other"});
   cache.put("x", "1");
   EXPECT_THAT(lrufs_as(kStranger, {"stats", cache.root()}), Prints("1 B of 5 GiB"));
   EXPECT_THAT(lrufs_as(kStranger, {"stats", cache / "a/b", "--json"}), Prints("max_size"));
+  EXPECT_THAT(lrufs_as(kStranger, {"ls", cache.root()}), Prints(" x\n"));
   for (const Args& command :
-       {Args{"ls", cache.root()}, Args{"explain", cache / "x"}, Args{"clear", cache.root()},
-        Args{"clear", cache.root(), "--dry-run"}, Args{"pin", cache / "x"},
-        Args{"unpin", cache / "x"}, Args{"resize", cache.root(), "--max-entries", "1"},
+       {Args{"clear", cache.root()}, Args{"clear", cache.root(), "--dry-run"},
+        Args{"pin", cache / "x"}, Args{"unpin", cache / "x"},
+        Args{"resize", cache.root(), "--max-entries", "1"},
         Args{"import", tools_.path(), cache.root()}, Args{"unmount", cache.root()}}) {
     EXPECT_THAT(lrufs_as(kStranger, command), Refuses(1, "owner")) << command[0];
   }

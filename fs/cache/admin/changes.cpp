@@ -73,17 +73,48 @@ Node& node_to_pin(Parts& parts, Node& node, const std::filesystem::path& path, P
   return node;
 }
 
-Result<std::string> set_pin(Parts& parts, const std::string& path, Pin pin) {
+// Both the name that was given and the node's home must be in the user's quota.
+bool may_pin_at(const Parts& parts, const Access& access) {
+  if (!access.is_restricted()) return true;
+  if (!access.may_reach()) return false;
+  std::filesystem::path around = access.path();
+  const Node* node = parts.tree.find(around.native());
+  if (node != nullptr && !access.may_pin(*node)) return false;
+  const auto find_folder = [&] {
+    const Node* found = parts.tree.find(around.native());
+    return found != nullptr && found->is_directory() ? found : nullptr;
+  };
+  while (find_folder() == nullptr) around = around.parent_path();
+  return access.may_pin(*find_folder());
+}
+
+tl::unexpected<Error> outside_own_quota() {
+  return fail(EACCES,
+              "that is not in a folder of yours that has a quota; have the cache's owner or root "
+              "pin it, or set such a quota");
+}
+
+Result<std::string> set_pin(Parts& parts, const Access& access, Pin pin) {
+  if (!may_pin_at(parts, access)) return outside_own_quota();
+  const std::string& path = access.path();
   Node* node = parts.tree.find(path);
   if (node == nullptr || is_evicted(*node)) return fail(ENOENT);
   if (entry_of(*node) == nullptr && !node->is_directory()) {
     return fail(EINVAL, path + " is a special file, which is never evicted");
   }
+  const bool was_pinned = node->facts->pinned;
   const std::vector<NodeRef> holders = pin_holders(node_to_pin(parts, *node, path, pin), pin);
+  const auto may_pin = [&](const NodeRef& holder) { return access.may_pin(*holder); };
+  if (!std::ranges::all_of(holders, may_pin)) return outside_own_quota();
   const auto has_pin = [](const NodeRef& holder) -> bool { return holder->facts->pinned; };
   if (pin == Pin::kOff && std::ranges::none_of(holders, has_pin)) return fail(EALREADY);
   std::string pinned = holders.front() == node ? path : path_of(*holders.front());
-  for (const NodeRef& holder : holders) parts.grouper.set_pin(*holder, pin == Pin::kOn);
+  for (const NodeRef& holder : holders) {
+    const bool had_pin = holder == node ? was_pinned : has_pin(holder);
+    holder->pin_needs_quota =
+        pin == Pin::kOn && access.is_restricted() && (!had_pin || holder->pin_needs_quota);
+    parts.grouper.set_pin(*holder, pin == Pin::kOn);
+  }
   return pinned;
 }
 
@@ -127,7 +158,15 @@ Result<Cleared> Admin::clear(
     const ClearRequest& request,
     const std::function<bool(const Cleared&, const std::vector<EntryInfo>&)>& progress) {
   const Access access(parts().tree, user_, request.path);
-  const Result<InodeNumber> top = number_at(parts(), request.path, access);
+  const auto check = [&]() -> Result<> {
+    if (access.may_clear()) return {};
+    return fail(EACCES,
+                "that is not in a folder that you own or can delete from; name one that is, or run "
+                "this as the cache's owner or as root");
+  };
+  const Result<InodeNumber> top = on_loop<void>(parts(), check).and_then([&] {
+    return number_at(parts(), request.path, access);
+  });
   if (!top) return fail(top.error());
   Clearing clearing(parts(), *top, request, access);
   const auto report = [&] {
@@ -148,7 +187,9 @@ Result<Cleared> Admin::clear(
 Result<std::string> Admin::pin(const std::string& path, Pin pin) {
   std::string pinned;
   const auto change = [&] {
-    return set_pin(parts(), path, pin).map([&](std::string holder) { pinned = std::move(holder); });
+    return set_pin(parts(), {parts().tree, user_, path}, pin).map([&](std::string holder) {
+      pinned = std::move(holder);
+    });
   };
   return await_catching_up(parts())
       .and_then([&] { return apply(parts(), change); })

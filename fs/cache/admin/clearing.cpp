@@ -35,7 +35,7 @@ bool Clearing::step() {
 
 void Clearing::visit(Item& entry) {
   if (request_.older_than_ms && !is_older(entry.used_at(), *request_.older_than_ms)) return;
-  if (!access_.may_clear(node_for(entry))) {
+  if (!access_.may_clear(entry)) {
     ++totals_.foreign;
     return;
   }

@@ -48,13 +48,13 @@ inline Result<> await_catching_up(Parts& parts) {
 
 inline tl::unexpected<Error> not_the_users() {
   return fail(EACCES,
-              "that is not in a folder that you own; name one that is, or run this as the cache's "
-              "owner or as root");
+              "that is not in a folder that you own or can read; name one that is, or run this as "
+              "the cache's owner or as root");
 }
 
 inline Result<InodeNumber> number_at(Parts& parts, const std::string& path, const Access& access) {
   return on_loop<InodeNumber>(parts, [&]() -> Result<InodeNumber> {
-    if (!access.may_manage()) return not_the_users();
+    if (!access.may_inspect()) return not_the_users();
     if (const Node* node = parts.tree.find(path)) return node->number;
     return fail(ENOENT);
   });

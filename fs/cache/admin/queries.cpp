@@ -67,7 +67,7 @@ Listing Admin::list(const std::string& path) {
 Result<Watch> Admin::watch(const std::string& path, pid_t client) {
   return on_loop<Watch>(parts(), [&]() -> Result<Watch> {
     const Access access(parts().tree, user_, path);
-    if (!access.may_manage()) return not_the_users();
+    if (!access.may_inspect()) return not_the_users();
     return [queue = parts().history.watchers().add(access, client)] { return queue->take(); };
   });
 }
@@ -78,7 +78,7 @@ Result<Explanation> Admin::explain(const std::string& path) {
   std::optional<policy::Rank> rank;
   const auto look = [&]() -> Result<> {
     const Access access(parts().tree, user_, path);
-    if (!access.may_manage()) return not_the_users();
+    if (!access.may_inspect()) return not_the_users();
     explanation = explanation_of(parts(), path, access);
     if (explanation.entry && !explanation.entry->kept) {
       rank = entry_of(*parts().tree.find(path))->rank();

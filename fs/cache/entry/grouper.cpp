@@ -144,6 +144,7 @@ void Grouper::place_directory(Link& link, StaleFolders::Review review) {
     facts.in_quota = facts.has_quota() || parent.facts->in_quota;
   });
   put_in(node, &parent);
+  check_pin(node, folder);
   if (joins_group && folder.sums().total.entries == 0 && ruling.group) deps_.order.use(node);
 
   if (ruling.parts || ruling.role.in_users_group || folder.facts->has_quota()) {
@@ -190,6 +191,13 @@ void Grouper::set_pin(Node& node, bool pinned) {
   deps_.entries.edit(node, [&](NodeFacts& facts) { facts.pinned = pinned; });
   deps_.dirty.note_change(node);
   if (!node.is_directory()) place_file(*node.links);
+}
+
+void Grouper::check_pin(Node& node, const Directory& folder) {
+  if (!node.pin_needs_quota || folder.facts->in_quota) return;
+  node.pin_needs_quota = false;
+  deps_.entries.edit(node, [](NodeFacts& facts) { facts.pinned = false; });
+  deps_.dirty.note_change(node);
 }
 
 void Grouper::pin_name(Link& link) {
@@ -272,6 +280,7 @@ void Grouper::elect_home(Node& node, unsigned strongest) {
 // `role` is that of its first name. A file joins its sidecars, whichever came first.
 void Grouper::settle_home(Node& node, const policy::FileRole& role) {
   const Link& home = *node.links;
+  check_pin(node, home.parent->directory());
   if (node.facts->kept != role.keep.has_value() || node.facts->is_tag != role.is_tag) {
     deps_.entries.edit(node, [&](NodeFacts& facts) {
       facts.kept = role.keep.has_value();

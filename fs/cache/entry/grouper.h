@@ -76,6 +76,8 @@ class Grouper {
   void end_rename(Link& link, const StaleFolders::Review& review);
   void elect_home(Node& node, unsigned strongest);
   void settle_home(Node& node, const policy::FileRole& role);
+  // `folder` is the node itself, or its home's.
+  void check_pin(Node& node, const Directory& folder);
   void put_in(Node& node, Container* container);
 
   Deps deps_;

@@ -170,11 +170,18 @@ Result<NodeRef> NameOps::rename(Place from, Place to, Rename how, const Caller& 
       target = &deps_.grouper.move(*source, to);
     } else {
       // Tools replace a file by renaming, and the user pinned the name.
-      if (target->node->facts->pinned) deps_.grouper.pin_name(*source);
+      const bool passes_pin = target->node->facts->pinned;
+      const bool needs_quota =
+          target->node->pin_needs_quota && (!node->facts->pinned || node->pin_needs_quota);
+      if (passes_pin) {
+        node->pin_needs_quota = false;  // until it has arrived
+        deps_.grouper.pin_name(*source);
+      }
       deps_.counters.dropped(*target);
       deps_.order.tiers().replacing(*target->node, *node);
       target->node->metadata.ctime = now();
       deps_.grouper.replace(*source, *target);
+      if (passes_pin) node->pin_needs_quota = needs_quota;
     }
   }
   renamed(*target, former, process, caller.thread);

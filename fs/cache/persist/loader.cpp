@@ -52,6 +52,7 @@ void Loader::add(const store::InodeRecord& record) {
   node->stored = true;
   node->has_contents = node->is_file();
   node->has_attachment = record.has_attachment;
+  node->pin_needs_quota = record.pin_needs_quota;
   if (node->is_file()) deps_.tree.holes().restore(record.number, record.target);
   if (is_directory) deps_.tree.folder_acls().set(record.number, record.target);
   std::uint16_t names = 0;

@@ -96,6 +96,7 @@ void MetadataWriter::describe(const Node& node) {
   if (node.is_file()) record_.target = deps_.tree.holes().encode(node.number);
   if (node.is_directory()) record_.target = deps_.tree.folder_acls().of(node.number);
   record_.pinned = node.facts->pinned;
+  record_.pin_needs_quota = node.pin_needs_quota;
   record_.has_attachment = node.has_attachment;
 
   const Item* outer = above(node);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 namespace lrufs::cache {
 namespace {
@@ -27,18 +28,30 @@ Access::Access(const Tree& tree, std::optional<User> user, std::string_view top)
   }
 }
 
-bool Access::may_manage() const {
+bool Access::may_inspect() const {
+  return owns_or_has(S_IROTH | S_IXOTH);
+}
+
+bool Access::may_clear() const {
+  return owns_or_has(S_IRWXO);
+}
+
+bool Access::owns_or_has(mode_t wanted) const {
   if (!user_) return true;
-  bool is_owner = false;
-  std::string_view rest = top_;
-  for (Node* at = &tree_->root(); at != nullptr && at->is_directory();) {
-    is_owner = is_owner || at->metadata.uid == user_->uid;
-    if (rest.empty()) break;
-    if (!permits(*at, S_IXOTH)) return false;
-    const Link* link = tree_->find(Place{*at, take_name(rest)});
-    at = link != nullptr ? link->node : nullptr;
+  Node* last = &tree_->root();
+  for (std::string_view rest = top_; !rest.empty();) {
+    if (!permits(*last, S_IXOTH)) return false;
+    const Link* link = tree_->find(Place{*last, take_name(rest)});
+    if (link == nullptr || !link->node->is_directory()) break;
+    last = link->node;
   }
-  return is_owner;
+  return permits(*last, wanted) || is_in_own_folder(*last);
+}
+
+bool Access::is_in_own_folder(const Node& folder) const {
+  const Node* at = &folder;
+  while (at != nullptr && at->metadata.uid != user_->uid) at = at->parent();
+  return at != nullptr;
 }
 
 bool Access::may_learn(std::string_view path) const {
@@ -74,12 +87,57 @@ std::optional<std::string> Access::name_of(const Node& node) const {
   return std::nullopt;
 }
 
-bool Access::may_clear(const Node& node) const {
-  for (const Link* link = user_ ? node.links : nullptr; link != nullptr; link = link->next) {
+bool Access::may_clear(const Item& entry) const {
+  if (!user_) return true;
+  if (entry.is_stem()) {
+    const auto& files = as_container(entry)->order();
+    Item* file = files.first();
+    while (file != nullptr && may_clear(*file)) file = files.after(*file);
+    return file == nullptr;
+  }
+  const Node& node = *as_node(entry);
+  for (const Link* link = node.links; link != nullptr; link = link->next) {
     const std::string path = path_of(*link->parent, link->name());
     if (!is_at_or_beneath(path, top_) || !may_learn(path)) return false;
+    if (is_in_own_folder(node.is_directory() ? node : *link->parent)) continue;
+    if (!may_unlink(*link) || (node.is_directory() && !may_empty(node.directory()))) return false;
   }
   return true;
+}
+
+bool Access::may_unlink(const Link& link) const {
+  const Metadata& folder = link.parent->metadata;
+  return permits(*link.parent, S_IRWXO) &&
+         ((folder.mode & S_ISVTX) == 0 || folder.uid == user_->uid ||
+          link.node->metadata.uid == user_->uid);
+}
+
+// The answer is no for a tree that is too large to look at without holding up other requests.
+bool Access::may_empty(const Directory& top) const {
+  constexpr std::size_t kMostSteps = 500'000;
+  constexpr std::size_t kStepsForRights = 10;
+  std::size_t steps = 0;
+  for (std::vector pending{&top}; !pending.empty();) {
+    const Directory& folder = *pending.back();
+    pending.pop_back();
+    const bool is_sticky = (folder.node().metadata.mode & S_ISVTX) != 0;
+    for (const Link* link : folder.children) {
+      const bool may_differ = is_sticky || link == *folder.children.begin();
+      steps += may_differ ? kStepsForRights : 1;
+      if (steps > kMostSteps || (may_differ && !may_unlink(*link))) return false;
+      if (link->node->is_directory()) pending.push_back(&link->node->directory());
+    }
+  }
+  return true;
+}
+
+bool Access::may_pin(const Node& node) const {
+  if (!user_) return true;
+  for (const Node* at = &node; at != nullptr; at = at->parent()) {
+    const bool has_quota = at->is_directory() && at->directory().facts->has_quota();
+    if (has_quota && at->metadata.uid == user_->uid) return true;
+  }
+  return false;
 }
 
 bool Access::permits(const Node& folder, mode_t wanted) const {

@@ -25,8 +25,11 @@ class Access {
   [[nodiscard]] bool is_restricted() const { return user_.has_value(); }
   // Whether the user may look the path up.
   [[nodiscard]] bool may_reach() const { return may_learn(top_); }
-  // Whether it also is, or is in, a folder that they own.
-  [[nodiscard]] bool may_manage() const;
+  // Whether it also is, or is in, a folder that they own, or the last folder on it is one that they
+  // can read.
+  [[nodiscard]] bool may_inspect() const;
+  // The same, but they must be able to write to that last folder too.
+  [[nodiscard]] bool may_clear() const;
 
   // Whether all folders that `path` leads through show its names. One that is gone shows none.
   [[nodiscard]] bool may_learn(std::string_view path) const;
@@ -37,11 +40,19 @@ class Access {
   [[nodiscard]] bool covers(std::string_view path) const;
   // A path of the node that is covered.
   [[nodiscard]] std::optional<std::string> name_of(const Node& node) const;
-  // Whether the node has no name outside the command's path, and none that is hidden.
-  [[nodiscard]] bool may_clear(const Node& node) const;
+  // Whether the entry has no name outside the command's path and none that is hidden, and is in a
+  // folder of the user's or could be deleted by them.
+  [[nodiscard]] bool may_clear(const Item& entry) const;
+  // Whether the node is, or has its home in, a folder of the user's that has a quota. So what they
+  // pin can take no more than that.
+  [[nodiscard]] bool may_pin(const Node& node) const;
 
  private:
-  // `wanted` is a mask of S_IROTH and S_IXOTH.
+  [[nodiscard]] bool owns_or_has(mode_t wanted) const;
+  [[nodiscard]] bool is_in_own_folder(const Node& folder) const;
+  [[nodiscard]] bool may_unlink(const Link& link) const;
+  [[nodiscard]] bool may_empty(const Directory& top) const;
+  // `wanted` is a mask of S_IRWXO.
   [[nodiscard]] bool permits(const Node& folder, mode_t wanted) const;
 
   const Tree* tree_;

@@ -166,8 +166,9 @@ struct Node : Item {
   bool has_contents : 1 = false;
   bool has_attachment : 1 = false;  // a long target, or extended attributes
 
-  bool unread : 1 = false;  // put, and not hit since
-  bool edited : 1 = false;  // and its writers are not done yet
+  bool unread : 1 = false;           // put, and not hit since
+  bool edited : 1 = false;           // and its writers are not done yet
+  bool pin_needs_quota : 1 = false;  // a user pinned it, so that ends when it is under no quota
 
  private:
   friend class Tree;
