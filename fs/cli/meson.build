@@ -24,6 +24,7 @@ cli_lib = static_library(
   'import/file_copy.cpp',
   'import/fit.cpp',
   'import/job.cpp',
+  'import/merge.cpp',
   'import/plan.cpp',
   'import/source.cpp',
   'mount/mount_users.cpp',

@@ -57,8 +57,8 @@ Result<Forked> fork_child(const Descriptor& shared) {
   return forked;
 }
 
-Result<ChildTask> ChildTask::fork(const ChildWork& work) {
-  Result<Forked> child = fork_child();
+Result<ChildTask> ChildTask::fork(const ChildWork& work, const Descriptor& shared) {
+  Result<Forked> child = fork_child(shared);
   if (!child) return fail(child.error());
   if (child->pid > 0) return ChildTask(std::move(*child));
   constexpr std::chrono::milliseconds kNoLimit{-1};

@@ -51,7 +51,8 @@ using ChildWork = std::function<Result<std::string>(const control::Channel& pare
 class ChildTask {
  public:
   // The child waits for `run`, and ends by itself without it. Call it before any thread starts.
-  static Result<ChildTask> fork(const ChildWork& work);
+  // Of this process's files it has only `shared`.
+  static Result<ChildTask> fork(const ChildWork& work, const Descriptor& shared = {});
 
   [[nodiscard]] pid_t pid() const { return child_.pid; }
   // Starts the work, and follows what it sends. Call it once.

@@ -1,6 +1,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <list>
+
 #include "tests/commands/outcomes.h"
 #include "tests/support/mount.h"
 
@@ -97,7 +99,7 @@ TEST(MountImport, NeverReplacesAnEarlierOriginal) {
   Mount cache = Mount::prepare();
   cache.put("a", "1");
   put(original_of(cache) / "earlier", "1");
-  EXPECT_THAT(cache.try_mount({"--import"}), Refuses(1, "which exists"));
+  cache.mount({"--import"});
   EXPECT_EQ(cache.files(), Names{"a"});
   EXPECT_EQ(files(original_of(cache)), Names{"earlier"});
 }
@@ -107,6 +109,72 @@ TEST(MountImport, FlagsThatContradictItAreWrongUsage) {
   EXPECT_THAT(cache.try_mount({"--import", "--nonempty"}), Refuses(2, "give one"));
   EXPECT_THAT(cache.try_mount({"--import", "-o", "ro"}), Refuses(2, "read-only"));
   EXPECT_THAT(cache.try_mount({"--force"}), Refuses(2, "needs --import"));
+}
+
+TEST(MountImport, OfLoginsThatRaceAllSucceedWhateverTheyFind) {
+  Mount cache = Mount::prepare();
+  const auto log_in = [&] {
+    std::list<Process> logins;
+    for (int count = 0; count < 4; ++count) {
+      logins.push_back(Process::spawn(
+          {lrufs_binary(), "mount", cache.root(), "--store", cache.store(), "--import"}));
+    }
+    for (Process& login : logins) EXPECT_THAT(login.wait(), Prints("ounted"));
+    cache.adopt();
+    return cache.pid();
+  };
+  cache.put("first", "1");
+  const pid_t daemon = log_in();
+  EXPECT_EQ(log_in(), daemon);
+  EXPECT_THAT(cache.command("mount", {"--import", "--memory"}), Refuses(1, "already mounted"));
+  cache.crash();
+  log_in();
+  cache.unmount();
+  std::filesystem::remove_all(original_of(cache));
+  cache.put("later", "2");
+  log_in();
+  EXPECT_EQ(cache.files(), (Names{"first", "later"}));
+  EXPECT_FALSE(present(original_of(cache)));
+}
+
+TEST(MountImport, LaterMovesFilesInAndTheNewerOfOneNameWins) {
+  Mount cache = Mount::prepare();
+  cache.mount({"--import", "--group", "/pkg"});
+  ASSERT_TRUE(cache
+                  .shell("mkdir pkg was-dir; echo cache | tee pkg/{old,new,own} was-file was-dir/x;"
+                         "touch -d @1 pkg/old was-file was-dir; chmod 555 pkg")
+                  .ok());
+  cache.unmount();
+  ASSERT_TRUE(
+      cache
+          .shell("mkdir pkg was-file; echo bare | tee pkg/{old,new} was-file/y was-dir $'\\xff\\n';"
+                 "touch -d @1 pkg/new; ln was-dir link; ln -s absent symlink; mkfifo fifo")
+          .ok());
+  const Outcome mounted = cache.try_mount({"--import"});
+  EXPECT_TRUE(mounted.ok() && mounted.err.empty()) << mounted;
+  EXPECT_EQ(
+      cache.shell("cat pkg/{old,new,own} was-file/y was-dir; stat -c %h link; stat -c %a pkg").out,
+      "bare\ncache\ncache\nbare\nbare\n2\n555\n");
+  EXPECT_THAT(cache.files(), testing::IsSupersetOf({"symlink", "fifo", "\xff\n"}));
+  cache.unmount();
+  EXPECT_EQ(list(cache.root()), Names{});
+}
+
+TEST(MountImport, LaterLeavesWhatItCannotStoreWhereItIsAndStillMounts) {
+  Mount cache = Mount::prepare();
+  cache.mount({"--import", "--max-size", "4B"});
+  cache.unmount();
+  cache.put("large", "12345");
+  cache.put("small", "1");
+  Descriptor unfinished = open_file(cache / "unfinished", O_WRONLY | O_CREAT);
+  const Outcome mounted = cache.try_mount({"--import"});
+  EXPECT_THAT(mounted, Refuses(0, "(large, unfinished)"));
+  EXPECT_EQ(cache.files(), Names{"small"});
+  EXPECT_EQ(write_all(unfinished, "late"), 0);
+  unfinished.reset();
+  cache.remount({"--import", "--max-size", "1M"});
+  EXPECT_EQ(cache.get("large"), "12345");
+  EXPECT_EQ(cache.get("unfinished"), "late");
 }
 
 }  // namespace

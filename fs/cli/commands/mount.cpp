@@ -9,6 +9,8 @@
 #include "fs/cli/terminal.h"
 #include "fs/daemon/background.h"
 #include "fs/daemon/daemon.h"
+#include "fs/daemon/handover/supervisor.h"
+#include "fs/util/printable.h"
 
 namespace lrufs::cli {
 namespace {
@@ -51,11 +53,17 @@ Result<> mount_and_serve(const daemon::MountSettings& settings, Descriptor& lock
 Result<> mount_cache(const Arguments& arguments, const daemon::OnMounted& on_mounted) {
   const Result<daemon::MountSettings> settings = parse_mount_settings(arguments);
   if (!settings) return fail(settings.error());
-  return with_mount_point(*settings, [&](Descriptor& lock) {
+  const auto mount_here = [&](Descriptor& lock) {
     const auto mount = [&](const daemon::OnMounted& then) {
       return mount_and_serve(*settings, lock, then);
     };
     return settings->import_existing ? take_over(*settings, mount, on_mounted) : mount(on_mounted);
+  };
+  return with_mount_point(*settings, mount_here, [&] {
+    // Or systemd would take the exit for a failure, and start the service again and again.
+    if (settings->foreground) handover::notify_service_manager();
+    return on_mounted(cache::printable(settings->config.mount_point.string()) +
+                      " is mounted already.\n");
   });
 }
 
@@ -80,11 +88,12 @@ Command mount_command() {
           .details =
               "Makes DIR if needed, and returns once the mount works. The store remembers\n"
               "limits and rules: a limit given later replaces its old value, and any rule flag\n"
-              "replaces all old rules. 'unlimited' switches a limit off.\n",
+              "replaces all old rules. 'unlimited' switches a limit off.\n"
+              "With --import it leaves a working cache whatever it finds, as a login needs.\n",
           .flags = mount_flags(),
           .examples =
               "  lrufs mount ~/cache --max-size 10G\n"
-              "  lrufs mount ~/.cache --max-size 20G --import\n"
+              "  lrufs mount ~/.cache --max-size 20G --import --keep-alive\n"
               "  lrufs mount /srv/cache --store /var/cache/store -o allow_other\n",
           .run = run_mount};
 }

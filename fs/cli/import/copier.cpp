@@ -51,8 +51,12 @@ bool is_present(const Bundle& bundle, const Directory& target) {
 class Copier {
  public:
   Copier(const ImportPlan& plan, const Directory& source, const Directory& target,
-         const ImportProgress& progress)
-      : plan_(plan), source_(source), target_(target), progress_(progress) {}
+         const ImportProgress& progress, IfPresent if_present)
+      : plan_(plan),
+        source_(source),
+        target_(target),
+        progress_(progress),
+        if_present_(if_present) {}
 
   Result<Imported> copy() {
     for (const Bundle& bundle : plan_.bundles) bytes_in_all_ += bundle.size;
@@ -71,6 +75,7 @@ class Copier {
   struct Draft {
     const SourceItem* top;  // a file, or a folder with all beneath it
     std::string path;       // where it is now
+    bool has_replaced = false;
   };
 
   // Names with the same key can be linked: those of one file, under the same quotas.
@@ -150,7 +155,7 @@ class Copier {
 
   Result<> copy_bundle(const Bundle& bundle) {
     const std::uint64_t entries = bundle.is_entry ? 1 : 0;
-    if (is_present(bundle, target_)) {
+    if (if_present_ == IfPresent::kKeep && is_present(bundle, target_)) {
       imported_.present += entries;
       return tell_progress();
     }
@@ -169,7 +174,9 @@ class Copier {
       }
     }
     if (copied) {
-      for (const Draft& draft : drafts) published_.push_back(draft.top);
+      for (const Draft& draft : drafts) {
+        if (!draft.has_replaced) published_.push_back(draft.top);
+      }
       imported_.entries += entries;
       imported_.bytes += bundle.size;
       return finish_folders(items);
@@ -199,7 +206,12 @@ class Copier {
     for (Draft& draft : drafts) {
       const SourceItem& top = *draft.top;
       if (S_ISDIR(top.status.mode)) target_.remove_if_empty(top.path);
-      if (!target_.rename(draft.path, top.path)) return failure(top);
+      const auto there = if_present_ == IfPresent::kKeep ? std::nullopt : target_.status(top.path);
+      draft.has_replaced = there && !is_superseded(top.status, *there);
+      if (!target_.rename(draft.path, top.path,
+                          draft.has_replaced ? IfPresent::kReplace : IfPresent::kKeep)) {
+        return failure(top);
+      }
       draft.path = top.path;
     }
     // The files of a draft may have been evicted one by one.
@@ -260,6 +272,7 @@ class Copier {
   const Directory& source_;
   const Directory& target_;
   const ImportProgress& progress_;
+  IfPresent if_present_;
   std::vector<char> block_ = std::vector<char>(kCopyBlock);
   std::map<LinkKey, std::string> first_links_;
   std::map<const SourceItem*, std::pair<dev_t, ino_t>> identities_;  // of the folders' copies
@@ -273,7 +286,8 @@ class Copier {
 }  // namespace
 
 Result<Imported> copy_in(const ImportPlan& plan, const Directory& source,
-                         const std::filesystem::path& target, const ImportProgress& progress) {
+                         const std::filesystem::path& target, const ImportProgress& progress,
+                         IfPresent if_present) {
   const Result<Directory> folder = Directory::open_root(target, Directory::IfAbsent::kMake);
   if (!folder) return fail(folder.error());
   const Descriptor lock = folder->open("", O_RDONLY | O_DIRECTORY);
@@ -284,7 +298,19 @@ Result<Imported> copy_in(const ImportPlan& plan, const Directory& source,
   if (const auto status = read_status(source.open("", O_PATH)); status && folder->is_new()) {
     ::fchmod(lock.get(), (status->mode & ALLPERMS) | S_IRWXU);
   }
-  return Copier(plan, source, *folder, progress).copy();
+  Result<Imported> imported = Copier(plan, source, *folder, progress, if_present).copy();
+  if (!imported || ::fsync(lock.get()) == 0) return imported;
+  return fail_system(errno, "cannot save what was copied to " + target.string());
+}
+
+Result<> copy_folder_attributes(const Directory& source, const Directory& target,
+                                const std::string& folder) {
+  const Descriptor from = source.open(folder, O_PATH | O_DIRECTORY);
+  const Descriptor to = target.open(folder, O_PATH | O_DIRECTORY);
+  const std::optional<FileStatus> status = read_status(from);
+  if (status && to) copy_extended_attributes(from, to);
+  if (status && to && set_attributes(to, *status)) return {};
+  return fail_system(errno, "cannot set the mode of " + target.describe(folder));
 }
 
 void read_quotas(ImportPlan& plan, const std::filesystem::path& target,

@@ -17,10 +17,16 @@ struct Imported {
   std::uint64_t without_xattrs = 0;  // files and folders whose extended attributes were refused
 };
 
-// Carries a plan out with ordinary file calls. If it fails, it takes back each entry and each whole
-// folder that it has begun and not finished.
+// Carries a plan out with ordinary file calls, and syncs the target. If it fails, it takes back
+// each entry and each whole folder that it has begun and not finished. With kReplace a file
+// replaces an older one of its name, and a Merge must have prepared the plan.
 Result<Imported> copy_in(const ImportPlan& plan, const Directory& source,
-                         const std::filesystem::path& target, const ImportProgress& progress);
+                         const std::filesystem::path& target, const ImportProgress& progress,
+                         IfPresent if_present = IfPresent::kKeep);
+
+// Gives a folder of `target` the owner, mode, times and extended attributes of that of `source`.
+Result<> copy_folder_attributes(const Directory& source, const Directory& target,
+                                const std::string& folder);
 
 // For the folders that the cache has already, `df` knows the quotas better than the rules do.
 void read_quotas(ImportPlan& plan, const std::filesystem::path& target,

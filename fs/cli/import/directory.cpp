@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <compare>
 #include <cstdio>
 #include <memory>
 
@@ -48,6 +49,12 @@ std::int64_t nanoseconds_of(const timespec& time) {
   constexpr std::int64_t kFarthest = 9'000'000'000;  // seconds that still fit
   return std::clamp<std::int64_t>(time.tv_sec, -kFarthest, kFarthest) * 1'000'000'000 +
          time.tv_nsec;
+}
+
+bool is_superseded(const FileStatus& file, const FileStatus& other) {
+  const auto order = nanoseconds_of(file.modified) <=> nanoseconds_of(other.modified);
+  const bool is_alike = file.size == other.size && ((file.mode ^ other.mode) & S_IFMT) == 0;
+  return std::is_lt(order) || (std::is_eq(order) && is_alike);
 }
 
 std::string path_of(const Descriptor& file) {
@@ -150,13 +157,22 @@ bool Directory::link(const std::string& from, const std::string& to) const {
   return at(from, link_from) == 0;
 }
 
-bool Directory::rename(const std::string& from, const std::string& to) const {
+bool Directory::rename(const std::string& from, const std::string& to, IfPresent if_present) const {
+  const unsigned flags = if_present == IfPresent::kKeep ? RENAME_NOREPLACE : 0;
   const auto rename_from = [&](int old_folder, const char* old_name) {
     return at(to, [&](int folder, const char* name) {
-      return ::renameat2(old_folder, old_name, folder, name, RENAME_NOREPLACE);
+      return ::renameat2(old_folder, old_name, folder, name, flags);
     });
   };
   return at(from, rename_from) == 0;
+}
+
+std::optional<mode_t> Directory::unlock(const std::string& folder) const {
+  const Descriptor opened = open(folder, O_PATH | O_DIRECTORY);
+  const std::optional<FileStatus> found = read_status(opened);
+  if (!found || (found->mode & S_IRWXU) == S_IRWXU) return std::nullopt;
+  ::chmod(path_of(opened).c_str(), (found->mode & ALLPERMS) | S_IRWXU);
+  return found->mode & ALLPERMS;
 }
 
 void Directory::remove_if_empty(const std::string& path) const {
@@ -167,9 +183,9 @@ void Directory::remove_tree(const std::string& path) const {
   if (at(path, [](int folder, const char* name) { return ::unlinkat(folder, name, 0); }) == 0) {
     return;
   }
+  unlock(path);
   Descriptor folder = open(path, O_RDONLY | O_DIRECTORY);
   if (!folder) return;
-  ::fchmod(folder.get(), S_IRWXU);  // some tools make their folders read-only
   for (const auto& [name, status] : read_folder(std::move(folder)).value_or(FolderContents())) {
     remove_tree(std::filesystem::path(path) / name);
   }

@@ -8,8 +8,8 @@
 #include <csignal>
 
 #include "fs/cli/import/copier.h"
-#include "fs/cli/import/file_copy.h"
 #include "fs/cli/import/fit.h"
+#include "fs/cli/import/merge.h"
 #include "fs/cli/import/plan.h"
 #include "fs/cli/running_cache.h"
 #include "fs/cli/terminal.h"
@@ -29,14 +29,6 @@ Result<Directory> open_source(const std::filesystem::path& path, const control::
                                     source->path.string()));
   }
   return Directory::open_root(source->path, Directory::IfAbsent::kFail);
-}
-
-Result<> copy_root_attributes(const Directory& source, const std::filesystem::path& path) {
-  const Result<Directory> target = Directory::open_root(path, Directory::IfAbsent::kFail);
-  if (!target) return fail(target.error());
-  const std::optional<FileStatus> status = read_status(source.open("", O_PATH));
-  if (status && set_attributes(target->open("", O_PATH), *status)) return {};
-  return fail_system(errno, "cannot set the mode of " + path.string());
 }
 
 std::string import_summary(const Imported& imported, std::uint64_t dropped) {
@@ -76,6 +68,26 @@ Result<> mark_collections(RunningCache& cache, const FolderSet& folders) {
   return {};
 }
 
+Result<Imported> carry_out(ImportRequest::Kind kind, ImportPlan& plan, const Directory& source,
+                           const std::filesystem::path& path, const ImportProgress& progress) {
+  using enum ImportRequest::Kind;
+  if (kind == kCopy) return copy_in(plan, source, path, progress);
+  const Result<Directory> target = Directory::open_root(path, Directory::IfAbsent::kFail);
+  if (!target) return fail(target.error());
+  // The mode comes first, as it may keep others out, and ACLs last, as files would inherit them.
+  if (const auto root = source.status(""); root && kind == kTakeOver) {
+    ::chmod(path.c_str(), (root->mode & ALLPERMS) | S_IRWXU);
+  }
+  const Merge merge(plan, source, *target);
+  return copy_in(plan, source, path, progress, IfPresent::kReplace)
+      .and_then([&](const Imported& imported) {
+        Result<> done;
+        if (kind == kTakeOver) done = copy_folder_attributes(source, *target, "");
+        if (kind == kMove) merge.remove_from_source();
+        return done.map([&] { return imported; });
+      });
+}
+
 Result<std::string> import_in_child(const ImportRequest& request, const control::Channel& parent) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     std::signal(signal, [](int) { import_interrupted = 1; });
@@ -88,12 +100,18 @@ Result<std::string> import_in_child(const ImportRequest& request, const control:
   if (!terms) return fail(terms.error());
   auto rules = policy::Rules::compile(std::move(terms->rules));
   if (!rules) return fail(EPROTO, rules.error().message);
-  const Result<Directory> source = open_source(request.source, target);
-  if (!source) return fail(source.error());
+  std::optional<Directory> opened;
+  if (request.covered == nullptr) {
+    Result<Directory> folder = open_source(request.source, target);
+    if (!folder) return fail(folder.error());
+    opened = std::move(*folder);
+  }
+  const Directory* source = opened ? &*opened : request.covered;
 
   const ImportProgress progress = progress_to(parent);
   Result<ImportPlan> plan = plan_import(*source, target.in_cache(), *rules, progress);
   if (!plan) return fail(plan.error());
+  if (request.covered != nullptr) leave_out_unfinished(*plan, *source);
   discount_kept(*plan, target.path);
   read_quotas(*plan, target.path, target.mount->point);
   if (Result<> fits = require_fit(*plan, terms->room); !fits && !request.force) {
@@ -101,8 +119,7 @@ Result<std::string> import_in_child(const ImportRequest& request, const control:
   }
   const std::uint64_t dropped = trim_to_fit(*plan, terms->room);
   if (dropped > 0 && !plan->bundles.empty()) plan->collections.insert("");
-  return (request.replaces_source ? copy_root_attributes(*source, target.path) : Result<>())
-      .and_then([&] { return copy_in(*plan, *source, target.path, progress); })
+  return carry_out(request.kind, *plan, *source, target.path, progress)
       .and_then([&](const Imported& imported) {
         return mark_collections(*cache, plan->collections).map([&] {
           return import_summary(imported, dropped);
@@ -113,8 +130,10 @@ Result<std::string> import_in_child(const ImportRequest& request, const control:
 }  // namespace
 
 Result<ImportJob> ImportJob::prepare(const ImportRequest& request) {
+  const Descriptor none;
   Result<daemon::ChildTask> task = daemon::ChildTask::fork(
-      [&](const control::Channel& parent) { return import_in_child(request, parent); });
+      [&](const control::Channel& parent) { return import_in_child(request, parent); },
+      request.covered != nullptr ? request.covered->descriptor() : none);
   if (!task) return fail(task.error());
   return ImportJob(std::move(*task), request.target);
 }

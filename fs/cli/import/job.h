@@ -6,16 +6,25 @@
 #include <string>
 #include <utility>
 
+#include "fs/cli/import/directory.h"
 #include "fs/daemon/process.h"
 #include "store/util/error.h"
 
 namespace lrufs::cli {
 
 struct ImportRequest {
+  enum class Kind {
+    kCopy,      // what the cache has stays as it is
+    kTakeOver,  // the newer file wins, and the target gets the source's own owner and mode
+    kJoin,      // the newer file wins, and what a program is still writing is left out
+    kMove,      // the same, and what is stored is removed from the source
+  };
+
   std::filesystem::path source;
   std::filesystem::path target;
-  bool force = false;            // import the most recent, if not all fits
-  bool replaces_source = false;  // the target then gets the source's own owner and mode
+  bool force = false;  // import the most recent, if not all fits
+  Kind kind = Kind::kCopy;
+  const Directory* covered = nullptr;  // the source, if the cache will be mounted over it
 };
 
 // One import. A child process does the work, since file calls on a mount cannot time out. A signal

@@ -191,8 +191,11 @@ These hold for one mount only.
 	Replaces a daemon that dies. Descriptors of what was lost get EIO.
 
 *--import*
-	Moves a _DIR_ that has files to _DIR_.before-lrufs, mounts, and imports
-	that folder, which it never deletes. If a step fails, _DIR_ is put back.
+	Leaves a working cache at _DIR_, as a login needs, and does nothing if that
+	cache is mounted. The first time, it moves a _DIR_ that has files to
+	_DIR_.before-lrufs, mounts, and imports that folder, which it never deletes.
+	If a step fails, _DIR_ is put back. Later, it moves the files in _DIR_ into
+	the cache, where the newer of two of one name wins.
 
 *--force*
 	With *--import*, imports the most recent entries if not all fit.

@@ -29,6 +29,8 @@ namespace {
 
 // The holder may have to find a daemon silent, wait for it to end, and then open the store.
 constexpr std::chrono::seconds kLongestLockWait = 3 * control::kPatience;
+// With --import it is as a rule another login, which may be copying a whole cache.
+constexpr std::chrono::minutes kLongestImportWait{10};
 
 Result<> require_fuse() {
   if (const Descriptor device(::open("/dev/fuse", O_RDWR | O_CLOEXEC)); device) return {};
@@ -50,25 +52,32 @@ bool repeats_options(const daemon::MountSettings& settings, const Mount& old) {
   });
 }
 
+enum class MountPoint { kFree, kHasThisCache };
+
 // Removes what dead or hung daemons left at the mount point.
-Result<> remove_dead_mounts(const daemon::MountSettings& settings) {
+Result<MountPoint> remove_dead_mounts(const daemon::MountSettings& settings) {
   const std::filesystem::path& point = settings.config.mount_point;
   for (;;) {
     const Result<control::Location> location = control::locate(point);
     if (!location) return fail(location.error());
-    if (!location->mount) return {};
+    if (!location->mount) return MountPoint::kFree;
     if (!location->is_mount_point()) {
       return fail(EINVAL, fmt::format("{} is inside the cache at {}; mount somewhere else",
                                       point.string(), location->mount->point.string()));
     }
     const daemon::Diagnosis diagnosis = daemon::diagnose(*location->mount);
     if (diagnosis.health == daemon::Health::kAnswers) {
+      if (settings.import_existing && location->mount->source == settings.mount.source) {
+        return MountPoint::kHasThisCache;
+      }
       return fail(EBUSY,
                   fmt::format("{} is already mounted; change it with 'lrufs resize' or 'lrufs "
                               "reload', or unmount it first",
                               point.string()));
     }
-    if (Result<> recovered = recover(*location->mount, diagnosis); !recovered) return recovered;
+    if (Result<> recovered = recover(*location->mount, diagnosis); !recovered) {
+      return fail(recovered.error());
+    }
     const std::string flags = flags_of(*location->mount);
     if (location->mount->source != settings.mount.source) {
       complain("that mount had another store: it was made with " + flags);
@@ -122,12 +131,17 @@ Result<> make_mount_point(const std::filesystem::path& point) {
 }  // namespace
 
 Result<> with_mount_point(const daemon::MountSettings& settings,
-                          const std::function<Result<>(Descriptor& lock)>& mount) {
+                          const std::function<Result<>(Descriptor& lock)>& mount,
+                          const std::function<Result<>()>& found) {
   if (Result<> fuse = require_fuse(); !fuse) return fuse;
   if (Result<> log = daemon::require_writable_log(settings); !log) return log;
-  Result<Descriptor> lock = daemon::lock_mount_point(settings.config.mount_point, kLongestLockWait);
+  Result<Descriptor> lock =
+      daemon::lock_mount_point(settings.config.mount_point,
+                               settings.import_existing ? kLongestImportWait : kLongestLockWait);
   if (!lock) return fail(lock.error());
-  if (Result<> freed = remove_dead_mounts(settings); !freed) return freed;
+  const Result<MountPoint> point = remove_dead_mounts(settings);
+  if (!point) return fail(point.error());
+  if (*point == MountPoint::kHasThisCache) return found();
 
   const std::vector<std::filesystem::path> absent = absent_folders(settings.config.mount_point);
   Result<> mounted = make_mount_point(settings.config.mount_point)

@@ -215,7 +215,7 @@ std::vector<Flag> mount_flags() {
                 {"remote-proxy", "URL", "reach the remote through this HTTP proxy"},
                 {"foreground", "", "stay in the foreground, and log to standard error", 'f'},
                 {"keep-alive", "", "replace a daemon that dies, and keep the mount"},
-                {"import", "", "copy in what DIR holds, and keep DIR.before-lrufs"},
+                {"import", "", "take in what DIR holds; succeed if already mounted"},
                 {"force", "", "with --import, take the most recent if not all fits"},
                 {"nonempty", "", "mount even if that hides files in DIR"},
                 {"options", "LIST", "allow_other, ro, noexec..., or flags as max_size=1G", 'o'},

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <string>
 
 #include "fs/cli/import/fit.h"
@@ -58,13 +59,19 @@ Result<> require_fit_in_given_limits(const daemon::MountSettings& settings) {
                              .entry_bytes = given.max_entry_size.value_or(policy::kUnlimited)});
 }
 
-Result<> require_free_name(const daemon::MountSettings& settings,
-                           const std::filesystem::path& original) {
-  if (struct stat status{}; ::lstat(original.c_str(), &status) == 0) {
-    return fail(EEXIST, fmt::format("--import would move {} to {}, which exists; move or delete "
-                                    "that first",
-                                    settings.config.mount_point.string(), original.string()));
-  }
+// That there is a store does not tell, since a failed import leaves one.
+std::optional<std::filesystem::path> mark_of_import(const daemon::MountSettings& settings) {
+  const auto& store = settings.config.store.folder;
+  return store ? std::optional(*store / "lrufs.imported") : std::nullopt;
+}
+
+bool is_taken(const std::filesystem::path& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0;
+}
+
+Result<> require_store_outside(const daemon::MountSettings& settings,
+                               const std::filesystem::path& original) {
   if (control::is_within(settings.config.store.folder.value_or(""), original)) {
     return fail(EINVAL, fmt::format("--import moves the folder to {}; give a --store outside it",
                                     original.string()));
@@ -96,21 +103,18 @@ Error put_back(const std::filesystem::path& point, const std::filesystem::path& 
   return error;
 }
 
-}  // namespace
-
-Result<> take_over(const daemon::MountSettings& settings, const MountStep& mount,
-                   const daemon::OnMounted& on_mounted) {
+Result<> import_original(const daemon::MountSettings& settings,
+                         const std::filesystem::path& original, const MountStep& mount,
+                         const daemon::OnMounted& on_mounted) {
   const std::filesystem::path& point = settings.config.mount_point;
-  if (std::error_code error; std::filesystem::is_empty(point, error)) return mount(on_mounted);
-  const std::filesystem::path original = point.string() + ".before-lrufs";
-  Result<> ready = require_free_name(settings, original).and_then([&] {
+  Result<> ready = require_store_outside(settings, original).and_then([&] {
     return settings.force_import ? Result<>() : require_fit_in_given_limits(settings);
   });
   if (!ready) return ready;
   Result<ImportJob> job = ImportJob::prepare({.source = original,
                                               .target = point,
                                               .force = settings.force_import,
-                                              .replaces_source = true});
+                                              .kind = ImportRequest::Kind::kTakeOver});
   if (!job) return fail(job.error());
   pass_signals_to(job->pid());
   if (Result<> moved = move_aside(point, original); !moved) return moved;
@@ -132,6 +136,53 @@ Result<> take_over(const daemon::MountSettings& settings, const MountStep& mount
                       : fail_system(errno, "cannot make the folder " + point.string());
   if (done || is_imported) return done;
   return fail(put_back(point, original, done.error()));
+}
+
+// The files are read from beneath the mount, so after any failure they are there for the next try.
+Result<> move_strays_in(const daemon::MountSettings& settings, const MountStep& mount,
+                        const daemon::OnMounted& on_mounted) {
+  using enum ImportRequest::Kind;
+  const std::filesystem::path& point = settings.config.mount_point;
+  const bool is_lasting = settings.config.store.folder.has_value();
+  const Result<Directory> bare = Directory::open_root(point, Directory::IfAbsent::kFail);
+  if (!bare) return fail(bare.error());
+  Result<ImportJob> job = ImportJob::prepare(
+      {.target = point, .force = true, .kind = is_lasting ? kMove : kJoin, .covered = &*bare});
+  if (!job) return fail(job.error());
+  return mount([&](const std::string& mounted) {
+    const Result<std::string> summary = job->run();
+    const auto left =
+        read_folder(bare->open("", O_RDONLY | O_DIRECTORY)).value_or(FolderContents());
+    if (!summary || (is_lasting && !left.empty())) {
+      std::vector<std::string> names;
+      for (const auto& [name, status] : left) names.push_back(name);
+      complain(fmt::format(
+          "warning: the mount hides files that could not be moved into the cache ({}): {}; the "
+          "next "
+          "'lrufs mount --import' after an unmount tries again",
+          list_text(names, 5),
+          summary ? "they are being written, do not fit, or cannot be replaced or removed"
+                  : summary.error().message));
+    }
+    return on_mounted(mounted + summary.value_or(""));
+  });
+}
+
+}  // namespace
+
+Result<> take_over(const daemon::MountSettings& settings, const MountStep& mount,
+                   const daemon::OnMounted& on_mounted) {
+  const std::filesystem::path& point = settings.config.mount_point;
+  const std::optional<std::filesystem::path> mark = mark_of_import(settings);
+  const auto finish = [&](const std::string& summary) {
+    if (mark) std::ofstream(*mark, std::ios::app).close();
+    return on_mounted(summary);
+  };
+  if (std::error_code error; std::filesystem::is_empty(point, error)) return mount(finish);
+  const std::filesystem::path original = point.string() + ".before-lrufs";
+  const bool is_first = !is_taken(original) && !(mark && is_taken(*mark));
+  return is_first ? import_original(settings, original, mount, finish)
+                  : move_strays_in(settings, mount, finish);
 }
 
 }  // namespace lrufs::cli

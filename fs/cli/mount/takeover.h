@@ -11,9 +11,10 @@ namespace lrufs::cli {
 // Mounts, and calls its argument once the mount works. It may then go on to serve.
 using MountStep = std::function<Result<>(const daemon::OnMounted&)>;
 
-// `mount --import`: moves the mount point's folder to DIR.before-lrufs, mounts, and imports that
-// folder. If a step fails, the cache is unmounted and the folder is put back. Nothing in the folder
-// is ever changed or deleted. An empty folder is only mounted. Call it before any thread starts.
+// `mount --import`. The first time, it moves the mount point's folder to DIR.before-lrufs, mounts,
+// and imports that folder, in which it changes nothing. If a step fails, the cache is unmounted and
+// the folder is put back. Later it mounts over the folder and moves its files into the cache, and
+// those that it cannot move stay where they are. Call it before any thread starts.
 Result<> take_over(const daemon::MountSettings& settings, const MountStep& mount,
                    const daemon::OnMounted& on_mounted);
 
