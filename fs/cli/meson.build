@@ -21,6 +21,7 @@ cli_lib = static_library(
   'import/collections.cpp',
   'import/copier.cpp',
   'import/directory.cpp',
+  'import/export.cpp',
   'import/file_copy.cpp',
   'import/fit.cpp',
   'import/job.cpp',
@@ -37,7 +38,7 @@ cli_lib = static_library(
   'mount/unmounting.cpp',
   cpp_args: '-DLRUFS_VERSION="@0@"'.format(meson.project_version()),
   include_directories: root,
-  dependencies: daemon_dep,
+  dependencies: [daemon_dep, dependency('nlohmann_json', include_type: 'system')],
   override_options: ['unity_size=20'],
 )
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: daemon_dep)

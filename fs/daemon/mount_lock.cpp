@@ -40,9 +40,11 @@ Result<Descriptor> lock_mount_point(const std::filesystem::path& point,
   if (!holder || (holder->uid != 0 && holder->uid != ::geteuid())) {
     return control::listen_at(name).value_or(Descriptor());
   }
-  return fail(EBUSY, fmt::format("another 'lrufs mount' (pid {}) is still at work on {}; wait for "
-                                 "it, or end it",
-                                 holder->pid, point.string()));
+  return fail(
+      EBUSY,
+      fmt::format("another 'lrufs mount' or export (pid {}) is still at work on {}; wait for "
+                  "it, or end it",
+                  holder->pid, point.string()));
 }
 
 }  // namespace lrufs::daemon

@@ -140,6 +140,7 @@ std::string stats_json(const cache::Stats& stats) {
   object["inodes"] = stats.inodes;
   object["held_size"] = stats.held_size;
   object["disk_size"] = stats.disk_size;
+  object["disk_available"] = stats.disk_available;
   set_counters(object, stats.counters);
   object["binding_limit"] = stats.binding_limit ? Json(cause_name(*stats.binding_limit)) : Json();
   object["next_victim_idle_seconds"] = idle_json(stats.next_victim_used_at, stats.now);

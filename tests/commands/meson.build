@@ -3,6 +3,7 @@ test(
   executable(
     'commands_test',
     'containers_test.cpp',
+    'export_test.cpp',
     'figures_test.cpp',
     'guide_test.cpp',
     'idmap_test.cpp',

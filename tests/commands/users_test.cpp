@@ -112,6 +112,22 @@ TEST_F(OwnNamespace, AUsersMountOutlastsReloadsAndCrashesAndStaysTheirs) {
   });
 }
 
+TEST_F(OwnNamespace, AnExportThatFailsLeavesTheCacheMountedAndNoCopy) {
+  isolated([&] {
+    const Mount cache = Mount::prepare();
+    ASSERT_THAT(mount_as_owner(cache), Prints("Mounted"));
+    const auto in_cache = [&](const std::string& script) {
+      return run_as(kOwner, {"sh", "-c", "cd \"$0\" && " + script, cache.root()}).out;
+    };
+    in_cache("mkdir locked; printf 1 >locked/a; chmod 555 locked; printf 2 >z; chmod 0 z");
+    EXPECT_THAT(lrufs_as(kOwner, {"unmount", cache.root(), "--export"}), Refuses(1, "denied"));
+    EXPECT_FALSE(present(cache.root().string() + ".lrufs-export"));
+    EXPECT_EQ(in_cache("chmod 600 z; cat locked/a z"), "12");
+    EXPECT_THAT(lrufs_as(kOwner, {"unmount", cache.root(), "--export"}), Prints("2 files"));
+    EXPECT_EQ(cache.get("locked/a"), "1");
+  });
+}
+
 TEST_F(OwnNamespace, WhatAUserMayNotDoGetsItsFix) {
   isolated([&] {
     const Mount cache = Mount::prepare();

@@ -118,6 +118,7 @@ struct Stats {
   std::optional<double> other_policy_hit_rate;  // an estimate; none with too little data
   // The hits and puts that the estimates are of: those since the last resize or reload.
   std::optional<std::uint64_t> estimated_requests;
+  std::uint64_t disk_available = 0;  // what its disk can still take before the cache evicts early
   std::optional<RemoteStats> remote;
 
   std::optional<std::string> fault;   // why changes are not being saved

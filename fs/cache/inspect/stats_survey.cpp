@@ -120,6 +120,7 @@ class Survey {
     stats_.inodes = budget.counted().inodes;
     stats_.held_size = budget.held.bytes - budget.uncounted.bytes;
     stats_.disk_size = parts_.store.disk_use().store;
+    stats_.disk_available = parts_.store.disk_use().available;
     stats_.fault = parts_.store.fault();
     stats_.watchers = parts_.history.watchers().count();
     if (const auto& warning = parts_.processes.warning()) stats_.warnings.push_back(*warning);

@@ -6,13 +6,17 @@
 #include <vector>
 
 #include "fs/cli/commands/commands.h"
+#include "fs/cli/import/export.h"
 #include "fs/cli/mount/mount_users.h"
+#include "fs/cli/mount/options.h"
 #include "fs/cli/mount/unmounting.h"
 #include "fs/cli/running_cache.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/client.h"
 #include "fs/daemon/health.h"
+#include "fs/daemon/mount_lock.h"
 #include "fs/daemon/process.h"
+#include "fs/util/phrases.h"
 #include "fs/util/printable.h"
 
 namespace lrufs::cli {
@@ -46,6 +50,20 @@ Result<> unmount_and_close(const Mount& mount) {
                                      client.pid()));
 }
 
+// The lock keeps a login from mounting the cache again before its files are in place.
+Result<> export_and_unmount(const Mount& mount, const daemon::Diagnosis& diagnosis) {
+  if (diagnosis.health != daemon::Health::kAnswers) {
+    return fail(EIO, fmt::format("the daemon is dead or silent, so nothing can be exported; first "
+                                 "run: lrufs mount {} {}",
+                                 shell_word(mount.point.string()), flags_of(mount)));
+  }
+  const Result<Descriptor> lock = daemon::lock_mount_point(mount.point, control::kPatience);
+  if (!lock) return fail(lock.error());
+  return require_unused(mount)
+      .and_then([&] { return export_cache(mount, [&] { return unmount_and_close(mount); }); })
+      .and_then(print);
+}
+
 Result<> run_unmount(const Arguments& arguments) {
   const Result<control::Location> location = RunningCache::locate_folder(arguments.operands.at(0));
   if (!location) return fail(location.error());
@@ -65,6 +83,7 @@ Result<> run_unmount(const Arguments& arguments) {
   // This process must not be one that keeps the mount busy.
   if (::chdir("/") != 0) return fail_system(errno, "cannot enter /");
   const daemon::Diagnosis diagnosis = daemon::diagnose(mount);
+  if (arguments.has("export")) return export_and_unmount(mount, diagnosis);
   if (diagnosis.health != daemon::Health::kAnswers) return recover(mount, diagnosis);
   return unmount_and_close(mount);
 }
@@ -78,7 +97,10 @@ Command unmount_command() {
           .details =
               "Returns once the store is closed. If the mount is busy, names the processes.\n"
               "Also removes a mount whose daemon has died or has not answered for 10 seconds.\n",
-          .examples = "  lrufs unmount ~/cache\n",
+          .flags = {{"export", "", "leave a plain folder with all that the cache held"}},
+          .examples =
+              "  lrufs unmount ~/cache\n"
+              "  lrufs unmount ~/.cache --export\n",
           .run = run_unmount};
 }
 

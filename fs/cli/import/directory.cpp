@@ -36,7 +36,8 @@ std::optional<FileStatus> status_in(int folder, const char* name) {
                     .accessed = time_of(found.stx_atime),
                     .modified = time_of(found.stx_mtime),
                     .changed = time_of(found.stx_ctime),
-                    .born = has_birth ? std::optional(time_of(found.stx_btime)) : std::nullopt};
+                    .born = has_birth ? std::optional(time_of(found.stx_btime)) : std::nullopt,
+                    .allocated = found.stx_blocks * 512};
 }
 
 }  // namespace

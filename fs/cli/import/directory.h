@@ -28,6 +28,7 @@ struct FileStatus {
   timespec modified{};
   timespec changed{};
   std::optional<timespec> born;  // not every filesystem records it
+  std::uint64_t allocated = 0;   // bytes, without holes
 };
 
 // Of an open file, which may be a symlink. Without a descriptor, errno stays as it was.

@@ -44,10 +44,12 @@ std::string import_summary(const Imported& imported, std::uint64_t dropped) {
   return text + ".\n";
 }
 
-ImportProgress progress_to(const control::Channel& parent) {
-  return [&parent, due = std::chrono::steady_clock::now()](
+ImportProgress progress_to(const control::Channel& parent, const char* name) {
+  return [&parent, name, due = std::chrono::steady_clock::now()](
              const std::function<std::string()>& line) mutable -> Result<> {
-    if (import_interrupted != 0) return fail(EINTR, "the import was interrupted; run it again");
+    if (import_interrupted != 0) {
+      return fail(EINTR, fmt::format("the {} was interrupted; run it again", name));
+    }
     const auto now = std::chrono::steady_clock::now();
     if (now < due) return {};
     due = now + std::chrono::milliseconds(100);
@@ -88,10 +90,7 @@ Result<Imported> carry_out(ImportRequest::Kind kind, ImportPlan& plan, const Dir
       });
 }
 
-Result<std::string> import_in_child(const ImportRequest& request, const control::Channel& parent) {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    std::signal(signal, [](int) { import_interrupted = 1; });
-  }
+Result<std::string> import_in_child(const ImportRequest& request, const ImportProgress& progress) {
   Result<RunningCache> cache = RunningCache::holding(request.target);
   if (!cache) return fail(cache.error());
   const control::Location& target = cache->location();
@@ -108,7 +107,6 @@ Result<std::string> import_in_child(const ImportRequest& request, const control:
   }
   const Directory* source = opened ? &*opened : request.covered;
 
-  const ImportProgress progress = progress_to(parent);
   Result<ImportPlan> plan = plan_import(*source, target.in_cache(), *rules, progress);
   if (!plan) return fail(plan.error());
   if (request.covered != nullptr) leave_out_unfinished(*plan, *source);
@@ -131,11 +129,23 @@ Result<std::string> import_in_child(const ImportRequest& request, const control:
 
 Result<ImportJob> ImportJob::prepare(const ImportRequest& request) {
   const Descriptor none;
-  Result<daemon::ChildTask> task = daemon::ChildTask::fork(
-      [&](const control::Channel& parent) { return import_in_child(request, parent); },
+  return prepare(
+      "import", request.target,
+      [&](const ImportProgress& progress) { return import_in_child(request, progress); },
       request.covered != nullptr ? request.covered->descriptor() : none);
+}
+
+Result<ImportJob> ImportJob::prepare(const char* name, const std::filesystem::path& cache,
+                                     const Work& work, const Descriptor& shared) {
+  const auto in_child = [&](const control::Channel& parent) {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+      std::signal(signal, [](int) { import_interrupted = 1; });
+    }
+    return work(progress_to(parent, name));
+  };
+  Result<daemon::ChildTask> task = daemon::ChildTask::fork(in_child, shared);
   if (!task) return fail(task.error());
-  return ImportJob(std::move(*task), request.target);
+  return ImportJob(name, std::move(*task), cache);
 }
 
 Result<std::string> ImportJob::run() {
@@ -145,7 +155,7 @@ Result<std::string> ImportJob::run() {
   Result<std::string> summary = task_.run(cache->client().while_alive(progress.follower()));
   if (summary) return summary;
   if (summary.error().code == EPIPE && summary.error().message.empty()) {
-    return fail(EINTR, "the import was killed; run it again");
+    return fail(EINTR, fmt::format("the {} was killed; run it again", name_));
   }
   return fail(cache->explained(summary.error()));
 }

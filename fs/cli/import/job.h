@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fs/cli/import/directory.h"
+#include "fs/cli/import/plan.h"
 #include "fs/daemon/process.h"
 #include "store/util/error.h"
 
@@ -27,21 +28,26 @@ struct ImportRequest {
   const Directory* covered = nullptr;  // the source, if the cache will be mounted over it
 };
 
-// One import. A child process does the work, since file calls on a mount cannot time out. A signal
-// only asks that child to stop, so that it leaves no part of an entry.
+// One import or export. A child process does the work, since file calls on a mount cannot time out.
+// A signal only asks that child to stop, so that it leaves no part of an entry.
 class ImportJob {
  public:
   // Forks the child, which waits for `run`. The target need not be mounted yet.
   static Result<ImportJob> prepare(const ImportRequest& request);
+  // The same for other work on the cache at `cache`. Messages call it `name`.
+  using Work = std::function<Result<std::string>(const ImportProgress&)>;
+  static Result<ImportJob> prepare(const char* name, const std::filesystem::path& cache,
+                                   const Work& work, const Descriptor& shared = {});
 
   [[nodiscard]] pid_t pid() const { return task_.pid(); }
   // Shows progress, and gives the line that sums up what was imported.
   Result<std::string> run();
 
  private:
-  ImportJob(daemon::ChildTask task, std::filesystem::path target)
-      : task_(std::move(task)), target_(std::move(target)) {}
+  ImportJob(const char* name, daemon::ChildTask task, std::filesystem::path target)
+      : name_(name), task_(std::move(task)), target_(std::move(target)) {}
 
+  const char* name_;
   daemon::ChildTask task_;
   std::filesystem::path target_;
 };

@@ -34,12 +34,13 @@ commands that would change the cache refuse.
 	Makes _DIR_ if needed, and returns once the mount works. It first removes
 	a mount at _DIR_ whose daemon has died or does not answer.
 
-*unmount* _DIR_
+*unmount* _DIR_ [*--export*]
 	Returns once the store is closed. If the mount is busy, names the
 	processes. Kills a daemon that has not answered for 10 seconds. Warns if
 	it cuts off a container's copy of the mount.
 	*umount*(8), *fusermount3 -u*, SIGTERM and SIGINT close the store as
-	cleanly.
+	cleanly. *--export* leaves a plain folder with all that the cache held, and
+	keeps the store. If the files would not fit, it changes nothing.
 
 *reload* _DIR_ [_FLAGS_]
 	Replaces the daemon with this program, and no call fails. Flags of *mount*

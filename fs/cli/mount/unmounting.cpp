@@ -59,12 +59,16 @@ void abort_connection(const Mount& mount) {
 Result<> unmount(const Mount& mount) {
   Result<> done = unmount_in_child(mount, Force::kNo);
   if (done || done.error().code != EBUSY) return done;
-  const std::string users = processes_using(mount.point);
-  if (users.empty()) {
+  return require_unused(mount).and_then([&]() -> Result<> {
     return fail(EBUSY, fmt::format("{} is busy with another user's process or a mount inside it; "
                                    "look with 'sudo fuser -vm' and 'findmnt -R'",
                                    mount.point.string()));
-  }
+  });
+}
+
+Result<> require_unused(const Mount& mount) {
+  const std::string users = processes_using(mount.point);
+  if (users.empty()) return {};
   return fail(EBUSY, fmt::format("{} is busy; end these, or have them leave it: {}",
                                  mount.point.string(), users));
 }

@@ -10,6 +10,8 @@ namespace lrufs::cli {
 
 // Fails with EBUSY, naming the processes that use the mount.
 Result<> unmount(const Mount& mount);
+// Fails alike if this user can see any such process.
+Result<> require_unused(const Mount& mount);
 // Asks the daemon at the other end of a `watch` to stop, and waits until its store is closed.
 Result<> stop_and_wait(const control::Channel& watch, pid_t daemon);
 // Removes a mount, busy or not, and waits until its store is closed.

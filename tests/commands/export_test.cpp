@@ -1,0 +1,75 @@
+// `unmount --export`, the way back to a plain folder.
+
+#include <unistd.h>
+
+#include "tests/commands/outcomes.h"
+#include "tests/support/mount.h"
+
+namespace lrufs::test {
+namespace {
+
+constexpr const char* kDescribeTree = R"(
+  find . ! -type d -printf '%p %y %m %U %n %s %T@ %l\n' -o -printf '%p %m %U %T@\n' | sort
+  find . -type f -exec cksum {} + | sort; find . | sort | xargs -d '\n' getfattr -hd -m '^user|acl'
+  true)";
+
+TEST(Export, LeavesAllThatTheCacheHeldAndKeepsTheStore) {
+  Mount cache({"--xattr"});
+  ASSERT_TRUE(cache
+                  .shell(R"(set -e
+    deep=$(printf 'd/%.0s' {1..200}); mkdir -p $deep empty locked; echo 1 >$deep/a; ln $deep/a link
+    echo 2 >locked/$'odd \xff'; chmod 555 locked; ln -s absent symlink; mkfifo fifo; chmod 4750 link
+    truncate -s 100M sparse; echo 3 >>sparse; touch -d @5.000000007 sparse; chmod 710 .
+    setfattr -n user.a -v 1 link; setfacl -m d:u:1:rx . empty; setfacl -m u:2:r fifo)")
+                  .ok());
+  const std::string before = cache.shell(kDescribeTree).out;
+  EXPECT_THAT(cache.command("unmount", {"--export"}), Prints("  rm -rf " + cache.store().string()));
+  EXPECT_FALSE(cache.mounted());
+  EXPECT_EQ(cache.shell(kDescribeTree).out, before);
+  EXPECT_LT(disk_use(cache.root()), 10 * kMiB);
+  EXPECT_EQ(list(cache.scratch()), (Names{"mnt", "store"}));
+  cache.mount({"--nonempty", "--xattr"});
+  EXPECT_EQ(cache.shell(kDescribeTree).out, before);
+}
+
+TEST(Export, LosesNoFileThatTheMountHid) {
+  Mount cache = Mount::prepare();
+  cache.put("tool/hidden", "1");
+  cache.put("both", "hidden");
+  cache.mount({"--nonempty", "--memory"});
+  cache.put("tool/cached", "2");
+  cache.put("both", "cached");
+  EXPECT_THAT(cache.command("unmount", {"--export"}), Prints("mnt.hidden-"));
+  EXPECT_EQ(cache.shell("cat tool/hidden tool/cached both ../mnt.hidden-*/both").out,
+            "12cachedhidden");
+}
+
+TEST(Export, OfABusyOrDeadMountChangesNothing) {
+  Mount cache;
+  cache.put("a", "1");
+  Descriptor file = open_file(cache / "a", O_RDONLY);
+  EXPECT_THAT(cache.command("unmount", {"--export"}), Refuses(1, "is busy"));
+  file.reset();
+  cache.crash();
+  EXPECT_THAT(cache.command("unmount", {"--export"}), Refuses(1, "first run: lrufs mount"));
+  EXPECT_EQ(list(cache.scratch()), (Names{"mnt", "store"}));
+}
+
+TEST(Export, IsRefusedIfTheFilesWouldNotFitAndHolesNeedNoRoom) {
+  if (::geteuid() != 0) GTEST_SKIP() << "a small disk needs root";
+  const Scratch folder;
+  const std::string script = R"(
+    mkdir disk; mount -t tmpfs -o size=1M disk disk; "$0" mount disk/cache --memory
+    trap '! mountpoint -q disk/cache || "$0" unmount disk/cache' EXIT
+    head -c 2M /dev/urandom >disk/cache/large; truncate -s 50M disk/cache/sparse
+    "$0" unmount disk/cache --export && exit 1
+    ls disk; rm disk/cache/large && "$0" unmount disk/cache --export && stat -c %s disk/cache/*)";
+  const Outcome ran =
+      run({"unshare", "--mount", "bash", "-c", script, lrufs_binary()}, {folder.path()});
+  EXPECT_THAT(ran, Refuses(0, "would not fit"));
+  EXPECT_THAT(ran.out, testing::AllOf(testing::HasSubstr("\ncache\nExported 1 file"),
+                                      testing::EndsWith("\n52428800\n")));
+}
+
+}  // namespace
+}  // namespace lrufs::test
