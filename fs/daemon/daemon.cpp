@@ -96,6 +96,10 @@ Result<> mount_and_serve(Daemon& daemon, const OnMounted& on_mounted, const Warn
     if (const auto bytes = settings.config.limits.small_bare_size) {
       summary += fmt::format("  note   the limit {} has no unit, so it is in bytes\n", *bytes);
     }
+    if (::geteuid() != 0 && settings.audience == control::Audience::kOwner &&
+        std::ranges::count(settings.mount.options, "allow_root") == 0) {
+      summary += "  note   only you can enter it; sudo, backups and Docker need -o allow_root\n";
+    }
     return on_mounted(summary);
   });
 }

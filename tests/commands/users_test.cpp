@@ -134,9 +134,26 @@ TEST_F(OwnNamespace, WhatAUserMayNotDoGetsItsFix) {
     EXPECT_THAT(lrufs_as(kOwner, {"mount", cache.root(), "--memory"}), Refuses(1, "of your own"));
     bind("/dev/null", "/etc/fuse.conf");
     EXPECT_THAT(mount_as_owner(cache, {"-o", "allow_other"}), Refuses(1, "user_allow_other"));
+    EXPECT_THAT(mount_as_owner(cache, {"-o", "allow_root"}), Refuses(1, "give -o allow_root only"));
     ::chmod(device_.c_str(), 0600);
     EXPECT_THAT(mount_as_owner(cache), Refuses(1, "chmod 666 /dev/fuse"));
     EXPECT_FALSE(cache.mounted());
+  });
+}
+
+TEST_F(OwnNamespace, AllowRootLetsRootInAndNobodyElse) {
+  isolated([&] {
+    const Mount cache = Mount::prepare();
+    put(tools_ / "fuse.conf", "user_allow_other\n");
+    bind(tools_ / "fuse.conf", "/etc/fuse.conf");
+    ASSERT_THAT(mount_as_owner(cache), Prints("-o allow_root"));
+    EXPECT_EQ(cache.try_put("file", "1"), EACCES);
+    ASSERT_TRUE(lrufs_as(kOwner, {"unmount", cache.root()}).ok());
+    ASSERT_THAT(mount_as_owner(cache, {"-o", "allow_root"}), testing::Not(Prints("note")));
+    cache.put("file", "1");
+    EXPECT_EQ(run_as(kOwner, {"cat", cache / "file"}).out, "1");
+    EXPECT_FALSE(run_as(kStranger, {"cat", cache / "file"}).ok());
+    EXPECT_FALSE(run_as(kStranger, {"ls", cache.root()}).ok());
   });
 }
 

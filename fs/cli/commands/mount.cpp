@@ -1,5 +1,9 @@
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
 #include <string>
 
 #include "fs/cli/commands/commands.h"
@@ -29,6 +33,27 @@ Error with_security_hint(Error error) {
   return error;
 }
 
+bool may_users_let_others_in() {
+  std::ifstream settings("/etc/fuse.conf");
+  std::string word;
+  while (settings >> word && word != "user_allow_other") std::getline(settings, word);
+  return !settings.fail();
+}
+
+// libfuse asks for allow_other in place of allow_root, and fusermount3 complains of that.
+Error naming_own_option(const daemon::MountSettings& settings, Error error) {
+  const bool is_cause =
+      error.message.find("user_allow_other") != std::string::npos ||
+      (error.message.ends_with("fusermount3 refused") && !may_users_let_others_in());
+  for (const char* option : {"allow_root", "allow_other"}) {
+    if (!is_cause || std::ranges::count(settings.mount.options, option) == 0) continue;
+    return {EPERM, fmt::format("users may give -o {} only if /etc/fuse.conf says so; run: echo "
+                               "user_allow_other | sudo tee -a /etc/fuse.conf",
+                               option)};
+  }
+  return error;
+}
+
 Result<std::string> mount_in_background(const daemon::MountSettings& settings, Descriptor& lock) {
   Progress progress;
   control::Follower follower = progress.follower();
@@ -47,6 +72,7 @@ Result<> mount_and_serve(const daemon::MountSettings& settings, Descriptor& lock
   };
   return (settings.foreground ? daemon::serve(settings, announce, complain_of_usage)
                               : mount_in_background(settings, lock).and_then(announce))
+      .map_error([&](Error error) { return naming_own_option(settings, std::move(error)); })
       .map_error(with_security_hint);
 }
 
