@@ -22,8 +22,7 @@ void pass_tmpfile_as_create(void* request);
 inline constexpr std::uint64_t kLongSetxattr = 1U << 29U;
 cache::XattrChange read_long_setxattr(std::string_view request);
 
-// Processes INIT, and adds those of these flags to the reply that the kernel has offered. Gives
-// them.
+// Processes INIT. It adds to the reply those of the flags that the kernel offers, and gives them.
 std::uint64_t process_init_with(std::uint64_t flags, fuse_session* session,
                                 const fuse_buf& request);
 
