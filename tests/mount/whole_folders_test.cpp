@@ -133,6 +133,15 @@ TEST_F(WholeFolders, MarkerMakesOneWholeWhileItsWriterRunsAndUntilItIsRemoved) {
   EXPECT_EQ(cache_.order(), (Order{"env/a", "env/b"}));
 }
 
+TEST_F(WholeFolders, MarkerOfASubfolderMakesOnlyItsParentWholeAndNeverTheRoot) {
+  put_each(cache_, {"r/library/a/DESCRIPTION", "r/library/a/Meta/x", "r/library/b", "r/other",
+                    "top/DESCRIPTION", "top/Meta/x"});
+  EXPECT_EQ(cache_.order(), (Order{"r/library", "r/other", "top"}));
+  EXPECT_THAT(explain("r/library/b"), HasSubstr("marker */DESCRIPTION */Meta/ (default)"));
+  std::filesystem::rename(cache_ / "r/library/a", cache_ / "a");
+  EXPECT_THAT(cache_.order(), testing::Contains("r/library/b"));
+}
+
 TEST_F(WholeFolders, UsersSplitOutranksAMarkerAndPartsTheFoldersAbove) {
   cache_.remount({"--split", "flat/"});
   job({"tool/flat/.git/HEAD", "tool/flat/a", "tool/sdk/a", "tool/sdk/b"});

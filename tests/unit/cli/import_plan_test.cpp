@@ -79,6 +79,13 @@ TEST_F(ImportPlanning, AMarkerOutranksADefaultSplitButNotAUsers) {
   EXPECT_THAT(plan("split out/").collections, testing::Contains("t/repo"));
 }
 
+TEST_F(ImportPlanning, AMarkerOfASubfolderHoldsItsParentTogether) {
+  for (const char* name : {"a/DESCRIPTION", "a/Meta/x", "models--a--b/x", "models--a--c/x"}) {
+    add(std::string("r/library/") + name, 10);
+  }
+  EXPECT_THAT(plan("").collections, testing::ElementsAre("", "r"));
+}
+
 TEST_F(ImportPlanning, AWholeFolderIsCopiedWithoutAnotherInBetween) {
   for (const char* name : {"one/a", "two/a"}) add(name, 10);
   for (const char* name : {"one/b", "two/b"}) add(name, 20);

@@ -52,7 +52,7 @@ TEST(DefaultRules, KnowEachToolByItsLayoutWhereverTheMountLies) {
       {"wheels-v6/pypi/pkg/1.0-py3", "stem:1.0-py3 split tether"},
       {"wheels-v6/url/1161/pkg/1.0-py3.rev", "stem:1.0-py3 split tether"},
       {"sdists-v9/index/52f5/pkg/1.0/TQwq/src/setup.py", "group:1.0 tether"},
-      {"sdists-v9/.git", "keep split tether"},
+      {"sdists-v9/.git", "keep tether"},
       {"models--team--m/snapshots/2015/a.bin", "group:models--team--m"},
       {"models--team--m/blobs/0817", "group:models--team--m tether"},
       {"kernels--team--k/refs/main", "group:kernels--team--k"},
@@ -85,6 +85,8 @@ TEST(DefaultRules, KnowEachToolByItsLayoutWhereverTheMountLies) {
       {"caches/jars-9/0a1b/cp_init.jar", "group:0a1b"},
       {".gradle/gradle.properties", "keep"},
       {".gradle/init.d/mirror.gradle", "keep"},
+      {"repository/charts-index.yaml", "keep"},
+      {"repository/helm-manager-0a1b-index.yaml", ""},
       {".m2/settings.xml", "keep"},
       {".m2/settings-security.xml", "keep"},
       {".conan2/profiles/default", "keep"},
@@ -205,6 +207,10 @@ TEST(DefaultRules, KnowWhatGrowsInPlaceByItsOwnMarker) {
       {{"b/", "h/", "o/", "p/", "tmp/", "z/"}, "h/ o/ tmp/"},
       {{"A-server.jar", "embedded_tools/", "install_base_key"}, "A-server.jar"},
       {{"DO_NOT_BUILD_HERE", "execroot/", "external/"}, "DO_NOT_BUILD_HERE"},
+      {{"config", "config.lock", "default/", "lock", "repo/"}, "config config.lock repo/"},
+      {{"lib/", "share/"}, "lib/ share/"},
+      {{"lua/", "luarocks/"}, "lua/ luarocks/"},
+      {{"DESCRIPTION", "Meta/", "NAMESPACE", "bin/", "lib/"}, "*/DESCRIPTION */Meta/"},
       {{".fingerprint/", "build/", "deps/"}, ".fingerprint/"},
   };
   for (const auto& [names, marker] : cases) {
