@@ -68,8 +68,11 @@ MORE_TOOL_PACKAGES=(
   composer
   fontconfig
   guile-3.0
+  luarocks
   maven
   mercurial
+  opam
+  r-base-core
   restic
   rocksdb-tools
   ruby
@@ -85,6 +88,7 @@ declare -A TOOL_ENVIRONMENTS=(
   [bazel]='bazel=7.7.1'
   [data]='python=3.12 aiohttp datasets fsspec numba pooch zarr'
   [gradle]='gradle'
+  [helm]='kubernetes-helm'
   [javascript]='nodejs pnpm yarn'
   [jax]='python=3.12 jax jaxlib=*=cpu* filelock'
   [python]='python=3.12 black conan conda pdm poetry pylint pytest'

@@ -4,6 +4,7 @@ run_tools = find_program('run.py')
 foreach name, tools : {
   'build': ['Cargo', 'CargoTarget', 'Ccache', 'CMake', 'Go', 'Sccache', 'Zig'],
   'packages': ['Apt', 'Bun', 'Deno', 'Micromamba', 'MicromambaEnvironments', 'Npm'],
+  'running': ['RunningNode', 'RunningPython', 'RunningUvx'],
   'python': ['Diskcache', 'HuggingFace', 'Joblib', 'Pip', 'Uv', 'Virtualenv'],
   'scripts': ['GitClone', 'GitMirror', 'Mypy', 'PreCommit', 'Ruff', 'Tar', 'Toolchain', 'Venv'],
 }

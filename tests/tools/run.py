@@ -14,21 +14,21 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 
 from finding import Missing  # noqa: E402
-from tool_case import ToolCase  # noqa: E402
+from sandbox import Sandbox  # noqa: E402
 
 SKIPPED = 77  # as Meson understands it
 # Only one of them runs at a time, while the others wait for a later job or for their turn.
 TOOLS_UNDER_WAY = 8
 
 
-def all_cases() -> dict[str, type[ToolCase]]:
+def all_cases() -> dict[str, type[Sandbox]]:
     modules = sorted(Path(__file__).parent.glob("test_*.py"))
     return {name: case for module in modules
             for name, case in vars(importlib.import_module(module.stem)).items()
-            if isinstance(case, type) and issubclass(case, ToolCase) and case.folder}
+            if isinstance(case, type) and issubclass(case, Sandbox) and case.folder}
 
 
-def run(case: type[ToolCase], pattern: str) -> str:
+def run(case: type[Sandbox], pattern: str) -> str:
     """Runs one tool's tests, reports on them, and returns passed, failed or skipped."""
     try:
         case.find()
@@ -58,7 +58,7 @@ def main() -> int:
     if unknown := set(options.tools) - set(cases):
         parser.error(f"no tests for {', '.join(sorted(unknown))}; --help lists the tools")
 
-    ToolCase.mount_flags = shlex.split(options.mount_flags)
+    Sandbox.mount_flags = shlex.split(options.mount_flags)
     with ThreadPoolExecutor(TOOLS_UNDER_WAY) as pool:
         outcomes = list(pool.map(lambda name: run(cases[name], options.k), options.tools or cases))
     print(", ".join(f"{outcomes.count(word)} {word}" for word in ("passed", "failed", "skipped")))

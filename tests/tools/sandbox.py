@@ -14,7 +14,12 @@ from server import Server
 from turns import turn
 
 
+class CallFailed(AssertionError):
+    """A command ended with the wrong status, so it did not pass off a wrong result as right."""
+
+
 class Sandbox(unittest.TestCase):
+    folder = ""  # the tool's usual place, relative to the home directory; a base class has none
     needs: tuple[str, ...] = ()  # the programs that `call` finds by their names
     rules: tuple[str, ...] = ()  # the flags that the tool needs, if the default rules will not do
     mount_flags: list[str] = []  # from the command line
@@ -77,7 +82,8 @@ class Sandbox(unittest.TestCase):
             list(map(str, command)), cwd=cwd or self.scratch, text=True, timeout=300,
             env=self.environment | {name: str(value) for name, value in variables.items()},
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        self.assertEqual(done.returncode, status, f"{command} failed:\n{done.stdout[-3000:]}")
+        if done.returncode != status:
+            raise CallFailed(f"{command} exited with {done.returncode}:\n{done.stdout[-3000:]}")
         return done.stdout
 
     def assert_holds(self, folder: Path, files: Files) -> None:

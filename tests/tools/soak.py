@@ -16,8 +16,9 @@ from threading import Event
 
 sys.dont_write_bytecode = True
 
-from mount import LRUFS, Mount  # noqa: E402
+from mount import Mount  # noqa: E402
 from run import all_cases  # noqa: E402
+from soak_job import run_job  # noqa: E402
 from tool_case import ToolCase  # noqa: E402
 from turns import turn  # noqa: E402
 
@@ -32,6 +33,7 @@ MOST_GROWTH = 1.1
 def start(name: str, stack: ExitStack) -> ToolCase:
     """The tools take no turns here."""
     case = all_cases()[name]()
+    assert isinstance(case, ToolCase)
     case.find()
     case.setUp()
     turn.release()
@@ -40,26 +42,12 @@ def start(name: str, stack: ExitStack) -> ToolCase:
     return case
 
 
-def report(failure: Exception, cache: Path, began: float) -> None:
-    """Asks at once what became of the paths that the failure names, before lrufs forgets."""
-    seconds = time.monotonic() - began
-    print(f"A job in {cache} failed after {seconds:.1f} s: {failure}", flush=True)
-    for path in set(re.findall(re.escape(str(cache)) + r"/[^\s:'\"`)]*\w", str(failure))):
-        subprocess.run([LRUFS, "explain", path], timeout=60)
-
-
 def repeat_jobs(case: ToolCase, cache: Path, stop: Event) -> Counter[str]:
     """Every other job repeats a recent unit. Each checks its result, and says whether it hit."""
     chance, units, outcomes = random.Random(str(case.folder)), [0], Counter[str]()
     while not stop.wait(chance.random()):
         units.append(chance.choice(units[-8:]) if len(units) % 2 else chance.randrange(UNITS))
-        began = time.monotonic()
-        try:
-            case.call("mkdir", "-p", cache)
-            outcomes["hit" if case.work(cache, units[-1]) else "missed"] += 1
-        except (AssertionError, OSError, subprocess.TimeoutExpired) as failure:
-            outcomes["failed"] += 1
-            report(failure, cache, began)
+        outcomes[run_job(case, cache, units[-1])] += 1
     return outcomes
 
 
@@ -103,9 +91,10 @@ def main() -> int:
     memory, disk = zip(*samples)
     flat = [is_flat("memory", memory, 128 * MIB + 300 * stats["inodes"]),
             is_flat("disk", disk, 1.25 * LIMIT + 32 * MIB + 256 * stats["inodes"])]
-    failed = sum(job.result()["failed"] for job in jobs)
+    failed, raced = (sum(job.result()[how] for job in jobs) for how in ("failed", "raced"))
     passed = all(flat) and stats["evictions"] > 0 and failed == 0
-    print(f"{'Passed' if passed else 'FAILED'}, with {failed} failed jobs")
+    print(f"{'Passed' if passed else 'FAILED'}, with {failed} failed jobs, and {raced} that "
+          "lost a module between its stat and its open")
     return 0 if passed else 1
 
 

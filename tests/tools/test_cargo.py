@@ -7,7 +7,7 @@ from pathlib import Path
 
 from archives import Files, payload, tar_gz, under
 from finding import Missing, program
-from tool_case import OrderedCuts, ToolCase
+from tool_case import KnownValues, OrderedCuts, ToolCase
 
 UNITS = range(5)
 DATA_SIZE = 50_000
@@ -62,10 +62,11 @@ class CargoCase(ToolCase):
         return not any(path.startswith("/crates/") for path in self.server.downloads)
 
 
-class Cargo(CargoCase, OrderedCuts):
+class Cargo(CargoCase, OrderedCuts, KnownValues):
     """All of CARGO_HOME is on the mount. The index and one dependency are git repositories."""
 
     folder = ".cargo"
+    values = "registry/src/*/*"
 
     def work(self, cache: Path, unit: int) -> bool:
         cloned = f"cloned{unit}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from archives import Files, assets, under, wheel
 from registries import publish_conda_channel, publish_python_package
-from tool_case import SmallCache, ToolCase
+from tool_case import KnownValues, SmallCache, ToolCase
 
 
 class ProjectManagerCase(ToolCase):
@@ -104,10 +104,11 @@ class Conda(Micromamba):
     rounds = 2
 
 
-class MicromambaEnvironments(Micromamba):
+class MicromambaEnvironments(Micromamba, KnownValues):
     """The environments are on the mount too, linked to the packages, and grow at a later use."""
 
     folder = "micromamba"
+    values = "envs/*"
 
     def work(self, cache: Path, unit: int) -> bool:
         name, prefix = f"package{unit}", cache / f"envs/environment{unit}"

@@ -1,17 +1,20 @@
 """Go's build cache and module cache."""
 
+import shlex
 from pathlib import Path
 
 from archives import under, write_files, zipped
 from finding import program
-from mount import lrufs
-from tool_case import OrderedCuts
+from mount import LRUFS, lrufs
+from soak_job import run_job
+from tool_case import KnownValues, OrderedCuts
 
 
-class Go(OrderedCuts):
+class Go(OrderedCuts, KnownValues):
     """Builds packages that import nothing of the standard library, which is slow to compile."""
 
     folder = ".cache/go"
+    values = "modules/*.test"  # each holds one module
     go = ""
 
     @classmethod
@@ -43,6 +46,31 @@ class Go(OrderedCuts):
                            GOCACHE=cache / "build", GOMODCACHE=cache / "modules")
         self.assertIn(f"text {unit}.".encode(), (project / "library.a").read_bytes())
         return module not in output and not self.server.downloads
+
+    def checked_by_stat(self, cache: Path, unit: int) -> Path:
+        return cache / f"modules/library{unit}.test/library@v1.0.0"
+
+    def test_soak_excuses_only_a_job_that_lost_its_module_and_passes_when_repeated(self) -> None:
+        cache = self.mount().root
+        module, unrelated = (shlex.quote(str(self.checked_by_stat(cache, n))) for n in (0, 1))
+        own, other = (f"{shlex.quote(LRUFS)} clear {path} >&2" for path in (module, unrelated))
+        # Go runs the hook before each of its tools, when it has already looked for the module.
+        hook = self.scratch / "hook"
+        self.environment["GOFLAGS"] += f" -toolexec={hook}"
+
+        def outcome(first: str, later: str = ":", before: str = ":") -> str:
+            write_files(self.scratch, {"hook": b'#!/bin/sh\nexec "$@"'})
+            self.assertNotIn("failed", [run_job(self, cache, unit) for unit in (0, 1)])
+            self.call("sh", "-ec", before)
+            hook.write_text(f'#!/bin/sh\nif mkdir "{self.fresh("once")}/x" 2>/dev/null\n'
+                            f'then {first}; else {later}; fi; exec "$@"')
+            return run_job(self, cache, 0, report=lambda *_: None)
+
+        self.assertEqual(outcome(f"chmod -R u+w {module}; rm -r {module}"), "failed")
+        self.assertEqual(outcome(own), "raced")
+        self.assertEqual(outcome(own, later="exit 1"), "failed")
+        self.assertEqual(outcome(f"{other}; exit 1"), "failed")
+        self.assertEqual(outcome(f"{own}; exit 1", before=own), "failed")
 
 
 class GoRun(Go):

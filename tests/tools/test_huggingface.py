@@ -8,11 +8,12 @@ from pathlib import Path
 from archives import Files, payload
 from mount import Mount
 from python_case import PythonToolCase
-from tool_case import OrderedCuts
+from tool_case import KnownValues, OrderedCuts
 
 
-class HuggingFace(PythonToolCase, OrderedCuts):
+class HuggingFace(PythonToolCase, OrderedCuts, KnownValues):
     folder = ".cache/huggingface/hub"
+    values = "models--*"
     program = "use_huggingface.py"
     modules = ("huggingface_hub",)
     shared_blobs = False

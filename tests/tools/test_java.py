@@ -10,7 +10,7 @@ from pathlib import Path
 from archives import zipped
 from finding import program
 from registries import pom, publish_maven_artifact
-from tool_case import SmallCache, ToolCase
+from tool_case import KnownValues, SmallCache, ToolCase
 from turns import wait_for_a_later_job
 
 QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
@@ -59,8 +59,9 @@ class Maven(JavaCase, SmallCache):
         return not self.server.served(".jar")
 
 
-class Gradle(JavaCase):
+class Gradle(JavaCase, KnownValues):
     folder = ".gradle"
+    values = "caches/*/groovy-dsl/*"
     needs = ("gradle", "java")
     one_value = True
     daemon = "--no-daemon"
@@ -107,7 +108,7 @@ class GradleDaemon(Gradle):
     def test_is_right_under_shuffled_cuts(self) -> None:
         mount = self.mount()
         self.addCleanup(self.stop_daemons)
-        self.fill_in_two_goes(mount)
+        self.fill_in_four_goes(mount)
         for seed in range(3):
             # For a minute, the writer of a group that has left may not make it again.
             wait_for_a_later_job(61)

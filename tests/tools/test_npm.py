@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mount import Mount, lrufs
 from registries import publish_npm_package
-from tool_case import FlatCache, OrderedCuts
+from tool_case import FlatCache, KnownValues, OrderedCuts
 
 
 class NpmCase(OrderedCuts):
@@ -53,8 +53,9 @@ class Npm(NpmCase, FlatCache):
         return not self.server.served("/")
 
 
-class Npx(NpmCase):
+class Npx(NpmCase, KnownValues):
     folder = ".npm"
+    values = "_npx/*"
 
     def work(self, cache: Path, unit: int) -> bool:
         name = f"package{unit}"

@@ -8,7 +8,7 @@ from archives import Files, payload, tar_gz, under, wheel
 from finding import program, python_with
 from mount import lrufs
 from registries import publish_python_package
-from tool_case import FlatCache, OrderedCuts
+from tool_case import FlatCache, KnownValues, OrderedCuts
 
 # A build backend that needs nothing installed. It zips the files that it finds, so that a source
 # tree with a file missing gives a wrong wheel.
@@ -92,8 +92,9 @@ class Pip(InstallerCase, FlatCache):
                 "--index-url", f"{self.server.url}/simple"]
 
 
-class Uv(InstallerCase):
+class Uv(InstallerCase, KnownValues):
     folder = ".cache/uv"
+    values = "archive-v*/*"
     uv = ""
 
     @classmethod

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from archives import assets, tar_gz, under, write_files
 from registries import publish_npm_package
-from tool_case import SmallCache, ToolCase
+from tool_case import KnownValues, SmallCache, ToolCase
 
 
 class Tar(SmallCache):
@@ -19,6 +19,21 @@ class Tar(SmallCache):
                            'cp -R "$0/$1" out', cache, f"sdk{unit}", cwd=project)
         self.assert_holds(project / "out", assets(unit))
         return not output
+
+
+class PlaywrightLayout(KnownValues):
+    """Unpacks in place and writes a stamp last, as Playwright does with a browser."""
+
+    folder = ".cache"
+    values = "ms-playwright/*"
+
+    def work(self, cache: Path, unit: int) -> bool:
+        browser, files = cache / f"ms-playwright/browser-{unit}", under("linux", assets(unit))
+        if not (hit := (browser / "INSTALLATION_COMPLETE").exists()):
+            self.call("sh", "-ec", 'mkdir -p "$0"; cp -R . "$0"; touch "$0/INSTALLATION_COMPLETE"',
+                      browser, cwd=self.fresh("download", files))
+        self.assert_holds(browser, files)
+        return hit
 
 
 class Toolchain(ToolCase):

@@ -16,7 +16,8 @@ class Apt(SmallCache):
     needs = ("apt-get",)
 
     def work(self, cache: Path, unit: int) -> bool:
-        name, package = f"package{unit}", payload(unit)
+        # Large beside apt's own tables, so that three more make its folder a collection.
+        name, package = f"package{unit}", payload(unit, 2_000_000)
         file = f"{name}_1_all.deb"
         self.server.publish(f"/{unit}/{file}", package)
         self.server.publish(f"/{unit}/Packages", (

@@ -13,13 +13,16 @@ MAX_KEPT_SIZE = 256 * 1024
 class ToolCase(Sandbox):
     """A subclass says how its tool does a unit of work, and gets the tests below."""
 
-    folder = ""  # the tool's usual place, relative to the home directory
     one_value = False  # whether the tool's whole cache has to leave at once
     rounds = 3  # of two shuffled cuts each
 
     def work(self, cache: Path, unit: int) -> bool:
         """Does one unit with its cache in `cache`, checks the result, and says whether it hit."""
         raise NotImplementedError
+
+    def checked_by_stat(self, cache: Path, unit: int) -> Path | None:
+        """An entry whose leaving between a stat and an open fails the tool, if there is one."""
+        return None
 
     def job(self, mount: Mount, *units: int) -> list[bool]:
         """Works in a folder whose name says nothing of the tool."""
@@ -30,11 +33,13 @@ class ToolCase(Sandbox):
             hits.append(self.work(cache, unit))
         return hits
 
-    def fill_in_two_goes(self, mount: Mount) -> None:
+    def fill_in_four_goes(self, mount: Mount) -> None:
+        """So many make a collection of a folder that no rule speaks of."""
         self.assertEqual(self.job(mount, 0), [False])
-        wait_for_a_later_job()
-        # What a tool adds to a value when it uses it later must not part that value.
-        self.assertEqual(self.job(mount, 0, 1), [True, False])
+        for unit in (3, 2, 1):
+            wait_for_a_later_job()
+            # What a tool adds to a value when it uses it later must not part that value.
+            self.assertEqual(self.job(mount, 0, unit), [True, False])
 
     def cut_shuffled(self, mount: Mount, seed: int, share: float) -> None:
         """Reads the files in a random order, evicts that share of the entries, and works on."""
@@ -47,7 +52,7 @@ class ToolCase(Sandbox):
 
     def test_is_right_under_shuffled_cuts(self) -> None:
         mount = self.mount()
-        self.fill_in_two_goes(mount)
+        self.fill_in_four_goes(mount)
         mount.save()
         if not (self.one_value or self.mount_flags):
             mount.cut(1)
@@ -114,6 +119,20 @@ class OrderedCuts(SmallCache):
                 if victims == len(line):
                     self.assertEqual(hits, [False, False])
         self.assertTrue(self.work(mount.root, 1), "the tool has stopped caching")
+
+
+class KnownValues(ToolCase):
+    """For a tool whose values are folders that a rule tells apart."""
+
+    values = ""  # a glob for them in the tool's cache
+
+    def test_three_values_made_in_a_row_are_entries_of_their_own(self) -> None:
+        mount = self.mount()
+        self.job(mount, 0, 1, 2)
+        values = {str(path.relative_to(mount.root))
+                  for path in mount.root.glob(f"jobs/cache/{self.values}") if path.is_dir()}
+        self.assertGreaterEqual(len(values), 3)
+        self.assertLessEqual(values, set(mount.line()))
 
 
 class FlatCache(ToolCase):

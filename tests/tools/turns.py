@@ -3,7 +3,7 @@
 import threading
 import time
 
-# Files that are written further apart than lrufs's ten seconds were not written in one go.
+# Files that are written further apart than lrufs's ten seconds belong to different goes.
 SECONDS_BETWEEN_JOBS = 10.5
 
 turn = threading.Lock()
