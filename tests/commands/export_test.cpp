@@ -71,5 +71,16 @@ TEST(Export, IsRefusedIfTheFilesWouldNotFitAndHolesNeedNoRoom) {
                                       testing::EndsWith("\n52428800\n")));
 }
 
+TEST(Export, IsRefusedOnTopOfAnotherMount) {
+  if (::geteuid() != 0) GTEST_SKIP() << "mounting a disk needs root";
+  const Scratch folder;
+  const std::string script = R"(
+    mkdir cache; mount -t tmpfs disk cache; "$0" mount cache --memory; echo kept >cache/file
+    "$0" unmount cache --export; cat cache/file; "$0" unmount cache)";
+  const Outcome ran =
+      run({"unshare", "--mount", "bash", "-c", script, lrufs_binary()}, {folder.path()});
+  EXPECT_THAT(ran, testing::AllOf(Refuses(0, "mounted beneath"), Prints("\nkept\n")));
+}
+
 }  // namespace
 }  // namespace lrufs::test

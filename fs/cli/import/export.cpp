@@ -48,6 +48,18 @@ Result<std::optional<StoreOnDisk>> store_of(const Mount& mount) {
   return StoreOnDisk{mount.source, stats.value("disk_available", policy::kUnlimited)};
 }
 
+// A mount point cannot be renamed over, and its files would be on another filesystem.
+Result<> require_plain_folder_beneath(const Mount& mount) {
+  for (const Mount& other : read_mounts().value_or(std::vector<Mount>())) {
+    if (other.id != mount.parent_id || other.point != mount.point) continue;
+    return fail(EBUSY,
+                fmt::format("another filesystem is mounted beneath the cache at {}; copy the "
+                            "files elsewhere with 'cp -a', and unmount without --export",
+                            mount.point.string()));
+  }
+  return {};
+}
+
 Inventory inventory_of(const ImportPlan& plan) {
   Inventory all;
   for (const SourceItem& folder : plan.folders) all[folder.path] = folder.status;
@@ -229,7 +241,8 @@ class Exporter {
 }  // namespace
 
 Result<std::string> export_cache(const Mount& mount, const std::function<Result<>()>& unmount) {
-  const Result<std::optional<StoreOnDisk>> store = store_of(mount);
+  const Result<std::optional<StoreOnDisk>> store =
+      require_plain_folder_beneath(mount).and_then([&] { return store_of(mount); });
   if (!store) return fail(store.error());
   const auto parent = Directory::open_root(mount.point.parent_path(), Directory::IfAbsent::kFail);
   if (!parent) return fail(parent.error());

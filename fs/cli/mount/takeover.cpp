@@ -155,6 +155,7 @@ Result<> move_strays_in(const daemon::MountSettings& settings, const MountStep& 
         read_folder(bare->open("", O_RDONLY | O_DIRECTORY)).value_or(FolderContents());
     if (!summary || (is_lasting && !left.empty())) {
       std::vector<std::string> names;
+      names.reserve(left.size());
       for (const auto& [name, status] : left) names.push_back(name);
       complain(fmt::format(
           "warning: the mount hides files that could not be moved into the cache ({}): {}; the "
