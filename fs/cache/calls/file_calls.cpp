@@ -130,14 +130,21 @@ void Cache::flush(HandleId handle, const Caller& caller, Reply<> reply) {
   if (!found->writing) return reply({});
   OpenFile& file = *found->node->open_file();
   const auto wait = file.left_backlog ? Backlog::Wait::kLimits : Backlog::Wait::kOwn;
+  const std::uint64_t uncounted = file.facts->uncounted_bytes;
   const Result<> flushed = through_handle(*parts_, handle, [&](Handle& own) {
     if (!std::exchange(own.flushed, true)) parts_->journal.add(saved::FileFlushed{{handle}});
     return parts_->files.flush(own, caller);
   });
   if (!file.caused_removal && !file.left_backlog) return reply(flushed);
   file.caused_removal = file.left_backlog = false;
-  parts_->backlog.after(wait, [this, flushed, reply = std::move(reply)] {
-    parts_->kernel.after_invalidations([flushed, reply] { reply(flushed); });
+  const std::uint64_t counted = uncounted - file.facts->uncounted_bytes;
+  parts_->backlog.after(wait, [=, this, reply = std::move(reply)] {
+    const Result<> outcome = flushed.and_then([&] {
+      return through_handle(*parts_, handle, [&](Handle& own) {
+        return parts_->io.confirm_room(*own.node, counted);
+      });
+    });
+    parts_->kernel.after_invalidations([outcome, reply] { reply(outcome); });
   });
 }
 

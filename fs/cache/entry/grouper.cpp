@@ -150,7 +150,7 @@ void Grouper::place_directory(Link& link, StaleFolders::Review review) {
   if (ruling.parts || ruling.role.in_users_group || folder.facts->has_quota()) {
     deps_.inference.split(folder, FolderKind::kSplitByRule);
   }
-  if (former.kind == FolderKind::kSetUp) deps_.inference.split(parent, FolderKind::kSetUp);
+  if (former.kind == FolderKind::kSetUp) deps_.inference.split(folder, FolderKind::kSetUp);
 
   // What a rule has split must show again that the folders above it are collections.
   review.has_new_role = ruling.role != former.role || folder.facts->in_quota != former.in_quota ||

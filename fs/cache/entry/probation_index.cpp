@@ -59,7 +59,9 @@ void ProbationIndex::enter(Item& item, const Share& before) {
 void ProbationIndex::drop_if_empty(const Container& container) {
   const auto found = records_.find(&container);
   const Record& record = found->second;
-  if (record.usage.inodes == 0 && record.entered.usage.inodes == 0) records_.erase(found);
+  if (record.usage.inodes == 0 && record.mixed.empty() && record.entered.is_empty()) {
+    records_.erase(found);
+  }
 }
 
 }  // namespace lrufs::cache

@@ -17,6 +17,9 @@ class ProbationIndex {
  public:
   // What an item adds to the record of its container.
   struct Share {
+    // A stem that has just lost its last file is on probation with no usage at all.
+    [[nodiscard]] bool is_empty() const { return usage.inodes == 0 && !oldest_main_use; }
+
     policy::Usage usage;
     std::optional<std::uint64_t> oldest_main_use;  // of a collection that has both tiers
   };
@@ -27,7 +30,7 @@ class ProbationIndex {
   }
   // Call once the item has its new place in its container's order, or has none.
   void replace(Item& item, const Share& before) {
-    if (before.usage.inodes > 0 || item.tier() == policy::Tier::kProbation) enter(item, before);
+    if (!before.is_empty() || item.tier() == policy::Tier::kProbation) enter(item, before);
   }
 
   [[nodiscard]] policy::Usage usage_in(const Container& collection) const;

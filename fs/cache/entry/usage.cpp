@@ -233,6 +233,8 @@ Sums share_of(const Item& item) {
     share.held = share.total;
   } else if (share.open == 0 && share.kept == 0) {
     share.held = {};
+  } else if (share.open == 0 && share.held.entries == share.total.entries) {
+    share.held = share.total;  // it never leaves, and so neither do its empty directories
   }
   const bool is_spared = item.is_spared() && !is_being_filled(item);
   share.spared = is_spared ? share.total - share.held : policy::Usage{};

@@ -75,9 +75,17 @@ std::optional<Refusal> LimitCheck::growth(Node& file, std::uint64_t size) const 
 
 std::optional<Refusal> LimitCheck::counting(Node& file) const {
   const Item* entry = rule_entry_of(file);
-  policy::Usage more = entry != nullptr ? share_of(*entry).uncounted : policy::Usage();
+  policy::Usage more = share_of(entry != nullptr ? *entry : file).uncounted;
   more.bytes = share_of(file).uncounted.bytes;
   const auto fits = [&](const policy::Budget& budget) { return !budget.obstacle_to(more); };
+  return has_room(folder_of(file), fits) ? std::nullopt : std::optional(no_room(0));
+}
+
+std::optional<Refusal> LimitCheck::counted(const Node& file, std::uint64_t bytes) const {
+  const auto fits = [&](policy::Budget budget) {
+    budget.uncounted.bytes += bytes;
+    return !budget.obstacle_to({bytes});
+  };
   return has_room(folder_of(file), fits) ? std::nullopt : std::optional(no_room(0));
 }
 

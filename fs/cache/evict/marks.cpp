@@ -40,7 +40,8 @@ std::optional<Marks::Due> Marks::first_due() const {
   return std::nullopt;
 }
 
-// A file leaves the stem of its sidecars with the last of those, and must take the mark along.
+// A stem falls apart when it loses its last sidecar or the marker of a series, so each of its files
+// takes the mark along.
 void Marks::add(Item& entry, Cause cause) {
   if (is_protected(entry, cause)) {
     spdlog::warn("{} is kept, so it stays although it has lost a part", path_of(node_for(entry)));
@@ -49,10 +50,10 @@ void Marks::add(Item& entry, Cause cause) {
   if (marks_.contains(entry.number) && cause != Cause::kDamaged) return;
   marks_[entry.number] = {cause, awaits_files(entry)};
   dirty_.note_change(node_for(entry));
-  if (!entry.is_stem() || !static_cast<Stem&>(entry).of_sidecars) return;
+  if (!entry.is_stem()) return;
   const auto& files = as_container(entry)->order();
   for (Item* file = files.first(); file != nullptr; file = files.after(*file)) {
-    if (!as_node(*file)->links->has(Link::kSidecar)) add(*file, cause);
+    add(*file, cause);
   }
 }
 

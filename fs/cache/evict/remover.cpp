@@ -16,8 +16,7 @@ void Remover::evict(Item& entry, const Reason& reason) {
     deps_.counters.evicted(entry, reason.cause, now());
     tell_watchers(entry, reason);
   }
-  if (node == nullptr)
-    return start({FilesOfStem{deps_.stems.retire(static_cast<Stem&>(entry))}, reason});
+  if (node == nullptr) return evict_stem(static_cast<Stem&>(entry), reason);
   node->is_directory() ? evict_directory(*node, reason) : evict_file(*node, reason);
 }
 
@@ -73,6 +72,24 @@ void Remover::evict_directory(Node& directory, const Reason& reason) {
   deps_.dirty.note_change(directory);
   if (!work.spares_kept) remove_empty(directory);
   start({std::move(work), reason, is_urgent});
+}
+
+// A file's further names in the same stem go first, or it would live on under them.
+void Remover::evict_stem(Stem& stem, const Reason& reason) {
+  const Directory& folder = *folder_of(stem);
+  std::vector<Link*> further;
+  for (Item* file = stem.order().first(); file != nullptr && folder.sums().linked_names > 1;
+       file = stem.order().after(*file)) {
+    for (Link* link = as_node(*file)->links->next; link != nullptr; link = link->next) {
+      if (link->parent == &folder.node() &&
+          deps_.grouper.entry_at({*link->parent, link->name()}) == &stem) {
+        further.push_back(link);
+      }
+    }
+  }
+  const InodeNumber retired = deps_.stems.retire(stem);
+  for (Link* link : further) unlink(*link);
+  start({FilesOfStem{retired}, reason});
 }
 
 // A file that is kept under another name, or that another entry needs, moves there.
@@ -173,8 +190,9 @@ void Remover::leave(const NamesInFolder& work, Node& directory) {
     deps_.dirty.note_change(directory);
   }
   if (directory.links == nullptr) return deps_.tree.collect(directory);
-  const bool stays = work.spares_kept && (folder.role().kept || is_in_use(directory) ||
-                                          folder.facts->kind == FolderKind::kSetUp);
+  // A group must go even if it was set up, or the folder around it would be an entry for ever.
+  const bool is_set_up = folder.facts->kind == FolderKind::kSetUp && !folder.role().in_group;
+  const bool stays = work.spares_kept && (folder.role().kept || is_in_use(directory) || is_set_up);
   if (folder.children.empty() && !stays) return remove_empty(directory);
   if (!is_evicted(directory)) deps_.grouper.place_directory(*directory.links);
 }

@@ -88,6 +88,7 @@ class Remover {
   };
 
   void evict_directory(Node& directory, const Reason& reason);
+  void evict_stem(Stem& stem, const Reason& reason);
   void evict_file(Node& node, const Reason& reason);
   void remove_names(Node& node, const Reason& reason, Around around);
   void start(Job job);

@@ -145,6 +145,13 @@ Result<> FileIo::count(Node& node) {
   });
 }
 
+Result<> FileIo::confirm_room(Node& node, std::uint64_t bytes) {
+  const auto refusal = node.is_unfinished()
+                           ? deps_.limits.counted(node, std::min(bytes, node.bytes()))
+                           : std::nullopt;
+  return refusal ? Result<>(reject(node, *refusal)) : Result<>();
+}
+
 void FileIo::note_writer(Handle& handle, const Caller& caller) {
   constexpr std::size_t kMostWriters = 32;
   handle.note_change();

@@ -59,6 +59,8 @@ class FileIo {
   // rejected. The second also counts it.
   Result<> check_room(Node& node);
   Result<> count(Node& node);
+  // Rejects it after all if evicting for that many counted bytes has not made the room.
+  Result<> confirm_room(Node& node, std::uint64_t bytes);
 
  private:
   // Passes an answer of the store on. Only damage costs the file; other errors may pass.

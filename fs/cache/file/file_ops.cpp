@@ -15,6 +15,11 @@ bool is_edited_in_place(const Node& node, int flags) {
          has_trait(node, Link::kSidecar);
 }
 
+// Its bytes go with this handle, so they need no room.
+bool ends_with_its_handle(const Node& node) {
+  return !node.has_name() && node.open_file()->handles.size() == 1;
+}
+
 }  // namespace
 
 Result<Handle*> FileOps::create(Place place, mode_t mode, int flags, const Caller& caller) {
@@ -184,7 +189,7 @@ Result<> FileOps::flush(Handle& handle, const Caller& caller) {
   const Close close = deps_.classifier.classify(handle, caller);
   if (close == Close::kKilled) abandon(node);
   handle.closed_by_opener |= close == Close::kByOpener;
-  if (!node.has_name()) return check_not_rejected(node);
+  if (ends_with_its_handle(node)) return check_not_rejected(node);
   if (close != Close::kByOpener) return deps_.io.check_room(node);
   use_if_written(handle);
   return deps_.io.count(node);
@@ -233,7 +238,9 @@ void FileOps::release(Handle& handle) {
 }
 
 void FileOps::end_writing(Node& node) {
-  const bool is_whole = !node.is(FileState::kAbandoned) && deps_.io.count(node);
+  const bool is_whole =
+      !node.is(FileState::kAbandoned) &&
+      (ends_with_its_handle(node) ? check_not_rejected(node) : deps_.io.count(node));
   deps_.inference.finished(node);
   if (!is_whole) return;
   finish(node);

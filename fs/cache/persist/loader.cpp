@@ -128,8 +128,9 @@ std::vector<Directory*> Loader::place_directories() {
       deps_.entries.set_phase(directory, Container::Phase::kLoading);
       deps_.grouper.place_directory(*link);
       reached.push_back(&directory);
-      if (saved.writer != 0 &&
-          deps_.processes.has_run_since(saved.writer, directory.facts->added_at)) {
+      const bool is_unseen = saved.writer < 0;
+      if (is_unseen || (saved.writer != 0 &&
+                        deps_.processes.has_run_since(saved.writer, directory.facts->added_at))) {
         deps_.inference.restore_filler(directory, saved.writer);
       }
     }

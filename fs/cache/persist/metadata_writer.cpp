@@ -125,7 +125,7 @@ void MetadataWriter::describe(const Directory& folder) {
     record_.later_bytes = growth.later_bytes;
   }
   for (const ProcessTable::Visit& visit : deps_.table.visits_to(folder.item)) {
-    if (visit.fills && visit.process > 0) record_.writer = visit.process;
+    if (visit.fills) record_.writer = static_cast<std::uint32_t>(visit.process);
   }
   // A time without a use says when eviction emptied it.
   if (folder.emptiness == Directory::Emptiness::kEmptiedByEviction && !folder.role().in_group) {

@@ -7,6 +7,7 @@ cache_tests = executable(
   'entry/folder_inference_test.cpp',
   'entry/grouper_test.cpp',
   'entry/sums_test.cpp',
+  'evict/crossed_test.cpp',
   'evict/evictor_test.cpp',
   'evict/limits_test.cpp',
   'evict/remover_test.cpp',
