@@ -4,6 +4,7 @@ gtest = [
 ]
 
 subdir('support')
+optimized_support_dep = support_dep
 
 # Test cases take far longer to optimise than to run.
 unoptimized = declare_dependency(compile_args: '-O0')
@@ -19,6 +20,7 @@ subdir('unit/cache/remote')
 subdir('unit/report')
 subdir('unit/cli')
 subdir('mount')
+subdir('crossings')
 subdir('faults')
 subdir('formats')
 subdir('sharing')

@@ -14,6 +14,7 @@ inline constexpr store::Timestamp kSecond = 1000 * kMillisecond;
 struct TestTime {
   std::atomic<store::Timestamp> wall = 0;
   std::atomic<std::int64_t> steady = 0;
+  int steps_per_slice = 1024;  // fewer stand for a slow machine
 };
 // Stands in for both clocks below. It may change only while no cache is open.
 inline const TestTime* test_time = nullptr;

@@ -24,7 +24,7 @@ class Slice {
  private:
   static inline thread_local std::uint64_t steps_taken_ = 0;
 
-  int steps_left_ = 1024;
+  int steps_left_ = test_time != nullptr ? test_time->steps_per_slice : 1024;
   EventLoop::Clock::time_point deadline_ = EventLoop::Clock::now() + std::chrono::milliseconds(10);
 };
 

@@ -1,0 +1,26 @@
+# Unlike the other tests, it takes longer to run than to optimise.
+crossings_tests = executable(
+  'crossings_tests',
+  'cache_driver.cpp',
+  'audit.cpp',
+  'file_calls.cpp',
+  'name_calls.cpp',
+  'restarts.cpp',
+  'search.cpp',
+  'census.cpp',
+  'daemon.cpp',
+  'fake_kernel.cpp',
+  'model.cpp',
+  'oracle_loss.cpp',
+  'oracle_state.cpp',
+  'crossings_test.cpp',
+  'generator.cpp',
+  'operation.cpp',
+  'rulebook.cpp',
+  'shrinker.cpp',
+  'mount_test.cpp',
+  cpp_args: '-DLRUFS_USUAL_OPERATIONS=@0@'.format(is_sanitized ? 50000 : 500000),
+  dependencies: [cache_dep, optimized_support_dep],
+  override_options: ['unity_size=6'],
+)
+test('crossings', crossings_tests, env: support_env, protocol: 'gtest', timeout: 600)
