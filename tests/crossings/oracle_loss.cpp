@@ -105,7 +105,8 @@ class LossCheck {
 
   // After a lost file, the rest may wait until nothing is open, and stay if they are kept.
   void check_unit_is_gone(int gone) const {
-    const bool is_lost = rows_[gone].file->is_lost;
+    const bool is_lost = std::ranges::any_of(
+        rows_, [&](const Row& row) { return row.unit == rows_[gone].unit && row.file->is_lost; });
     if (is_lost && (verb() == Verb::kKill || rows_[gone].may_stay)) return;
     if (is_guest(gone)) return;
     int left = kNone;

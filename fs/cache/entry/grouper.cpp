@@ -215,7 +215,10 @@ bool Grouper::starts_entry(Place place, mode_t mode) const {
   const policy::FolderRole& parent = place.parent.directory().role();
   if (parent.in_group) return false;
   if (S_ISDIR(mode)) return deps_.rules.directory(parent.scope, place.name).group.has_value();
-  return (S_ISREG(mode) || S_ISLNK(mode)) && entry_at(place) == nullptr;
+  if (!S_ISREG(mode) && !S_ISLNK(mode)) return false;
+  // A symlink is counted at once, and with it a stem of files that are not counted yet.
+  const Item* stem = entry_at(place);
+  return stem == nullptr || (S_ISLNK(mode) && share_of(*stem).uncounted.entries > 0);
 }
 
 policy::FileRole Grouper::role_at(Place place) const {

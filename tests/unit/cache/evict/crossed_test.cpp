@@ -75,6 +75,13 @@ TEST_F(Crossed, RemovedFileNeedsRoomForItsInodeToBeCounted) {
   EXPECT_EQ(parts().entries.budget().counted().inodes, 2U);
 }
 
+TEST_F(Crossed, SymlinkNeedsRoomForTheUncountedStemThatItJoins) {
+  open({.max_entries = 1}, "keep *.keep\nstem *.a *.b");
+  ASSERT_TRUE(open_file("r.a", kCreateFlags) && put("x.keep", 1));
+  EXPECT_FALSE(symlink("r.b", "target"));
+  EXPECT_EQ(parts().entries.budget().counted().entries, 1U);
+}
+
 TEST_F(Crossed, EmptyFolderInAWholeOneThatIsAllKeptMakesNoRoom) {
   open({.max_inodes = 3}, "keep *.keep", policy::DefaultRules::kOn);
   ASSERT_TRUE(put("t/x.keep", 1) && make("t/empty", {.mode = S_IFDIR}) && rename("t", "v"));
