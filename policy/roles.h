@@ -71,9 +71,4 @@ FolderRuling classify_folder(const Rules& rules, const FolderRole& parent, std::
 FileRole classify_file(const Rules& rules, const FolderRole& parent, std::string_view name,
                        Contents beside);
 
-// For a folder that does not exist.
-inline NameType no_contents(std::string_view /*name*/) {
-  return NameType::kAbsent;
-}
-
 }  // namespace lrufs::policy

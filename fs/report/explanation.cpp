@@ -27,6 +27,7 @@ std::string place_in_order(const cache::Explanation& explanation) {
   const std::string place =
       fmt::format("{} of {}", count_text(ahead + 1), count_text(explanation.evictable_entries));
   if (explanation.entry->open) return place + ", but it is open, so eviction passes over it";
+  if (!explanation.holders.empty()) return place + ", but other processes' writes pass over it";
   if (ahead == 0) return place + ", the next victim";
   return fmt::format("{}, behind {}", place, amount_text(ahead, explanation.bytes_ahead));
 }

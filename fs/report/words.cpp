@@ -170,7 +170,7 @@ std::string_view folder_text(cache::FolderKind kind) {
     case kLostFiles:
       return "it lost a file while it was being filled";
     case kSplitByRule:
-      return "a rule applies to it, or to what is in it";
+      return "a rule applies to it, or to what is or was in it";
     case kImportedCollection:
       return "its files had different ages when it was imported";
     case kSetUp:

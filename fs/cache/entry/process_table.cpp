@@ -57,7 +57,7 @@ bool ProcessTable::fills(Directory& folder, pid_t process) {
 
 void ProcessTable::end_go(Directory& folder) {
   if (!folder.facts->has_filler) return;
-  for (Visit& each : visited_.at(folder.item.number).visits) each.fills = false;
+  for (Visit& each : visited_.at(folder.item.number).visits) each.fills = each.was_spared = false;
   review_filler(folder.item);
 }
 
@@ -103,13 +103,11 @@ std::span<const ProcessTable::Visit> ProcessTable::visits_to(const Item& item) c
   return {found->second.visits.data(), found->second.visits.size()};
 }
 
-std::vector<pid_t> ProcessTable::owners_of(const Item& item) const {
-  const std::span<const Visit> visits = visits_to(item);
-  std::vector<pid_t> owners;
-  for (const Visit& each : visits) {
-    if (is_being_filled(item) ? each.fills : visits.size() == 1) owners.push_back(each.process);
-  }
-  return owners;
+void ProcessTable::spare(Item& item) {
+  auto& visits = visited_.at(item.number).visits;
+  for (Visit& each : visits) each.was_spared = each.fills;
+  const bool has_one_holder = visits.size() == 1 && !is_being_filled(item);
+  spared_.add(item, has_one_holder ? std::optional(visits.front().process) : std::nullopt);
 }
 
 bool ProcessTable::may_be_unfinished(const Item& entry) const {

@@ -24,6 +24,7 @@ class ProcessTable {
   struct Visit {
     pid_t process = 0;
     bool fills = false;         // it has added to the folder in a go that has not ended
+    bool was_spared = false;    // in that go, eviction has passed over the folder
     std::uint32_t ordinal = 0;  // how many entries it had begun, when it last made something here
     Timestamp made_at = 0;      // that time, or 0
   };
@@ -39,6 +40,8 @@ class ProcessTable {
   bool fills(Directory& folder, pid_t process);
   // Nobody is adding to the folder any more.
   void end_go(Directory& folder);
+  // Takes it out of the line for the processes that hold or fill it.
+  void spare(Item& item);
   // So nobody is at work in it either.
   void renamed(const Directory& folder);
   // The directory is about to be evicted. Whoever is still at work in it has not noticed, and by
@@ -55,8 +58,6 @@ class ProcessTable {
 
   [[nodiscard]] bool is_running(pid_t process) const { return running_.contains(process); }
   [[nodiscard]] std::span<const Visit> visits_to(const Item& item) const;
-  // The processes whose own writes may evict from it: any that is filling it, or its only holder.
-  [[nodiscard]] std::vector<pid_t> owners_of(const Item& item) const;
   // Nothing says when a process is done with an entry: it may yet rename or read a file that it has
   // closed, or add another to a group or a stem.
   [[nodiscard]] bool may_be_unfinished(const Item& entry) const;

@@ -2,17 +2,16 @@
 
 namespace lrufs::cache {
 
-void Spared::add(Item& item, std::vector<pid_t> owners) {
-  owners.push_back(kAnyone);
-  for (const pid_t owner : owners) by_owner_[{owner, item.use(), item.number}] = &item;
-  filings_[item.number] = {item.use(), std::move(owners)};
+void Spared::add(Item& item, std::optional<pid_t> owner) {
+  const Filing filing = filings_[item.number] = {item.use(), owner.value_or(kAnyone)};
+  for (const pid_t key : {filing.owner, kAnyone}) by_owner_[{key, filing.use, item.number}] = &item;
   entries_.set_spared(item, true);
 }
 
 void Spared::recall(Item& item) {
   if (!item.is_spared()) return;
-  const Filing filing = std::move(filings_.extract(item.number).mapped());
-  for (const pid_t owner : filing.owners) by_owner_.erase({owner, filing.use, item.number});
+  const Filing filing = filings_.extract(item.number).mapped();
+  for (const pid_t key : {filing.owner, kAnyone}) by_owner_.erase({key, filing.use, item.number});
   entries_.set_spared(item, false);
 }
 

@@ -6,8 +6,8 @@
 #include <sys/types.h>
 
 #include <limits>
+#include <optional>
 #include <tuple>
-#include <vector>
 
 #include "fs/cache/entry/entries.h"
 
@@ -23,8 +23,8 @@ class Spared {
 
   explicit Spared(Entries& entries) : entries_(entries) {}
 
-  // `owners` are the processes from whose own writes it is not protected.
-  void add(Item& item, std::vector<pid_t> owners);
+  // `owner` is the process from whose own writes it is not protected.
+  void add(Item& item, std::optional<pid_t> owner);
   // Each does nothing to what is in the line. The second also recalls all that is above the item.
   void recall(Item& item);
   void recall_around(Item& item);
@@ -35,7 +35,7 @@ class Spared {
  private:
   struct Filing {
     std::uint64_t use = 0;
-    std::vector<pid_t> owners;
+    pid_t owner = kAnyone;
   };
 
   Entries& entries_;

@@ -200,7 +200,7 @@ void Evictor::carry_out(const Choice& choice, Directory& folder, Cause cause,
     case Choice::Action::kPassOver:
       return deps_.order.pass_over(item);
     case Choice::Action::kSpare:
-      return deps_.spared.add(item, deps_.table.owners_of(item));
+      return deps_.table.spare(item);
     case Choice::Action::kRecall:
       return deps_.spared.recall(item);
     case Choice::Action::kSplit:

@@ -70,7 +70,7 @@ Choice Victims::in_its_turn(Item& entry, const Directory& folder, const Demand& 
   if (is_in_use(entry) && !may_split) return {Action::kPassOver, &entry};
   Item* protected_folder = nullptr;
   for (Item* at = &entry; at != &folder.item; at = above(*at)) {
-    if (is_filled_against(*at, demand)) protected_folder = at;
+    if (is_filled_against(*at, folder, demand)) protected_folder = at;
   }
   if (protected_folder != nullptr) return {Action::kSpare, protected_folder};
   if (may_split) return {Action::kSplit, &entry};
@@ -80,11 +80,14 @@ Choice Victims::in_its_turn(Item& entry, const Directory& folder, const Demand& 
 Item* Victims::beyond_half(const Directory& folder, const Demand& demand) const {
   const policy::Usage& spared = folder.sums().spared;
   if (spared.inodes == 0 || demand.kind == Demand::Kind::kCommand) return nullptr;
+  return is_over_half(spared, folder, demand) ? oldest_held(folder) : nullptr;
+}
+
+bool Victims::is_over_half(const policy::Usage& usage, const Directory& folder,
+                           const Demand& demand) const {
   const policy::Limits limits = deps_.accounts.limits_of(folder);
-  const bool is_beyond = spared.bytes > std::min(limits.max_size, demand.disk_capacity) / 2 ||
-                         spared.entries > limits.max_entries / 2 ||
-                         spared.inodes > limits.max_inodes / 2;
-  return is_beyond ? oldest_held(folder) : nullptr;
+  return usage.bytes > std::min(limits.max_size, demand.disk_capacity) / 2 ||
+         usage.entries > limits.max_entries / 2 || usage.inodes > limits.max_inodes / 2;
 }
 
 Item* Victims::oldest_held(const Directory& folder) const {
@@ -99,11 +102,15 @@ bool Victims::is_held_against(const Item& entry, const Demand& demand) const {
                              [&](const Visit& visit) { return visit.process != demand.process; });
 }
 
-bool Victims::is_filled_against(const Item& item, const Demand& demand) const {
-  return demand.kind != Demand::Kind::kCommand && is_being_filled(item) &&
-         std::ranges::none_of(deps_.table.visits_to(item), [&](const Visit& visit) {
-           return visit.fills && visit.process == demand.process;
-         });
+// Once spared, a job's first files are the oldest of all only because others have written. Its next
+// write would undo the sparing, so they stay until the job itself has taken half of the room.
+bool Victims::is_filled_against(const Item& item, const Directory& folder,
+                                const Demand& demand) const {
+  if (demand.kind == Demand::Kind::kCommand || !is_being_filled(item)) return false;
+  return std::ranges::none_of(deps_.table.visits_to(item), [&](const Visit& visit) {
+    return visit.fills && visit.process == demand.process &&
+           (!visit.was_spared || is_over_half(as_directory(item)->sums().total, folder, demand));
+  });
 }
 
 }  // namespace lrufs::cache

@@ -67,9 +67,12 @@ class Victims {
                                    const Demand& demand) const;
   // The least recently used spared entry, if those take over half of the folder's limits.
   [[nodiscard]] Item* beyond_half(const Directory& folder, const Demand& demand) const;
+  [[nodiscard]] bool is_over_half(const policy::Usage& usage, const Directory& folder,
+                                  const Demand& demand) const;
   [[nodiscard]] Item* oldest_held(const Directory& folder) const;
   [[nodiscard]] bool is_held_against(const Item& entry, const Demand& demand) const;
-  [[nodiscard]] bool is_filled_against(const Item& item, const Demand& demand) const;
+  [[nodiscard]] bool is_filled_against(const Item& item, const Directory& folder,
+                                       const Demand& demand) const;
 
   Deps deps_;
 };

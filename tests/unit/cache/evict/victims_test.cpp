@@ -165,6 +165,17 @@ TEST_F(Holds, FolderStandsInLineAsOneInALaterGoAndThenLosesFilesSingly) {
   EXPECT_EQ(order(), (Paths{"flat/b", "flat/c", "flat/d", "flat/e", "flat/f"}));
 }
 
+TEST_F(Holds, AJobThatStalledWhileOthersWroteKeepsItsFirstFiles) {
+  mount({.max_size = 100});
+  const pid_t unpacker = writer_of({"sdk/0", "sdk/1"});
+  job(others(30));
+  write(unpacker, {"sdk/2", "sdk/3"});
+  EXPECT_TRUE(has("sdk/0") && has("sdk/1"));
+  write(unpacker, {"sdk/4", "sdk/5", "sdk/6", "sdk/7"});
+  EXPECT_FALSE(has("sdk/0"));
+  expect_sums_to_be_true();
+}
+
 TEST_F(Holds, TwoJobsThatFillFoldersEachLoseTheirOwnOldestFiles) {
   mount({.max_size = 40});
   const pid_t first = writer_of({"a/0", "a/1"});
