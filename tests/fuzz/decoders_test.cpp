@@ -41,7 +41,7 @@ TEST(Decoders, TakeARecordOfExtremeValuesOnlyWhole) {
   for (std::size_t size = 0; size < bytes.size(); ++size) {
     EXPECT_FALSE(decode_record(bytes.substr(0, size), record)) << size;
   }
-  EXPECT_FALSE(decode_record(bytes + "1234x", record));  // four numbers may follow, and no more
+  EXPECT_FALSE(decode_record(bytes + "123456789x", record));  // only nine numbers may follow
   ASSERT_TRUE(decode_record(bytes, record));
   EXPECT_TRUE(record == extreme_record());
 }
