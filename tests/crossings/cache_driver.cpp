@@ -262,7 +262,7 @@ void CacheDriver::run_command() {
     condemn_too_large(*rows(), model_);
   }
   if (verb == kSetQuota) {
-    if (File* folder = model_.find(path)) folder->quota = operation_.amount;
+    model_.quotas[path] = operation_.amount;
     ++model_.layout;
   }
 }

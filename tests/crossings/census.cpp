@@ -67,7 +67,8 @@ class RowMaker {
       if (is_folder && rules_.is_group(parent_name, name)) row.group = index;
     }
     if (is_folder && row.group == kNone) row.quota = rules_.quota_of(row.path);
-    if (link.file->quota != 0) row.quota = link.file->quota;
+    const auto own = model_.quotas.find(row.path);
+    if (is_folder && own != model_.quotas.end()) row.quota = own->second;
     if (row.quota == policy::kUnlimited) row.quota = 0;
     above.is_pinned |= link.is_pinned;
     row.unit = row.group;

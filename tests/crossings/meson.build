@@ -23,3 +23,4 @@ crossings_tests = executable(
   dependencies: [cache_dep, optimized_support_dep],
   override_options: ['unity_size=6'],
 )
+test('crossings', crossings_tests, env: support_env, protocol: 'gtest', timeout: 600)

@@ -64,7 +64,6 @@ struct File {
   std::uint64_t layout = 0;
 
   std::map<std::string, Link, std::less<>> children;
-  std::uint64_t quota = 0;     // from `resize`
   std::vector<pid_t> fillers;  // all that ever added to it, at any depth
   Timestamp added_at = 0;
   int goes = 0;  // at least as many as the cache can have seen
@@ -99,6 +98,7 @@ class Model {
 
   Rulebook rulebook;
   policy::Limits limits;
+  std::map<std::string, std::uint64_t> quotas;  // from `resize`, by path
   bool keeps_versions = false;
   bool has_stepped_back = false;
   std::uint64_t syncs = 1;
