@@ -25,6 +25,7 @@ cli_lib = static_library(
   'import/file_copy.cpp',
   'import/fit.cpp',
   'import/job.cpp',
+  'import/kept_store.cpp',
   'import/merge.cpp',
   'import/plan.cpp',
   'import/source.cpp',

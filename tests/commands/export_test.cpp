@@ -44,6 +44,72 @@ TEST(Export, LosesNoFileThatTheMountHid) {
             "12cachedhidden");
 }
 
+TEST(Export, FailsAndKeepsTheStoreIfTheCacheChangesAfterTheLastListing) {
+  for (const std::string change : {"echo 2 >late", "echo 2 >>dir/a", "mv dir/a dir/b"}) {
+    Mount cache;
+    cache.put("dir/a", "1");
+    // The command runs this to unmount, and then asks the daemon to stop, which unmounts.
+    const Scratch tools;
+    put(tools / "fusermount3", "#!/bin/sh\ncd \"$3\" && " + change + " && cksum dir/* >\"$0.out\"");
+    std::filesystem::permissions(tools / "fusermount3", std::filesystem::perms::owner_all);
+    Args command{"env", "PATH=" + tools.path().string() + ":/usr/bin:/bin"};
+    if (::geteuid() == 0) command.insert(command.end(), {"setpriv", "--bounding-set=-sys_admin"});
+    command.insert(command.end(), {lrufs_binary(), "unmount", cache.root(), "--export"});
+    EXPECT_THAT(run(command), Refuses(1, "the store is whole")) << change;
+    EXPECT_EQ(list(cache.scratch()), (Names{"mnt", "store"}));
+    cache.mount({"--import"});
+    EXPECT_EQ(cache.shell("cksum dir/*").out, get(tools / "fusermount3.out"));
+    EXPECT_EQ(cache.has("late"), change.ends_with("late"));
+  }
+}
+
+TEST(Export, IsRefusedIfTheMountHidesAttributesThatTheStoreHas) {
+  for (const char* script : {"touch f; setfacl -m u:2001:rw f", "setfacl -m d:u:2001:rw ."}) {
+    Mount cache({"--xattr"});
+    ASSERT_TRUE(cache.shell(script).ok());
+    cache.remount();
+    EXPECT_THAT(cache.command("unmount", {"--export"}), Refuses(1, "mount with --xattr"));
+    EXPECT_TRUE(cache.mounted());
+  }
+}
+
+TEST(Export, DeletesAnUnfinishedCopyButNeverAFinishedOne) {
+  Mount cache;
+  put(cache.scratch() / "mnt.lrufs-export/only", "1");
+  put(cache.scratch() / "mnt.lrufs-partial/half", "1");
+  EXPECT_THAT(cache.command("unmount", {"--export"}), Refuses(1, "an earlier export"));
+  std::filesystem::rename(cache.scratch() / "mnt.lrufs-export", cache.scratch() / "saved");
+  EXPECT_THAT(cache.command("unmount", {"--export"}), Prints("Exported 0 files"));
+  EXPECT_EQ(list(cache.scratch()), (Names{"mnt", "saved", "store"}));
+  EXPECT_EQ(get(cache.scratch() / "saved/only"), "1");
+}
+
+TEST(Export, ALaterImportGoesByThePlainFolderUnlessTheStoreWasMountedSince) {
+  Mount cache({"--max-size", "1M"});
+  const auto export_and_run = [&](const std::string& script) {
+    ASSERT_THAT(cache.command("unmount", {"--export"}), Prints("Exported"));
+    ASSERT_TRUE(cache.shell(script).ok());
+  };
+  ASSERT_TRUE(cache.shell("mkdir pkg; touch pkg/v1 a b; chmod 555 pkg").ok());
+  export_and_run("chmod 755 pkg; mv pkg/v1 pkg/v2");
+  cache.mount({"--import"});
+  EXPECT_EQ(cache.files(), (Names{"pkg/v2", "a", "b"}));
+  export_and_run("rm a");
+  cache.mount({"--import"});
+  cache.remount({"--import"});
+  EXPECT_EQ(cache.files(), (Names{"pkg/v2", "b"}));
+  export_and_run("rm -r ./*");
+  cache.mount({"--import"});
+  EXPECT_EQ(cache.files(), Names{});
+  EXPECT_EQ(cache.stat("max_size"), kMiB);
+
+  export_and_run("true");
+  cache.mount();
+  cache.put("since", "1");
+  cache.remount({"--import"});
+  EXPECT_EQ(cache.files(), Names{"since"});
+}
+
 TEST(Export, OfABusyOrDeadMountChangesNothing) {
   Mount cache;
   cache.put("a", "1");

@@ -141,7 +141,7 @@ TEST(MountImport, LaterMovesFilesInAndTheNewerOfOneNameWins) {
   Mount cache = Mount::prepare();
   cache.mount({"--import", "--group", "/pkg"});
   ASSERT_TRUE(cache
-                  .shell("mkdir pkg was-dir; echo cache | tee pkg/{old,new,own} was-file was-dir/x;"
+                  .shell("mkdir pkg was-dir; echo cache | tee pkg/{old,new,own} was-file;"
                          "touch -d @1 pkg/old was-file was-dir; chmod 555 pkg")
                   .ok());
   cache.unmount();
@@ -158,6 +158,31 @@ TEST(MountImport, LaterMovesFilesInAndTheNewerOfOneNameWins) {
   EXPECT_THAT(cache.files(), testing::IsSupersetOf({"symlink", "fifo", "\xff\n"}));
   cache.unmount();
   EXPECT_EQ(list(cache.root()), Names{});
+}
+
+TEST(MountImport, AStrayFileNeverRemovesAFolderThatHoldsAnything) {
+  Mount cache = Mount::prepare();
+  cache.mount({"--import"});
+  ASSERT_TRUE(cache.shell("mkdir model; touch model/weights; touch -d @1 model").ok());
+  cache.unmount();
+  cache.put("model", "stray");
+  EXPECT_THAT(cache.try_mount({"--import"}), Refuses(0, "(model)"));
+  EXPECT_EQ(cache.files(), Names{"model/weights"});
+  cache.unmount();
+  EXPECT_EQ(cache.get("model"), "stray");
+}
+
+TEST(MountImport, OfARunningCacheWarnsOfFlagsThatDiffer) {
+  const Mount cache({"--max-size", "1M"});
+  const auto log_in = [&](Args flags) {
+    flags.insert(flags.end(), {"--import", "--store", cache.store()});
+    return cache.command("mount", flags);
+  };
+  EXPECT_EQ(log_in({"--max-size=1M", "--max-entries=unlimited", "--policy=lru"}).err, "");
+  for (const std::string flag : {"--max-size=1G", "--max-entries=9", "--policy=lirs", "--xattr"}) {
+    EXPECT_THAT(log_in({flag}), Refuses(0, flag.substr(0, flag.find('='))));
+  }
+  EXPECT_EQ(cache.stat("max_size"), kMiB);
 }
 
 TEST(MountImport, LaterLeavesWhatItCannotStoreWhereItIsAndStillMounts) {

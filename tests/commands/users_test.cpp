@@ -121,7 +121,7 @@ TEST_F(OwnNamespace, AnExportThatFailsLeavesTheCacheMountedAndNoCopy) {
     };
     in_cache("mkdir locked; printf 1 >locked/a; chmod 555 locked; printf 2 >z; chmod 0 z");
     EXPECT_THAT(lrufs_as(kOwner, {"unmount", cache.root(), "--export"}), Refuses(1, "denied"));
-    EXPECT_FALSE(present(cache.root().string() + ".lrufs-export"));
+    EXPECT_FALSE(present(cache.root().string() + ".lrufs-partial"));
     EXPECT_EQ(in_cache("chmod 600 z; cat locked/a z"), "12");
     EXPECT_THAT(lrufs_as(kOwner, {"unmount", cache.root(), "--export"}), Prints("2 files"));
     EXPECT_EQ(cache.get("locked/a"), "1");

@@ -74,6 +74,25 @@ class Action(ScriptCase):
         self.assertRegex(self.files["STEP_SUMMARY"].read_text(), r"\n     +Hit rate")
         self.assert_closed()
 
+    def test_a_store_that_ends_with_the_job_leaves_the_folder_as_it_was(self):
+        original = self.folder / "my cache.before-lrufs"
+        self.cache.mkdir()
+        for job in ("first", "second", "with an original in the way", "that cannot mount"):
+            (self.cache / job).write_text("kept")
+            if "original" in job:
+                (original / "other").mkdir(parents=True)
+            before = set(self.cache.iterdir())
+            self.files["STATE"].write_text("")
+            if "cannot" in job:
+                self.assertEqual(self.step("start", {"max-size": "big"}).returncode, 2)
+            else:
+                self.assert_works(self.step("start"))
+                self.assertEqual(set(self.cache.iterdir()), before)
+                (self.cache / "of the job").touch()
+            self.assert_works(self.step("finish"))
+            self.assertEqual(set(self.cache.iterdir()), before)
+        self.assertEqual(list(self.folder.glob("my cache.*/*")), [original / "other"])
+
     def test_a_process_left_in_the_cache_does_not_keep_it_mounted(self):
         self.assert_works(self.step("start"))
         with subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=self.cache):

@@ -3,7 +3,7 @@ description: Mounts a cache for the job. Afterwards it prints the statistics, an
 
 inputs:
   path:
-    description: The folder to mount on. What it holds is moved into the cache.
+    description: The folder to mount on. What it holds is imported.
     default: ~/.cache
   max-size:
     description: The size limit, such as 10G.

@@ -64,6 +64,25 @@ mount_cache() {
   lrufs mount "$1" --store "$2" --import --keep-alive ${size:+"--max-size=$size"} "${flags[@]}"
 }
 
+# lend_folder PATH: a store that ends with the job may only get copies. `--import` keeps the
+# original only if the name for it is free, so what has that name waits under another.
+lend_folder() {
+  local original=$1.before-lrufs earlier
+  if [[ -e $original || -L $original ]]; then
+    earlier=$(mktemp --dry-run "$original-XXXXXX")
+    mv --no-target-directory "$original" "$earlier"
+    remember earlier "$earlier"
+  fi
+  remember lent "$1"
+}
+
+# return_folder PATH EARLIER: replaces nothing but an empty folder.
+return_folder() {
+  local original=$1.before-lrufs
+  [[ ! -e $original ]] || mv --no-target-directory "$original" "$1" || return 1
+  [[ -z $2 ]] || mv --no-target-directory "$2" "$original"
+}
+
 start() {
   local path store
   path=$(input path)
@@ -71,6 +90,7 @@ start() {
   store=$(input store)
   store=$(full_path "${store:-$(mktemp --directory "$RUNNER_TEMP/lrufs-store-XXXXXX")}")
   install_lrufs
+  [[ -n $(input store) ]] || lend_folder "$path"
   mount_cache "$path" "$store"
   remember program "$(type -P lrufs)"
   remember path "$path"
@@ -106,10 +126,12 @@ wait_for_store() {
 
 finish() {
   local program=${STATE_program:-} path=${STATE_path:-} store=${STATE_store:-} status=0
-  [[ -n $store ]] || return 0 # nothing was mounted
   cd /
-  print_statistics "$path" || status=1
-  unmount_cache "$path" "$store" || status=1
+  if [[ -n $store ]]; then # or else nothing was mounted
+    print_statistics "$path" || status=1
+    unmount_cache "$path" "$store" || status=1
+  fi
+  [[ -z ${STATE_lent:-} ]] || return_folder "$STATE_lent" "${STATE_earlier:-}" || status=1
   return "$status"
 }
 

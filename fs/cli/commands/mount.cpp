@@ -4,16 +4,21 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <string>
+#include <vector>
 
 #include "fs/cli/commands/commands.h"
+#include "fs/cli/import/kept_store.h"
 #include "fs/cli/mount/preparation.h"
 #include "fs/cli/mount/settings.h"
 #include "fs/cli/mount/takeover.h"
+#include "fs/cli/running_cache.h"
 #include "fs/cli/terminal.h"
 #include "fs/daemon/background.h"
 #include "fs/daemon/daemon.h"
 #include "fs/daemon/handover/supervisor.h"
+#include "fs/util/phrases.h"
 #include "fs/util/printable.h"
 
 namespace lrufs::cli {
@@ -76,6 +81,30 @@ Result<> mount_and_serve(const daemon::MountSettings& settings, Descriptor& lock
       .map_error(with_security_hint);
 }
 
+// Of the flags that a running cache tells of.
+void warn_of_unmet_flags(const cache::Config& wanted) {
+  const Result<std::string> text =
+      RunningCache::holding(wanted.mount_point).and_then([](RunningCache running) {
+        return running.gather({control::Verb::kStatsJson});
+      });
+  auto stats = nlohmann::json::parse(text.value_or(""), nullptr, /*allow_exceptions=*/false);
+  if (!stats.is_object()) return;
+  const auto differs = [&](const std::optional<std::uint64_t>& given, const char* key) {
+    return given && stats[key] != (*given == policy::kUnlimited ? nullptr : nlohmann::json(*given));
+  };
+  std::vector<std::string> unmet;
+  if (differs(wanted.limits.max_size, "max_size")) unmet.emplace_back("--max-size");
+  if (differs(wanted.limits.max_entries, "max_entries")) unmet.emplace_back("--max-entries");
+  if (differs(wanted.limits.max_inodes, "max_inodes")) unmet.emplace_back("--max-inodes");
+  if (wanted.policy && wanted.policy != policy::policy_named(stats.value("policy", ""))) {
+    unmet.emplace_back("--policy");
+  }
+  if (wanted.xattr && hides_xattrs(wanted.mount_point)) unmet.emplace_back("--xattr");
+  if (unmet.empty()) return;
+  complain(fmt::format("warning: the running cache differs in {}; unmount it first to change that",
+                       list_text(unmet, unmet.size())));
+}
+
 Result<> mount_cache(const Arguments& arguments, const daemon::OnMounted& on_mounted) {
   const Result<daemon::MountSettings> settings = parse_mount_settings(arguments);
   if (!settings) return fail(settings.error());
@@ -83,9 +112,14 @@ Result<> mount_cache(const Arguments& arguments, const daemon::OnMounted& on_mou
     const auto mount = [&](const daemon::OnMounted& then) {
       return mount_and_serve(*settings, lock, then);
     };
-    return settings->import_existing ? take_over(*settings, mount, on_mounted) : mount(on_mounted);
+    const auto finish = [&](const std::string& summary) {
+      forget_export(settings->config.store.folder);
+      return on_mounted(summary);
+    };
+    return settings->import_existing ? take_over(*settings, mount, finish) : mount(finish);
   };
   return with_mount_point(*settings, mount_here, [&] {
+    warn_of_unmet_flags(settings->config);
     // Or systemd would take the exit for a failure, and start the service again and again.
     if (settings->foreground) handover::notify_service_manager();
     return on_mounted(cache::printable(settings->config.mount_point.string()) +

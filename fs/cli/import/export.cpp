@@ -16,8 +16,12 @@
 #include "fs/cache/api/acl_names.h"
 #include "fs/cli/import/copier.h"
 #include "fs/cli/import/job.h"
+#include "fs/cli/import/kept_store.h"
+#include "fs/cli/mount/options.h"
 #include "fs/cli/running_cache.h"
+#include "fs/cli/terminal.h"
 #include "fs/report/words.h"
+#include "fs/util/clock.h"
 #include "fs/util/phrases.h"
 #include "fs/util/printable.h"
 
@@ -60,6 +64,27 @@ Result<> require_plain_folder_beneath(const Mount& mount) {
   return {};
 }
 
+// Without its ACL, a file's group would get the rights of the mask.
+Result<> require_xattrs_shown(const Mount& mount, const std::optional<StoreOnDisk>& store) {
+  if (!store || !hides_xattrs(mount.point)) return {};
+  const Result<StoreSurvey> survey = survey_store(store->folder);
+  if (!survey) complain("warning: any ACLs and attributes are left out, for lack of --xattr");
+  if (!survey || !survey->has_xattrs) return {};
+  return fail(EOPNOTSUPP,
+              "the store has ACLs or extended attributes that this mount does not show; unmount, "
+              "mount with --xattr, and export again");
+}
+
+// Nothing keeps programs out between the last listing and the unmount, so the store must tell.
+Result<bool> has_changed_since(const Mount& mount, store::Timestamp listed_at) {
+  for (const Mount& bound : control::mounts_like(mount)) {
+    ::fsync(Descriptor(::open(bound.point.c_str(), O_RDONLY | O_CLOEXEC)).get());
+  }
+  return survey_store(mount.source).map([&](const StoreSurvey& survey) {
+    return survey.last_change >= listed_at;
+  });
+}
+
 Inventory inventory_of(const ImportPlan& plan) {
   Inventory all;
   for (const SourceItem& folder : plan.folders) all[folder.path] = folder.status;
@@ -80,9 +105,15 @@ class Exporter {
            const std::optional<StoreOnDisk>& store)
       : point_(point), parent_(parent), store_(store) {}
 
+  // The copy gets its second name once it is whole, and a later export deletes only the first.
+  [[nodiscard]] std::string draft_name() const {
+    return point_.filename().string() + ".lrufs-partial";
+  }
   [[nodiscard]] std::string copy_name() const {
     return point_.filename().string() + ".lrufs-export";
   }
+  // When the last listing began.
+  [[nodiscard]] store::Timestamp listed_at() const { return listed_at_; }
 
   // Programs may use the cache meanwhile, and it may evict. So the copy is mended until a listing
   // shows no change, or a tool might find a part of a value in it.
@@ -92,8 +123,9 @@ class Exporter {
     if (!cache) return fail(cache.error());
     auto no_rules = policy::Rules::compile("", policy::DefaultRules::kOff, point_.string());
     if (!no_rules) return fail(EINVAL, no_rules.error().message);
-    parent_.remove_tree(copy_name());  // of an export that was killed
+    parent_.remove_tree(draft_name());  // of an export that was killed
     for (int round = 0;; ++round) {
+      listed_at_ = cache::now();
       const Result<ImportPlan> plan = plan_import(*cache, "", *no_rules, progress);
       if (!plan) return fail(plan.error());
       Inventory now = inventory_of(*plan);
@@ -108,7 +140,7 @@ class Exporter {
           round > 0 ? drop_outdated(now) : require_room(now).and_then([&] { return begin(); });
       if (!done) return fail(done.error());
       const Result<Imported> copied =
-          copy_in(*plan, *cache, parent_.describe(copy_name()), progress);
+          copy_in(*plan, *cache, parent_.describe(draft_name()), progress);
       if (!copied) return fail(copied.error());
       without_xattrs_ += copied->without_xattrs;
       copied_ = std::move(now);
@@ -171,8 +203,8 @@ class Exporter {
 
   // It is closed to others until it is whole, and its files must inherit nothing.
   Result<> begin() {
-    const std::string path = parent_.describe(copy_name());
-    if (!parent_.make_folder(copy_name(), S_IRWXU)) {
+    const std::string path = parent_.describe(draft_name());
+    if (!parent_.make_folder(draft_name(), S_IRWXU)) {
       return fail_system(
           errno, "the export needs a folder beside the mount point, and cannot make " + path);
     }
@@ -234,9 +266,21 @@ class Exporter {
   const std::optional<StoreOnDisk>& store_;
   std::optional<Directory> copy_;
   Inventory copied_;
+  store::Timestamp listed_at_ = 0;
   bool was_mended_ = false;
   std::uint64_t without_xattrs_ = 0;
 };
+
+// The lines that end an export. A store that a bind mount still shows is not outdated.
+std::string keep_store(const Mount& mount) {
+  if (control::mounts_like(mount).empty()) {
+    if (const Result<> marked = mark_as_exported(mount.source, mount.point); !marked) {
+      complain("warning: delete the store before the next import; " + marked.error().message);
+    }
+  }
+  return fmt::format("The store is kept. To delete it, run:\n  rm -rf {}\n",
+                     cache::printable(shell_word(mount.source)));
+}
 
 }  // namespace
 
@@ -247,28 +291,50 @@ Result<std::string> export_cache(const Mount& mount, const std::function<Result<
   const auto parent = Directory::open_root(mount.point.parent_path(), Directory::IfAbsent::kFail);
   if (!parent) return fail(parent.error());
   Exporter exporter(mount.point, *parent, *store);
-  const auto discard = [&](Error error) {
-    parent->remove_tree(exporter.copy_name());
+  if (parent->has(exporter.copy_name())) {
+    return fail(EEXIST, parent->describe(exporter.copy_name()) +
+                            " holds the files of an earlier export; move or delete it");
+  }
+  const auto discard = [&](const std::string& name, Error error) {
+    parent->remove_tree(name);
     return error;
   };
   // The child discards its own copy, as this process may be gone by then.
   const auto work = [&](const ImportProgress& progress) {
-    return exporter.copy(progress).map_error(discard);
+    return require_xattrs_shown(mount, *store)
+        .and_then([&] { return exporter.copy(progress); })
+        .map([&](const std::string& text) { return text + std::to_string(exporter.listed_at()); })
+        .map_error([&](Error error) { return discard(exporter.draft_name(), std::move(error)); });
   };
-  Result<std::string> text = ImportJob::prepare("export", mount.point, work, parent->descriptor())
+  Result<std::string> told = ImportJob::prepare("export", mount.point, work, parent->descriptor())
                                  .and_then([](ImportJob job) { return job.run(); });
-  if (!text) return fail(discard(text.error()));
+  if (told && !parent->rename(exporter.draft_name(), exporter.copy_name(), IfPresent::kReplace)) {
+    told = fail_system(errno, "cannot make " + parent->describe(exporter.copy_name()));
+  }
+  if (!told) return fail(discard(exporter.draft_name(), told.error()));
+  const std::string summary = told->substr(0, told->rfind('\n') + 1);
+  const store::Timestamp listed_at = std::stoll(told->substr(summary.size()));
+
   const Result<> unmounted = unmount();
-  if (!unmounted && control::find_remaining({mount})) return fail(discard(unmounted.error()));
+  if (!unmounted && control::find_remaining({mount})) {
+    return fail(discard(exporter.copy_name(), unmounted.error()));
+  }
+  const Result<bool> changed = unmounted.and_then(
+      [&] { return *store ? has_changed_since(mount, listed_at) : Result<bool>(false); });
+  if (changed.value_or(false)) {
+    const std::string message = fmt::format(
+        "the cache changed as it was unmounted, so nothing is exported, and the store is whole; "
+        "end the programs that write to it, and export again after: lrufs mount {} {}",
+        shell_word(mount.point.string()), flags_of(mount));
+    return fail(discard(exporter.copy_name(), {EBUSY, message}));
+  }
   const Result<std::string> left_over = exporter.put_in_place();
   if (!left_over) return fail(left_over.error());
-  if (!unmounted) {
-    return fail(unmounted.error().code, "the files are exported; " + unmounted.error().message);
+  if (!changed) {
+    return fail(changed.error().code,
+                "the files are exported, but may lack a last change; " + changed.error().message);
   }
-  *text += *left_over;
-  if (!*store) return text;
-  return fmt::format("{}The store is kept. To delete it, run:\n  rm -rf {}\n", *text,
-                     cache::printable(shell_word((*store)->folder.string())));
+  return summary + *left_over + (*store ? keep_store(mount) : "");
 }
 
 }  // namespace lrufs::cli

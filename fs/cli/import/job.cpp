@@ -9,6 +9,7 @@
 
 #include "fs/cli/import/copier.h"
 #include "fs/cli/import/fit.h"
+#include "fs/cli/import/kept_store.h"
 #include "fs/cli/import/merge.h"
 #include "fs/cli/import/plan.h"
 #include "fs/cli/running_cache.h"
@@ -90,9 +91,26 @@ Result<Imported> carry_out(ImportRequest::Kind kind, ImportPlan& plan, const Dir
       });
 }
 
+// The mark goes before any file moves in, or the next import would delete that file too.
+Result<> drop_exported_files(const ImportRequest& request, const ImportProgress& progress) {
+  if (!request.outdated_store) return {};
+  const Result<Directory> root = Directory::open_root(request.target, Directory::IfAbsent::kFail);
+  if (!root) return fail(root.error());
+  const Result<FolderContents> contents = read_folder(root->open("", O_RDONLY | O_DIRECTORY));
+  if (!contents) return fail_system(contents.error().code, "cannot read " + root->describe(""));
+  for (const auto& [name, status] : *contents) {
+    Result<> goes_on = progress([] { return std::string("Dropping what was exported"); });
+    if (!goes_on) return goes_on;
+    root->remove_tree(name);
+  }
+  forget_export(request.outdated_store);
+  return {};
+}
+
 Result<std::string> import_in_child(const ImportRequest& request, const ImportProgress& progress) {
   Result<RunningCache> cache = RunningCache::holding(request.target);
   if (!cache) return fail(cache.error());
+  if (Result<> done = drop_exported_files(request, progress); !done) return fail(done.error());
   const control::Location& target = cache->location();
   Result<control::ImportTerms> terms =
       cache->gather({control::Verb::kImport}).and_then(control::decode_import_terms);

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -26,6 +27,8 @@ struct ImportRequest {
   bool force = false;  // import the most recent, if not all fits
   Kind kind = Kind::kCopy;
   const Directory* covered = nullptr;  // the source, if the cache will be mounted over it
+  // The cache's store, if the source was exported from it. The cache is then emptied first.
+  std::optional<std::filesystem::path> outdated_store{};
 };
 
 // One import or export. A child process does the work, since file calls on a mount cannot time out.

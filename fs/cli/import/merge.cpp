@@ -12,6 +12,8 @@
 namespace lrufs::cli {
 namespace {
 
+constexpr int kToList = O_RDONLY | O_DIRECTORY;
+
 // The kernel gives no lease for reading on a file that is open for writing.
 bool is_being_written(const Directory& source, const SourceItem& item) {
   if (!S_ISREG(item.status.mode)) return false;
@@ -70,10 +72,14 @@ Merge::~Merge() {
 Merge::Need Merge::make_way_for(const SourceItem& item) {
   const auto holds_it = [&](const std::string& folder) { return item.path.starts_with(folder); };
   if (std::ranges::any_of(outdone_folders_, holds_it)) return Need::kCannotCopy;
-  items_.push_back(item);
   const std::optional<FileStatus> there = target_.status(item.path);
-  if (!there) return Need::kCopy;
   const bool is_folder = S_ISDIR(item.status.mode);
+  if (there && !is_folder && S_ISDIR(there->mode)) {
+    const Result<FolderContents> inside = read_folder(target_.open(item.path, kToList));
+    if (!inside || !inside->empty()) return Need::kCannotCopy;
+  }
+  items_.push_back(item);
+  if (!there) return Need::kCopy;
   if (is_folder && S_ISDIR(there->mode)) {
     if (const auto mode = target_.unlock(item.path)) unlocked_.emplace_back(item.path, *mode);
     return Need::kNothing;

@@ -14,7 +14,7 @@ namespace lrufs::cli {
 void leave_out_unfinished(ImportPlan& plan, const Directory& source);
 
 // Joins a folder to a cache that may have some of its names. Of two files the newer wins, and so it
-// does of a file and a folder.
+// does of a file and a folder, except that a folder of the cache that holds anything always stays.
 class Merge {
  public:
   // Takes out of the plan what the target has already, and makes way there for the rest.

@@ -196,7 +196,8 @@ These hold for one mount only.
 	cache is mounted. The first time, it moves a _DIR_ that has files to
 	_DIR_.before-lrufs, mounts, and imports that folder, which it never deletes.
 	If a step fails, _DIR_ is put back. Later, it moves the files in _DIR_ into
-	the cache, where the newer of two of one name wins.
+	the cache, where the newer of two of one name wins. After an *--export* to
+	_DIR_, it empties the cache first.
 
 *--force*
 	With *--import*, imports the most recent entries if not all fit.

@@ -13,6 +13,7 @@
 
 #include "fs/cli/import/fit.h"
 #include "fs/cli/import/job.h"
+#include "fs/cli/import/kept_store.h"
 #include "fs/cli/import/plan.h"
 #include "fs/cli/mount/unmounting.h"
 #include "fs/cli/terminal.h"
@@ -65,6 +66,11 @@ std::optional<std::filesystem::path> mark_of_import(const daemon::MountSettings&
   return store ? std::optional(*store / "lrufs.imported") : std::nullopt;
 }
 
+std::optional<std::filesystem::path> outdated_store(const daemon::MountSettings& settings) {
+  const auto& store = settings.config.store.folder;
+  return store && was_exported_to(*store, settings.config.mount_point) ? store : std::nullopt;
+}
+
 bool is_taken(const std::filesystem::path& path) {
   struct stat status{};
   return ::lstat(path.c_str(), &status) == 0;
@@ -114,7 +120,8 @@ Result<> import_original(const daemon::MountSettings& settings,
   Result<ImportJob> job = ImportJob::prepare({.source = original,
                                               .target = point,
                                               .force = settings.force_import,
-                                              .kind = ImportRequest::Kind::kTakeOver});
+                                              .kind = ImportRequest::Kind::kTakeOver,
+                                              .outdated_store = outdated_store(settings)});
   if (!job) return fail(job.error());
   pass_signals_to(job->pid());
   if (Result<> moved = move_aside(point, original); !moved) return moved;
@@ -146,8 +153,11 @@ Result<> move_strays_in(const daemon::MountSettings& settings, const MountStep& 
   const bool is_lasting = settings.config.store.folder.has_value();
   const Result<Directory> bare = Directory::open_root(point, Directory::IfAbsent::kFail);
   if (!bare) return fail(bare.error());
-  Result<ImportJob> job = ImportJob::prepare(
-      {.target = point, .force = true, .kind = is_lasting ? kMove : kJoin, .covered = &*bare});
+  Result<ImportJob> job = ImportJob::prepare({.target = point,
+                                              .force = true,
+                                              .kind = is_lasting ? kMove : kJoin,
+                                              .covered = &*bare,
+                                              .outdated_store = outdated_store(settings)});
   if (!job) return fail(job.error());
   return mount([&](const std::string& mounted) {
     const Result<std::string> summary = job->run();
@@ -179,7 +189,9 @@ Result<> take_over(const daemon::MountSettings& settings, const MountStep& mount
     if (mark) std::ofstream(*mark, std::ios::app).close();
     return on_mounted(summary);
   };
-  if (std::error_code error; std::filesystem::is_empty(point, error)) return mount(finish);
+  if (std::error_code error; std::filesystem::is_empty(point, error)) {
+    return outdated_store(settings) ? move_strays_in(settings, mount, finish) : mount(finish);
+  }
   const std::filesystem::path original = point.string() + ".before-lrufs";
   const bool is_first = !is_taken(original) && !(mark && is_taken(*mark));
   return is_first ? import_original(settings, original, mount, finish)
