@@ -5,6 +5,7 @@ fuse_lib = static_library(
   'attribute_handlers.cpp',
   'call_watch.cpp',
   'connection.cpp',
+  'cores.cpp',
   'directory_handlers.cpp',
   'file_handlers.cpp',
   'filesystem.cpp',
@@ -14,11 +15,12 @@ fuse_lib = static_library(
   'request_counts.cpp',
   'server.cpp',
   'session.cpp',
-  'spinner.cpp',
   'status_files.cpp',
+  'turn_rules.cpp',
+  'turns.cpp',
   'workarounds.cpp',
   'xattr_handlers.cpp',
   dependencies: [cache_dep, report_dep, libfuse],
-  override_options: ['unity_size=16'],
+  override_options: ['unity_size=20'],
 )
 fuse_dep = declare_dependency(link_with: fuse_lib, dependencies: [cache_dep, report_dep, libfuse])

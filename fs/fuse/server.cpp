@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "fs/fuse/saved.h"
-#include "fs/fuse/spinner.h"
 #include "fs/fuse/workarounds.h"
 #include "store/util/scheduling.h"
 
@@ -33,16 +32,25 @@ bool Server::run() {
   for (std::string& request : std::exchange(put_off_, {})) {
     process({.size = request.size(), .mem = request.data()});
   }
-  Spinner spinner;
-  while (connected_ && !stopping_) {
-    const bool served = serve_waiting();
-    const Clock::time_point now = run_own_work();
-    if (pausing_.exchange(false)) return true;
-    if (served) spinner.served(now);
-    const bool is_spinning = served || spinner.should_spin(now);
-    if (!is_spinning && connected_ && !cache_.loop().has_tasks()) sleep(cache_.loop().deadline());
+  turns_.emplace([this] { return serve_round(); }, [this] { cache_.loop().wake(); });
+  while (serve_round()) {
+    if (cores_.has_spare()) turns_->take_if_due();
   }
-  return false;
+  turns_.reset();
+  return pausing_.exchange(false) && connected_ && !stopping_;
+}
+
+bool Server::serve_round() {
+  if (!connected_ || stopping_ || pausing_) return false;
+  const bool served = serve_waiting();
+  const Clock::time_point now = run_own_work();
+  if (served) cores_.served(now);
+  const bool is_spinning = served || (!turns_->is_taking() && cores_.should_spin(now));
+  if (!is_spinning && connected_ && !cache_.loop().has_tasks()) {
+    turns_->note_sleep();
+    sleep(cache_.loop().deadline());
+  }
+  return true;
 }
 
 // What a request evicts for itself is no progress here, or a busy mount would hide a stuck call.
@@ -128,7 +136,10 @@ void Server::pause() {
 bool Server::serve_waiting() {
   constexpr int kRequestsPerRound = 32;
   int count = 0;
-  while (count < kRequestsPerRound && serve_one()) ++count;
+  while (count < kRequestsPerRound && serve_one()) {
+    ++count;
+    if (turns_ && turns_->should_end()) break;
+  }
   return count > 0;
 }
 
@@ -139,6 +150,7 @@ bool Server::serve_one() {
   connected_ = size > 0;
   if (!connected_) return false;
   counts_.add(buffer_.mem);
+  if (turns_) turns_->note(*static_cast<const fuse_in_header*>(buffer_.mem));
   // A close must not return before its invalidations, which are now being held. It locks nothing.
   if (is_draining_ && static_cast<const fuse_in_header*>(buffer_.mem)->opcode == FUSE_FLUSH) {
     put_off_.emplace_back(static_cast<const char*>(buffer_.mem), size);

@@ -7,17 +7,19 @@
 #include <vector>
 
 #include "fs/cache/cache.h"
+#include "fs/fuse/cores.h"
 #include "fs/fuse/notifier.h"
 #include "fs/fuse/request.h"
 #include "fs/fuse/request_counts.h"
 #include "fs/fuse/session.h"
+#include "fs/fuse/turns.h"
 
 namespace lrufs::fuse {
 
 // The request loop, which is the cache's thread.
 //
-// One thread reads the requests, in the kernel's order. With several, a release can fall behind a
-// later request; a closed file then looks open, and the wrong entry leaves.
+// One thread at a time reads the requests, in the kernel's order. With several, a release can fall
+// behind a later request; a closed file then looks open, and the wrong entry leaves.
 class Server {
  public:
   Server(const Session& session, Context& context, Notifier& notifier, RequestCounts& counts);
@@ -43,6 +45,8 @@ class Server {
  private:
   using Clock = cache::EventLoop::Clock;
 
+  // Serves, does the work of the cache, and sleeps if there is none. False once `run` is to end.
+  bool serve_round();
   // Serves some of the requests that are waiting. False if there was none.
   bool serve_waiting();
   bool serve_one();
@@ -58,6 +62,8 @@ class Server {
   cache::Cache& cache_;
   Notifier& notifier_;
   RequestCounts& counts_;
+  Cores cores_;
+  std::optional<Turns> turns_;  // during `run`
   fuse_buf buffer_{};
   std::vector<std::string> put_off_;  // requests that were read and not begun
   bool is_draining_ = false;

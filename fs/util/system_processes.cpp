@@ -122,6 +122,12 @@ std::vector<std::string> SystemProcesses::bound_folders(pid_t process) {
   return binds_.seen_by(has_own_proc_ ? process : 0);
 }
 
+std::optional<int> SystemProcesses::core_of(pid_t thread) const {
+  const std::string stat = read_proc(open(thread, "stat"));
+  if (stat.empty()) return std::nullopt;
+  return static_cast<int>(stat_field(stat, 39));
+}
+
 // The exit status is shown only to those who may trace the process. The rest is shown to all.
 bool SystemProcesses::is_dying_of_signal(pid_t thread) {
   constexpr std::uint64_t kDumpedCore = 0x200;

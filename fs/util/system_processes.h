@@ -24,6 +24,8 @@ class SystemProcesses final : public Processes {
   pid_t of(pid_t thread) override;
   std::optional<std::vector<gid_t>> groups_of(pid_t process) override;
   std::vector<std::string> bound_folders(pid_t process) override;
+  // Where it last ran. Ask only while it waits for an answer, and not from within exec.
+  [[nodiscard]] std::optional<int> core_of(pid_t thread) const;
 
   bool is_dying_of_signal(pid_t thread) override;
   [[nodiscard]] bool is_being_killed(pid_t thread) const override;

@@ -15,6 +15,12 @@ std::thread quiet_thread(std::function<void()> body) {
   return thread;
 }
 
+Workers::Workers(std::size_t most_threads, std::size_t most_waiting)
+    : most_threads_(most_threads), most_waiting_(most_waiting) {
+  const std::scoped_lock lock(mutex_);
+  add_thread();
+}
+
 void Workers::stop() {
   {
     const std::scoped_lock lock(mutex_);
@@ -29,12 +35,13 @@ bool Workers::submit(std::function<void()> job) {
     const std::scoped_lock lock(mutex_);
     if (stopping_ || waiting_.size() >= most_waiting_) return false;
     waiting_.push_back(std::move(job));
-    if (waiting_.size() > idle_ && threads_.size() < most_threads_) {
-      threads_.push_back(quiet_thread([this] { work(); }));
-    }
   }
   changed_.notify_one();
   return true;
+}
+
+void Workers::add_thread() {
+  threads_.push_back(quiet_thread([this] { work(); }));
 }
 
 void Workers::work() {
@@ -46,6 +53,7 @@ void Workers::work() {
     if (waiting_.empty()) return;
     const auto job = std::move(waiting_.front());
     waiting_.pop_front();
+    if (idle_ == 0 && !stopping_ && threads_.size() < most_threads_) add_thread();
     lock.unlock();
     job();
   }

@@ -13,11 +13,12 @@ namespace lrufs::remote {
 // connection must not raise SIGPIPE.
 std::thread quiet_thread(std::function<void()> body);
 
-// Runs jobs in order of arrival, on threads that start when they are first needed.
+// Runs jobs in order of arrival, on threads that start when they are first needed. Each is started
+// by another worker: one that `submit` started would inherit its caller's core and scheduling
+// class.
 class Workers {
  public:
-  Workers(std::size_t most_threads, std::size_t most_waiting)
-      : most_threads_(most_threads), most_waiting_(most_waiting) {}
+  Workers(std::size_t most_threads, std::size_t most_waiting);
   ~Workers() { stop(); }
 
   // Runs the jobs that are left, and takes no more.
@@ -27,6 +28,7 @@ class Workers {
   bool submit(std::function<void()> job);
 
  private:
+  void add_thread();
   void work();
 
   const std::size_t most_threads_;

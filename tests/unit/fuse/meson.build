@@ -3,7 +3,8 @@ test(
   executable(
     'fuse_test',
     'call_watch_test.cpp',
-    'spinner_test.cpp',
+    'cores_test.cpp',
+    'turn_rules_test.cpp',
     dependencies: [fuse_dep, support_dep],
   ),
   protocol: 'gtest',
