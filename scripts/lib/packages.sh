@@ -113,5 +113,6 @@ BENCH_PACKAGES=(
   curl
   python3-diskcache
   rclone
+  sqlite3
   util-linux-extra
 )

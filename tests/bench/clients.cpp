@@ -104,6 +104,17 @@ Result<double> time_clients(std::uint64_t processes, std::uint64_t count,
   return wait_for_children().map([&] { return seconds; });
 }
 
+Result<Durations> time_singly(std::uint64_t count, const Operation& operation) {
+  Durations durations;
+  const auto start = Clock::now();
+  for (std::uint64_t index = 0; index < count; ++index) {
+    if (auto done = operation(index); !done) return fail(done.error());
+    const double seconds = seconds_since(start);
+    durations = {seconds, std::max(durations.slowest, seconds - durations.seconds)};
+  }
+  return durations;
+}
+
 Result<std::vector<double>> time_beside(const std::function<Result<>()>& background,
                                         const Operation& probe) {
   auto finished = Gate::make();

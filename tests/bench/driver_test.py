@@ -29,19 +29,32 @@ def verdicts(row: str, **samples: list[float]) -> list[str]:
 
 class Reports(unittest.TestCase):
     def test_a_target_is_judged_on_medians(self) -> None:
-        self.assertEqual(verdicts("put", lrufs=[7, 8, 90], bindfs=[10], rclone=[47]),
-                         ["met", "MISSED"])
+        self.assertEqual(verdicts("put", lrufs=[7, 8, 90], bindfs=[10], rclone=[47], floor=[6]),
+                         ["met", "MISSED", "MISSED"])
 
     def test_a_bound_on_disk_reads_is_judged_on_the_worst_round(self) -> None:
         self.assertEqual(verdicts("read-page", lrufs=[4096, 4096, 300_000]), ["MISSED"])
 
     def test_a_target_without_its_peer_is_not_met(self) -> None:
-        self.assertEqual(verdicts("hit", lrufs=[1], bindfs=[1]), ["met", "not measured"])
+        self.assertEqual(verdicts("hit", lrufs=[1], bindfs=[1], floor=[1]),
+                         ["met", "not measured", "met"])
 
     def test_a_daemons_cpu_time_stands_beside_its_figure(self) -> None:
         results = results_of("untar", lrufs=[3], ext4=[1])
         results.cpu["untar"] = {"lrufs": [1, 2, 9]}
         self.assertIn("lrufs: 3 s, CPU 2 s<br>ext4: 1 s |", report.table([ROWS["untar"]], results))
+
+    def test_each_variant_is_set_against_the_baseline(self) -> None:
+        results = results_of("uv", **{"lrufs": [3], "lrufs (baseline)": [5], "ext4": [1],
+                                      "lrufs (no CAP_SYS_NICE)": [4]})
+        results.cpu["uv"] = {"lrufs": [1], "lrufs (baseline)": [4]}
+        self.assertEqual(list(report.ratios(ROWS["uv"], results)),
+                         ["lrufs ÷ baseline: 0.6×, CPU 0.25×, beyond ext4 0.5×",
+                          "lrufs (no CAP_SYS_NICE) ÷ baseline: 0.8×, beyond ext4 0.75×"])
+
+    def test_a_row_without_a_target_shows_its_ratio_to_ext4(self) -> None:
+        results = results_of("rm-small", lrufs=[3], ext4=[2])
+        self.assertIn("lrufs ÷ ext4: 1.5×", report.summary_as_text([ROWS["rm-small"]], results))
 
     def test_amounts_are_shown_in_a_fitting_unit(self) -> None:
         self.assertEqual([Unit.SECONDS.show(each) for each in (31.26e-6, 0.606, 1234)],
@@ -98,6 +111,17 @@ class WithFiles(unittest.TestCase):
         path.write_bytes(path.read_bytes()[:1 << 20].ljust(3000000))
         with self.assertRaisesRegex(Failure, "wrong bytes"):
             self.load("skim-mapped", "size=3000000")
+
+    def test_reads_at_random_and_from_several_offsets_are_compared(self) -> None:
+        settings = ("size=3000000", "count=2", "processes=2", "pages=50")
+        self.load("put-singly", "size=3000000")
+        (path,) = self.folder.glob("*/*")
+        for work in ("read-random", "skim-apart"):
+            self.load(work, *settings)
+        path.write_bytes(path.read_bytes()[:1 << 20].ljust(3000000))
+        for work in ("read-random", "skim-apart"):
+            with self.assertRaisesRegex(Failure, "wrong bytes"):
+                self.load(work, *settings)
 
     def test_a_hole_takes_no_disk_and_must_read_as_zeros(self) -> None:
         hole = ("size=3000000", "hole=1")

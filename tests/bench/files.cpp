@@ -125,7 +125,7 @@ Result<> Files::hit(Key key, Check check) {
   return {};
 }
 
-Result<> Files::skim_mapped(Key key) const {
+Result<> Files::skim_mapped(Key key, std::uint64_t from) const {
   const std::string path = path_of(key);
   const Descriptor file(::open(path.c_str(), O_RDONLY));
   if (!file) return cannot("open", path);
@@ -133,7 +133,9 @@ Result<> Files::skim_mapped(Key key) const {
   if (mapping == MAP_FAILED) return cannot("map", path);
   const std::string_view bytes(static_cast<const char*>(mapping), size_);
   bool same = true;
-  for (std::uint64_t offset = 0; same && offset < size_; offset += kPageSize) {
+  const std::uint64_t pages = (size_ + kPageSize - 1) / kPageSize;
+  for (std::uint64_t page = 0; same && page < pages; ++page) {
+    const std::uint64_t offset = (from / kPageSize + page) % pages * kPageSize;
     const std::string_view start = bytes.substr(offset, offset % kBlockSize == 0 ? kPageSize : 1);
     same = start == bytes_of(key, offset, start.size());
   }
@@ -146,6 +148,20 @@ Result<> Files::read_page(Key key, std::uint64_t offset) {
   const Descriptor file(::open(path.c_str(), O_RDONLY));
   if (!file) return cannot("open", path);
   return read_and_compare(file.get(), key, offset, kPageSize, kPageSize);
+}
+
+Result<> Files::read_at_random(Key key, std::uint64_t seed, std::uint64_t count) {
+  if (size_ < kPageSize) return fail(EINVAL, "size must be at least that of a page");
+  const std::string path = path_of(key);
+  const Descriptor file(::open(path.c_str(), O_RDONLY));
+  if (!file) return cannot("open", path);
+  std::mt19937_64 random(seed);
+  for (; count > 0; --count) {
+    const std::uint64_t offset = random() % (size_ / kPageSize) * kPageSize;
+    auto same = read_and_compare(file.get(), key, offset, kPageSize, kPageSize);
+    if (!same) return same;
+  }
+  return {};
 }
 
 Result<> Files::miss(Key key) const {

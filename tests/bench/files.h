@@ -32,10 +32,13 @@ class Files {
   Result<> remove(Key key) const;
 
   Result<> hit(Key key, Check check = Check::kAllBytes);
-  // Maps the file, touches each page, and compares the start of each block.
-  Result<> skim_mapped(Key key) const;
+  // Maps the file, touches each page, and compares the start of each block. It goes round from the
+  // page that holds `from`.
+  Result<> skim_mapped(Key key, std::uint64_t from = 0) const;
   // Opens the file and reads the 4 KiB page at `offset`.
   Result<> read_page(Key key, std::uint64_t offset);
+  // Opens the file once, and reads `count` pages at places that follow from `seed`.
+  Result<> read_at_random(Key key, std::uint64_t seed, std::uint64_t count);
   Result<> miss(Key key) const;
   Result<> look_up(Key key) const;
 

@@ -31,15 +31,18 @@ struct Job {
   std::uint64_t held = 1;    // the number of files that hits go round, or that a cache holds
   std::uint64_t stride = 1;  // from the key of one held file to the next
   std::uint64_t offset = 0;
-  std::uint64_t hole = 0;  // 1 if the files have only a size
-  std::string suffix;      // of every name
+  std::uint64_t pages = 1;  // that one operation reads at random
+  std::uint64_t hole = 0;   // 1 if the files have only a size
+  std::string suffix;       // of every name
 };
 
 Result<> apply_setting(Job& job, std::string_view setting) {
   static const std::map<std::string_view, std::uint64_t Job::*> numbers = {
-      {"first", &Job::first},         {"count", &Job::count},     {"size", &Job::size},
-      {"processes", &Job::processes}, {"folders", &Job::folders}, {"held", &Job::held},
-      {"stride", &Job::stride},       {"offset", &Job::offset},   {"hole", &Job::hole}};
+      {"first", &Job::first},     {"count", &Job::count},
+      {"size", &Job::size},       {"processes", &Job::processes},
+      {"folders", &Job::folders}, {"held", &Job::held},
+      {"stride", &Job::stride},   {"offset", &Job::offset},
+      {"pages", &Job::pages},     {"hole", &Job::hole}};
   const std::size_t equals = setting.find('=');
   const std::string_view name = setting.substr(0, equals);
   const std::string_view value = setting.substr(equals + 1);
@@ -66,6 +69,9 @@ Result<Operation> operation_for(std::string_view work, const Job& job, Files& fi
       {"read", [&](auto i) { return files.hit(job.first + i); }},
       {"skim", [&](auto i) { return files.hit(job.first + i, Check::kStartOfEachBlock); }},
       {"skim-mapped", [&](auto i) { return files.skim_mapped(job.first + i); }},
+      {"skim-apart",
+       [&](auto i) { return files.skim_mapped(job.first, job.size / job.count * i); }},
+      {"read-random", [&](auto i) { return files.read_at_random(job.first, i, job.pages); }},
       {"read-page", [&](auto i) { return files.read_page(job.first + i, job.offset); }},
       {"hit", [&](auto i) { return files.hit(i % job.held * job.stride); }},
       {"miss", [&](auto i) { return files.miss(job.first + i); }},
@@ -101,6 +107,13 @@ Result<std::string> hit_beside(Writes writes, const Job& job, Files& files) {
   });
 }
 
+Result<std::string> put_singly(const Job& job, const Files& files) {
+  return time_singly(job.count, [&](std::uint64_t i) { return files.put(job.first + i); })
+      .map([](const Durations& took) {
+        return fmt::format(R"({{"seconds": {}, "slowest": {}}})", took.seconds, took.slowest);
+      });
+}
+
 Result<std::string> run_job(const std::vector<std::string_view>& arguments) {
   if (arguments.size() < 2) return fail(EINVAL, "usage: lrufs-load WORK FOLDER [SETTING=VALUE]...");
   const std::string_view work = arguments[0];
@@ -121,6 +134,7 @@ Result<std::string> run_job(const std::vector<std::string_view>& arguments) {
   }
   contents(0, 0, 0);  // makes the pool before any clock starts
 
+  if (work == "put-singly") return put_singly(job, files);
   if (work == "hit-beside-puts") return hit_beside(Writes::kPuts, job, files);
   if (work == "hit-beside-edits") return hit_beside(Writes::kEdits, job, files);
   return operation_for(work, job, files)

@@ -11,6 +11,8 @@ executable(
   dependencies: [fmt, store_dep],
 )
 
+executable('lrufs-floor', files('floor.cpp', 'hollow_tree.cpp'), dependencies: fuse_dep)
+
 executable(
   'lrufs-relay',
   files('../unit/remote/relay.cpp', 'relay.cpp'),

@@ -38,6 +38,10 @@ def _measure(rows: Sequence[Row], scale: Scale, results: Results, chosen: Namesp
     """Adds to `results`, and tells whether every row that could run here did."""
     programs = Programs(chosen.binary or _REPOSITORY / "build/lrufs", chosen.jax_python,
                         chosen.skip)
+    if chosen.baseline:
+        programs.add_baseline(chosen.baseline)
+    if chosen.unprivileged:
+        programs.add_unprivileged()
     if not machine.filesystem_of(chosen.folder).startswith(PLAIN):
         _say(f"{chosen.folder} is not on {PLAIN}, though the plain directory is called that below.")
     all_well = True
@@ -79,10 +83,11 @@ def _write_reports(rows: Sequence[Row], results: Results, chosen: Namespace) -> 
         chosen.chart.write_text(chart.draw(rows, results), "utf-8")
     if chosen.publish:
         expect(not results.quick, "--publish takes only full-scale figures")
+        listed = [row for row in rows if row.targets or row.name in results.samples]
         page = _REPOSITORY / "docs/performance.md"
         page.write_text(report.fill_page(page.read_text("utf-8"), {
             "chart": "![A bar chart of the table below](performance.svg)",
-            "table": report.table(rows, results),
+            "table": report.table(listed, results),
             "hardware": report.hardware(results)}), "utf-8")
         page.with_suffix(".svg").write_text(chart.draw(rows, results), "utf-8")
 

@@ -1,15 +1,18 @@
-"""What the machine is, and its caches."""
+"""What the machine is, its caches, and its scheduling groups."""
 
 from __future__ import annotations
 
 import os
 import platform
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from .process import TIME_LIMIT, Unavailable, run, succeeds
+from .process import TIME_LIMIT, Command, Unavailable, run, succeeds
 from .units import GIB
 
+_CGROUPS = Path("/sys/fs/cgroup")
 _DROP_CACHES = ["sh", "-c", "sync && echo 3 >/proc/sys/vm/drop_caches"]
 
 
@@ -64,3 +67,32 @@ def forget_everything() -> None:
     if not succeeds(_DROP_CACHES if os.geteuid() == 0 else ["sudo", "-n", *_DROP_CACHES],
                     seconds=TIME_LIMIT):
         raise Unavailable("emptying the kernel's caches needs root, or sudo without a prompt")
+
+
+def require_sessions_as_groups() -> None:
+    """The kernel schedules by session only outside the cgroups that control the CPU."""
+    setting = Path("/proc/sys/kernel/sched_autogroup_enabled")
+    if not setting.exists() or setting.read_text().strip() != "1":
+        raise Unavailable("this kernel does not schedule each session as a group")
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if ("cpu" in controllers.split(",") and path != "/") or any(
+                (_CGROUPS / folder.relative_to("/") / "cpu.weight").exists()
+                for folder in (Path(path), *Path(path).parents) if not controllers):
+            raise Unavailable(f"all sessions here share the CPU of the cgroup {path}")
+
+
+@contextmanager
+def cpu_quota(share: float) -> Iterator[Command]:
+    """Makes a cgroup with that share of a core, and gives the words that run a command in it."""
+    is_unified = (_CGROUPS / "cgroup.controllers").exists()
+    group = (_CGROUPS if is_unified else _CGROUPS / "cpu") / f"lrufs-bench-{os.getpid()}"
+    with ExitStack() as cleanup:
+        try:
+            group.mkdir()
+            cleanup.callback(group.rmdir)
+            with (group / ("cpu.max" if is_unified else "cpu.cfs_quota_us")).open("r+") as quota:
+                quota.write(str(round(share * 100_000)))  # a new cgroup's period is 100 ms
+        except OSError as error:
+            raise Unavailable(f"no cgroup with a CPU quota can be made: {error}") from None
+        yield ["sh", "-c", 'echo $$ >"$0" && exec "$@"', group / "cgroup.procs"]

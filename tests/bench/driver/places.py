@@ -1,4 +1,4 @@
-"""The filesystems that are compared: a plain directory, two FUSE peers, and lrufs."""
+"""The filesystems that are compared: a plain directory, two FUSE peers, the floor, and lrufs."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ class Place:
 
     # How many times fewer operations it is given, so that its turns take no longer than others'.
     slowness = 1
+    keeps_bytes = True
 
     def __init__(self, name: str, home: Path) -> None:
         self.name = name
@@ -137,14 +138,29 @@ class Rclone(Mounted):
                 "--vfs-cache-max-size", "5G", "--vfs-write-back", self._write_back]
 
 
-class Lrufs(Mounted):
-    def __init__(self, name: str, home: Path, binary: Path, flags: Command) -> None:
+class Floor(Mounted):
+    """Only the whole pages that were written read back, for as long as the kernel has them."""
+
+    keeps_bytes = False
+
+    def __init__(self, name: str, home: Path, binary: Path) -> None:
         super().__init__(name, home)
         self._binary = binary
+
+    def command(self) -> Command:
+        return [self._binary, self.root]
+
+
+class Lrufs(Mounted):
+    def __init__(self, name: str, home: Path, program: Command, flags: Command) -> None:
+        super().__init__(name, home)
+        self.program = program
+        self.launcher: Command = []  # sets the daemon's surroundings up, and then becomes it
         self._flags = flags
 
     def command(self) -> Command:
-        return [self._binary, "mount", "-f", self.root, "--store", self.backing, *self._flags]
+        return [*self.launcher, *self.program, "mount", "-f", self.root, "--store", self.backing,
+                *self._flags]
 
     def open(self) -> None:
         super().open()

@@ -9,7 +9,11 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from .process import Failure, Unavailable, succeeds
+from .process import Command, Failure, Unavailable, expect, succeeds
+from .row import BASELINE, UNPRIVILEGED
+
+_WITHOUT_SYS_NICE = ["prlimit", "--nice=0", "setpriv", "--bounding-set=-sys_nice",
+                     "--inh-caps=-sys_nice"]
 
 
 class Programs:
@@ -20,15 +24,26 @@ class Programs:
         self.load = lrufs.parent / "tests/bench/lrufs-load"
         self.make_store = lrufs.parent / "tests/bench/lrufs-make-store"
         self.relay = lrufs.parent / "tests/bench/lrufs-relay"
+        self.floor = lrufs.parent / "tests/bench/lrufs-floor"
+        self.variants: dict[str, Command] = {"": [lrufs]}  # of lrufs, by what follows its name
         self.missing: dict[str, str] = {}  # how to get each
         self._jax_python = jax_python
-        self._skipped = skipped
+        self.skipped = skipped
         for program in (self.lrufs, self.load, self.make_store, self.relay):
             if not os.access(program, os.X_OK):
                 raise Failure(f"{program} is missing: build it, or leave out --binary")
 
+    def add_baseline(self, lrufs: Path) -> None:
+        expect(succeeds([lrufs, "--version"]), f"{lrufs} does not run: name another --baseline")
+        self.variants[BASELINE] = [lrufs]
+
+    def add_unprivileged(self) -> None:
+        expect(os.geteuid() == 0 and succeeds([*_WITHOUT_SYS_NICE, "true"]),
+               "--unprivileged needs root, prlimit and setpriv")
+        self.variants[UNPRIVILEGED] = [*_WITHOUT_SYS_NICE, self.lrufs]
+
     def has(self, program: str, remedy: str = "install its package") -> bool:
-        if program in self._skipped:
+        if program in self.skipped:
             return False
         if shutil.which(program) is None:
             self.missing[program] = remedy
@@ -48,7 +63,7 @@ class Programs:
         return self._python_with("diskcache", "diskcache", "install python3-diskcache")
 
     def _python_with(self, peer: str, modules: str, remedy: str) -> str | None:
-        if peer in self._skipped:
+        if peer in self.skipped:
             return None
         for python in (self._jax_python, sys.executable, "/usr/bin/python3"):
             if python is not None and succeeds([python, "-c", f"import {modules}"]):

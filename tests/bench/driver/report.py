@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from .process import Failure
 from .results import Results
-from .row import Row, Target
-from .units import Unit
+from .row import BASELINE, LRUFS, PLAIN, UNPRIVILEGED, Figures, Row, Target
+from .units import Unit, number
 
 
 @dataclass(frozen=True)
@@ -33,25 +33,52 @@ def _cpu_note(row: Row, name: str, results: Results) -> str:
     return "" if seconds is None else f", CPU {Unit.SECONDS.show(seconds)}"
 
 
+def _ratio(figures: Figures, of: str, over: str, less: float = 0) -> str:
+    """Empty where it has no meaning."""
+    if of == over or of not in figures or figures.get(over, less) <= less:
+        return ""
+    return f"{number((figures[of] - less) / (figures[over] - less))}×"
+
+
+def ratios(row: Row, results: Results) -> Iterator[str]:
+    """To the baseline, and in a row without targets to the plain directory."""
+    figures, cpu = results.figures(row), results.cpu_figures(row)
+    for name in figures:
+        stem = name.removesuffix(UNPRIVILEGED)
+        over = stem + BASELINE
+        if ratio := _ratio(figures, name, over):
+            parts = [ratio]
+            if of_cpu := _ratio(cpu, name, over):
+                parts.append(f"CPU {of_cpu}")
+            if stem == LRUFS and PLAIN in figures:
+                if beyond := _ratio(figures, name, over, less=figures[PLAIN]):
+                    parts.append(f"beyond {PLAIN} {beyond}")
+            yield f"{name} ÷ baseline: {', '.join(parts)}"
+    if not row.targets and (ratio := _ratio(figures, LRUFS, PLAIN)):
+        yield f"{LRUFS} ÷ {PLAIN}: {ratio}"
+
+
 def row_as_text(row: Row, results: Results) -> str:
     """Each figure with the range of its samples, and the verdicts."""
     lines = [f"{row.name}: {row.title}"]
+    width = max(map(len, results.figures(row)))
     for name, figure in results.figures(row).items():
         samples = results.samples[row.name][name]
         spread = f"  ({row.unit.show(min(samples))} to {row.unit.show(max(samples))})"
-        lines.append(f"  {name:<18}{row.unit.show(figure):>18}{spread if samples[1:] else ''}"
+        lines.append(f"  {name:<{width}}{row.unit.show(figure):>14}{spread if samples[1:] else ''}"
                      + _cpu_note(row, name, results))
     for target in row.targets:
         verdict = judge(row, target, results)
         lines.append(f"  {verdict.target}: {verdict.value} {verdict.word}")
-    return "\n".join(lines)
+    return "\n".join([*lines, *(f"  {ratio}" for ratio in ratios(row, results))])
 
 
 def summary_as_text(rows: Sequence[Row], results: Results) -> str:
     verdicts = [(row.name, judge(row, target, results)) for row in rows for target in row.targets]
-    width = max(len(verdict.target) for _, verdict in verdicts)
-    lines = [f"{name:<14}{verdict.target:<{width}}{verdict.value:>19}  {verdict.word}"
+    width = max((len(verdict.target) for _, verdict in verdicts), default=0)
+    lines = [f"{name:<16}{verdict.target:<{width}}{verdict.value:>19}  {verdict.word}"
              for name, verdict in verdicts]
+    lines += [f"{row.name:<16}{ratio}" for row in rows for ratio in ratios(row, results)]
     met = sum(verdict.word == "met" for _, verdict in verdicts)
     return "\n".join([*lines, f"{met} of {len(verdicts)} targets met. {hardware(results)}"])
 
@@ -68,7 +95,8 @@ def table(rows: Sequence[Row], results: Results) -> str:
         verdicts = [judge(row, target, results) for target in row.targets]
         cells = [[f"`{row.name}`"], [row.title], figures,
                  [verdict.target for verdict in verdicts],
-                 [f"{verdict.value} {verdict.word}".strip() for verdict in verdicts]]
+                 [*(f"{verdict.value} {verdict.word}".strip() for verdict in verdicts),
+                  *ratios(row, results)]]
         lines.append("| " + " | ".join("<br>".join(cell) for cell in cells) + " |")
     return "\n".join(lines)
 

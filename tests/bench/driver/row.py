@@ -19,6 +19,11 @@ Figures = Mapping[str, float]  # the same, summed up
 
 LRUFS = "lrufs"
 PLAIN = "ext4"
+FLOOR = "floor"
+SLOWEST = "lrufs's slowest"  # single operation, of all rounds
+# These follow a contender's name where lrufs is another program, or is run in another way.
+BASELINE = " (baseline)"
+UNPRIVILEGED = " (no CAP_SYS_NICE)"
 
 
 class Bound(Enum):

@@ -6,15 +6,16 @@ import json
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from . import machine
 from .fixtures import Fixtures
-from .places import Bindfs, Lrufs, Place, Rclone
-from .process import run
+from .places import Bindfs, Floor, Lrufs, Place, Rclone
+from .process import Command, run
 from .programs import Programs
-from .row import LRUFS, PLAIN, Samples
+from .row import FLOOR, LRUFS, PLAIN, SLOWEST, Samples
 from .scale import Scale
 
 AnyPlace = TypeVar("AnyPlace", bound=Place)
@@ -38,6 +39,17 @@ class Trial(ExitStack):
     def plain(self, name: str = PLAIN) -> Place:
         return self.open(Place(name, self._next_home()))
 
+    def ext4(self) -> list[Place]:
+        """A plain directory as a peer. Empty if it is left out."""
+        return [] if PLAIN in self.programs.skipped else [self.plain()]
+
+    def floor(self) -> list[Place]:
+        """Empty if it is left out, or not built."""
+        binary = self.programs.floor
+        if FLOOR in self.programs.skipped or not self.programs.has(str(binary), "build it"):
+            return []
+        return [self.open(Floor(FLOOR, self._next_home(), binary))]
+
     def bindfs(self, name: str = "bindfs") -> list[Place]:
         """Empty if it is not installed."""
         if not self.programs.has("bindfs"):
@@ -53,12 +65,17 @@ class Trial(ExitStack):
     def lrufs(self, *flags: object, name: str = LRUFS) -> Lrufs:
         return self.open(self.unmounted_lrufs(*flags, name=name))
 
+    def every_lrufs(self, *flags: object, name: str = LRUFS) -> list[Lrufs]:
+        """lrufs itself, and then the variants that were asked for."""
+        return [self.open(self.unmounted_lrufs(*flags, name=name, variant=variant))
+                for variant in self.programs.variants]
+
     def beside_peers(self) -> list[Place]:
         """lrufs with its default flags, a plain directory, and bindfs."""
-        return [self.lrufs(), self.plain(), *self.bindfs()]
+        return [*self.every_lrufs(), *self.ext4(), *self.bindfs()]
 
-    def unmounted_lrufs(self, *flags: object, name: str = LRUFS) -> Lrufs:
-        place = Lrufs(name, self._next_home(), self.programs.lrufs, flags)
+    def unmounted_lrufs(self, *flags: object, name: str = LRUFS, variant: str = "") -> Lrufs:
+        place = Lrufs(name + variant, self._next_home(), self.programs.variants[variant], flags)
         self._own(place)
         return place
 
@@ -108,6 +125,30 @@ class Trial(ExitStack):
             return lambda round_: turn(place, round_)
 
         return self.interleave({place.name: turn_in(place) for place in places}, rounds, warm_ups)
+
+    def compare_afresh(self, turn: Callable[[Place], tuple[float, float]], *flags: object,
+                       launcher: Command = (), beside_ext4: bool = False) -> Samples:
+        """Gives each turn an empty place. A turn gives its sample and its slowest operation."""
+        slowest: Samples = {}
+
+        def turn_in(place: Place) -> float:
+            sample, longest = turn(self.open(place))
+            self.discard(place)
+            if isinstance(place, Lrufs):
+                worst = slowest.setdefault(place.name.replace(LRUFS, SLOWEST), [0])
+                worst[0] = max(worst[0], longest)
+            return sample
+
+        def turn_in_lrufs(variant: str, _: int) -> float:
+            place = self.unmounted_lrufs(*flags, variant=variant)
+            place.launcher = launcher
+            return turn_in(place)
+
+        turns: dict[str, Turn] = {LRUFS + variant: partial(turn_in_lrufs, variant)
+                                  for variant in self.programs.variants}
+        if beside_ext4 and PLAIN not in self.programs.skipped:
+            turns[PLAIN] = lambda _: turn_in(self.plain())
+        return self.interleave(turns, self.scale.slow_rounds, warm_ups=0) | slowest
 
     def _generate(self, place: Place, work: str,
                   settings: Mapping[str, object]) -> dict[str, float]:

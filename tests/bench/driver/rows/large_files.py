@@ -53,7 +53,7 @@ def _write(trial: Trial) -> Samples:
         machine.flush(place.home)
         return seconds
 
-    return trial.compare([trial.lrufs(), trial.plain()], turn, 3 * trial.scale.slow_rounds,
+    return trial.compare([*trial.every_lrufs(), *trial.ext4()], turn, 3 * trial.scale.slow_rounds,
                          warm_ups=0)
 
 
@@ -128,20 +128,11 @@ def _read_page(trial: Trial) -> Samples:
 
 
 def _hits_beside(trial: Trial, limit: int, turn: Callable[[Place], dict[str, float]]) -> Samples:
-    """Gives each turn an empty place, and shows lrufs's slowest hit beside the percentiles."""
-    slowest: list[float] = []
-
-    def turn_in(place: Place) -> float:
+    def turn_in(place: Place) -> tuple[float, float]:
         measured = turn(place)
-        trial.discard(place)
-        if place.name == LRUFS:
-            slowest.append(measured["slowest"])
-        return measured["p99"]
+        return measured["p99"], measured["slowest"]
 
-    samples = trial.interleave({LRUFS: lambda _: turn_in(trial.lrufs("--max-size", limit)),
-                                PLAIN: lambda _: turn_in(trial.plain())},
-                               trial.scale.slow_rounds, warm_ups=0)
-    return {**samples, "lrufs's slowest": [max(slowest)]}
+    return trial.compare_afresh(turn_in, "--max-size", limit, beside_ext4=True)
 
 
 def _hit_beside_puts(trial: Trial) -> Samples:

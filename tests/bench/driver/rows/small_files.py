@@ -7,7 +7,7 @@ from functools import partial
 
 from ..places import Lrufs, Mounted, Place
 from ..process import expect
-from ..row import LRUFS, PLAIN, Bound, Row, Samples, Target, faster, within
+from ..row import FLOOR, LRUFS, PLAIN, Bound, Row, Samples, Target, faster, within
 from ..scale import Scale
 from ..trial import Trial
 from ..units import KIB, Unit
@@ -23,14 +23,15 @@ AT_ONCE, NEVER = "0s", "1h"
 
 def rows(scale: Scale) -> list[Row]:
     as_bindfs = within(1, of="bindfs")
+    near_floor = within(1.3, of=FLOOR)
     put = [within(0.8, of="bindfs"), faster(6, than="rclone")]
     return [
         Row("hit", "Warm hit, 4 KiB", partial(_read, "hit", 1),
-            [as_bindfs, faster(20, than="rclone")]),
+            [as_bindfs, faster(20, than="rclone"), near_floor]),
         Row("hit-4", "Warm hit, 4 processes", partial(_read, "hit", 4), [as_bindfs]),
-        Row("miss", "Miss", partial(_read, "miss", 1), [as_bindfs]),
+        Row("miss", "Miss", partial(_read, "miss", 1), [as_bindfs, near_floor]),
         Row("miss-4", "Miss, 4 processes", partial(_read, "miss", 4), [as_bindfs]),
-        Row("put", "Put, 4 KiB", partial(_put, "put"), put),
+        Row("put", "Put, 4 KiB", partial(_put, "put"), [*put, near_floor]),
         Row("put-rename", "Put through rename", partial(_put, "put-rename"), put),
         Row("put-evict", "Put that evicts", _put_evicting, put),
         Row("ls", f"ls -l of {scale.listed:,} files", _list, [within(1.5, of=PLAIN)]),
@@ -41,12 +42,12 @@ def rows(scale: Scale) -> list[Row]:
     ]
 
 
-def _contenders(trial: Trial, lrufs: Lrufs, write_back: str) -> list[Place]:
-    return [lrufs, trial.plain(), *trial.bindfs(), *trial.rclone(write_back)]
+def _contenders(trial: Trial, write_back: str, *flags: object) -> list[Place]:
+    return [*trial.every_lrufs(*flags), *trial.ext4(), *trial.bindfs(), *trial.rclone(write_back)]
 
 
 def _read(work: str, processes: int, trial: Trial) -> Samples:
-    places = _contenders(trial, trial.lrufs(), AT_ONCE)
+    places = _contenders(trial, AT_ONCE) + (trial.floor() if processes == 1 else [])
     for place in places:
         trial.load(place, "put", count=HELD)
         trial.load(place, "read", count=HELD)
@@ -68,18 +69,18 @@ def _put(work: str, trial: Trial) -> Samples:
         trial.load(place, "unlink", first=round_ * count, count=count)  # so all rounds start alike
         return seconds
 
-    return trial.compare(_contenders(trial, trial.lrufs(), NEVER), turn, trial.scale.rounds)
+    places = _contenders(trial, NEVER) + (trial.floor() if work == "put" else [])
+    return trial.compare(places, turn, trial.scale.rounds)
 
 
 def _put_evicting(trial: Trial) -> Samples:
-    lrufs = trial.lrufs("--max-size", HELD * SIZE)
-    places = _contenders(trial, lrufs, NEVER)
+    places = _contenders(trial, NEVER, "--max-size", HELD * SIZE)
     for place in places:
         trial.load(place, "put", count=HELD)
 
     def turn(place: Place, round_: int) -> float:
         count = trial.scale.puts // place.slowness
-        work = "put" if place is lrufs else "put-unlink"
+        work = "put" if isinstance(place, Lrufs) else "put-unlink"
         seconds = trial.time_each(place, work, count, first=HELD + round_ * count, held=HELD)
         trial.load(place, "miss", first=round_ * count, count=count)
         return seconds  # no flush: the peers' victims are quicker to unlink if never written out
@@ -110,7 +111,8 @@ def _clients(trial: Trial) -> Samples:
     count = 8 * trial.scale.reads  # long turns, as each new process begins with page faults
     shapes: dict[Place, tuple[int, int]] = {}  # processes and folders
     for name, folders in (("{} processes", 1), ("{}, spread", MANY_FOLDERS)):
-        shapes |= {trial.lrufs(name=name.format(each)): (each, folders) for each in (64, 4)}
+        shapes |= {place: (each, folders) for each in (64, 4)
+                   for place in trial.every_lrufs(name=name.format(each))}
     for each in (64, 4):
         shapes |= dict.fromkeys(trial.bindfs(f"bindfs with {each}"), (each, 1))
     for place, (_, folders) in shapes.items():
@@ -125,8 +127,7 @@ def _clients(trial: Trial) -> Samples:
 
 
 def _idle(trial: Trial) -> Samples:
-    mounts = [place for place in _contenders(trial, trial.lrufs(), AT_ONCE)
-              if isinstance(place, Mounted)]
+    mounts = [place for place in _contenders(trial, AT_ONCE) if isinstance(place, Mounted)]
     for place in mounts:
         trial.load(place, "put", count=HELD)
         trial.load(place, "read", count=HELD)

@@ -12,7 +12,7 @@ from pathlib import Path
 from .. import machine
 from ..places import Place
 from ..process import Unavailable, expect, run
-from ..row import PLAIN, Row, Samples, within
+from ..row import FLOOR, PLAIN, Row, Samples, within
 from ..scale import Scale
 from ..trial import Trial
 
@@ -23,7 +23,7 @@ _READ_ALL = 'cd "$1" && xargs -0 -a "$2" cat | cksum'
 def rows(scale: Scale) -> list[Row]:
     return [
         Row("untar", f"tar x of {scale.tree_files:,} header files", partial(_unpack, reads=0),
-            [within(3, of=PLAIN)]),
+            [within(3, of=PLAIN), within(1.3, of=FLOOR)]),
         Row("tree-first", "First read of that tree", partial(_unpack, reads=1),
             [within(2.5, of=PLAIN)]),
         Row("tree-second", "Second read of that tree", partial(_unpack, reads=2),
@@ -71,7 +71,9 @@ class Tree:
         return read.seconds
 
     def verify_and_remove(self, place: Place) -> None:
-        expect(run(self._read_command(place)) == self._sum, f"{place.name} gave wrong bytes")
+        first = 0 if place.keeps_bytes else 1  # cksum prints a checksum and then a length
+        expect(run(self._read_command(place)).split()[first:] == self._sum.split()[first:],
+               f"{place.name} gave wrong bytes")
         run(["rm", "-r", place.root / "tree"])
         place.settle()
         machine.flush(place.home)
@@ -92,7 +94,8 @@ def _unpack(trial: Trial, reads: int) -> Samples:
         tree.verify_and_remove(place)
         return seconds
 
-    return trial.compare(trial.beside_peers(), turn, trial.scale.slow_rounds, warm_ups=0)
+    places = trial.beside_peers() + (trial.floor() if reads == 0 else [])
+    return trial.compare(places, turn, trial.scale.slow_rounds, warm_ups=0)
 
 
 def _read_cold(trial: Trial) -> Samples:
