@@ -1,6 +1,7 @@
 #include "fs/fuse/turn_rules.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace lrufs::fuse {
 
@@ -23,18 +24,31 @@ void TurnRules::note(const fuse_in_header& request) {
     caller_ = thread;
     run_ = 0;
     is_broken_ = true;
-  } else if (thread != 0) {
-    ++run_;
-    ++served_;
+    trial_.note_break();
+    return;
   }
+  if (thread == 0) return;
+  ++served_;
+  // The first few requests, which pay for a change of threads and cores, are in no lap.
+  if (++run_ % kLap != kShortestRun) return;
+  const Clock::time_point before = std::exchange(lap_began_, Clock::now());
+  if (run_ > kLap) trial_.note_lap(is_in_turn_, lap_began_ - before);
 }
 
-void TurnRules::end(Clock::time_point now, Clock::duration delay) {
+void TurnRules::begin() {
+  run_ = served_ = 0;
+  is_in_turn_ = true;
+  is_broken_ = false;
+}
+
+void TurnRules::end(Clock::duration delay) {
+  if (trial_.wants_turn()) trial_.note_break();
   run_ = 0;
+  is_in_turn_ = false;
   run_needed_ = std::clamp(served_ < kWorthwhile ? run_needed_ * 2 : run_needed_ / 2, kShortestRun,
                            kLongestRun);
   // Callers waited that long for a thread that got no core. That may take a hundredth of the time.
-  if (delay > 2ms) not_before_ = now + std::min<Clock::duration>(delay * 100, 10s);
+  if (delay > 2ms) not_before_ = Clock::now() + std::min<Clock::duration>(delay * 100, 10s);
 }
 
 }  // namespace lrufs::fuse

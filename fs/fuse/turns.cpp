@@ -54,7 +54,7 @@ Turns::~Turns() {
 
 void Turns::note(const fuse_in_header& request) {
   rules_.note(request);
-  if (!is_taking_) return;
+  if (!is_taking()) return;
   requests_.fetch_add(1, std::memory_order_relaxed);
   if (request.pid == 0 || !rules_.goes_on()) return;
   sleeps_in_a_row_ = std::exchange(has_slept_, false) ? sleeps_in_a_row_ + 1 : 0;
@@ -65,16 +65,14 @@ void Turns::note(const fuse_in_header& request) {
 }
 
 void Turns::take_if_due() {
-  if (!companion_.joinable() || !rules_.is_due(Clock::now())) return;
+  if (!companion_.joinable() || !rules_.is_due()) return;
   rules_.begin();
-  is_taking_ = true;
   is_ending_ = false;
   ::eventfd_write(offer_.get(), 1);
   const Clock::duration delay = watch();
   free_companion();
   core_ = -1;
-  is_taking_ = false;
-  rules_.end(Clock::now(), delay);
+  rules_.end(delay);
 }
 
 void Turns::accompany() {

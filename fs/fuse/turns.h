@@ -13,7 +13,7 @@
 namespace lrufs::fuse {
 
 // Lets the request loop take turns with a lone caller on that caller's core. A request then costs
-// two switches between threads, which is about half of what it costs to answer from another core.
+// two switches between threads, where an answer from another core has to wake the caller's.
 //
 // The kernel wakes a caller on an idle core, and a core that runs only SCHED_IDLE threads counts as
 // idle. A plain user's thread cannot leave that class, and starves in it beside busy threads. So a
@@ -33,9 +33,9 @@ class Turns {
   // Call before a request is answered.
   void note(const fuse_in_header& request);
   void note_sleep() { has_slept_ = true; }
-  [[nodiscard]] bool is_taking() const { return is_taking_; }
+  [[nodiscard]] bool is_taking() const { return rules_.is_in_turn(); }
   // The round should return soon.
-  [[nodiscard]] bool should_end() const { return is_taking_ && (is_ending_ || !rules_.goes_on()); }
+  [[nodiscard]] bool should_end() const { return is_taking() && (is_ending_ || !rules_.goes_on()); }
 
   // Has the companion run rounds for as long as that pays, which may be not at all.
   void take_if_due();
@@ -53,7 +53,6 @@ class Turns {
   // These belong to the thread that has the loop.
   TurnRules rules_;
   cache::SystemProcesses processes_;
-  bool is_taking_ = false;
   bool has_slept_ = false;  // since the last request
   int sleeps_in_a_row_ = 0;
 
