@@ -38,7 +38,7 @@ struct Parts {
   // evicts. The journal hears of each step as it is made. Gives what `work` gives.
   template <typename Work>
   auto perform(Operation operation, Work&& work) {
-    if (operation.may_add) backlog.catch_up();
+    if (operation.may_add) backlog.catch_up(operation.thread);
     const Before before{stale.additions(), remover.removals()};
     const absl::Cleanup afterwards = [&] { conclude(operation, before); };
     return work(operation);

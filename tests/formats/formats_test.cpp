@@ -22,9 +22,11 @@ class EachFormat : public testing::TestWithParam<const char*> {
 };
 
 class FromFormatTwo : public EachFormat {};
+class FromFormatThree : public EachFormat {};
 
-INSTANTIATE_TEST_SUITE_P(Frozen, EachFormat, testing::Values("1", "2"));
-INSTANTIATE_TEST_SUITE_P(Frozen, FromFormatTwo, testing::Values("2"));
+INSTANTIATE_TEST_SUITE_P(Frozen, EachFormat, testing::Values("1", "2", "3"));
+INSTANTIATE_TEST_SUITE_P(Frozen, FromFormatTwo, testing::Values("2", "3"));
+INSTANTIATE_TEST_SUITE_P(Frozen, FromFormatThree, testing::Values("3"));
 
 TEST_P(EachFormat, PassesTheCheck) {
   const Outcome checked = run_lrufs({"check", cache.store()});
@@ -88,6 +90,18 @@ TEST_P(FromFormatTwo, KeepsItsWholeFoldersQuotasAndAttachments) {
   std::string etag(3, '\0');
   EXPECT_EQ(::getxattr((cache / "whole/a").c_str(), "user.etag", etag.data(), etag.size()), 3);
   EXPECT_EQ(etag, "abc");
+}
+
+TEST_P(FromFormatThree, KeepsItsHolesAclsGrowthAndQuotasOfAbsentFolders) {
+  cache.mount({"--xattr"});
+  EXPECT_LT(status_of(cache / "sparse").st_blocks * 512, kMiB);
+  EXPECT_THAT(cache.shell("getfacl -n whole/b").out, testing::HasSubstr("user:1:r--"));
+  EXPECT_THAT(cache.shell("getfacl -n renamed").out, testing::HasSubstr("default:group:3:rwx"));
+  EXPECT_THAT(run_lrufs({"explain", cache / "whole"}).out, testing::HasSubstr("0 B of the 4 B"));
+  make_folder(cache / "quota/absent");
+  struct statvfs space{};
+  ASSERT_EQ(::statvfs((cache / "quota/absent").c_str(), &space), 0);
+  EXPECT_EQ(space.f_blocks * space.f_frsize, 512 * kKiB);
 }
 
 }  // namespace

@@ -81,7 +81,9 @@ void ProcessTable::forget(Item& item) {
   while (!visits_to(item).empty()) leave(item.number, visits_to(item).back().process);
 }
 
-void ProcessTable::poll() {
+// A caller is alive, so the system need not be asked if no other process is known.
+void ProcessTable::poll(pid_t caller) {
+  if (running_.size() == 1 && is_running(caller)) return;
   for (const pid_t process : processes_.take_exited()) note_exit(process);
   for (; !unseen_.empty() && is_older(unseen_.front().second, 2 * kUnseenSpanMs);
        unseen_.pop_front()) {

@@ -51,7 +51,7 @@ class ProcessTable {
   void forget(Item& item);
 
   // Finds out who has exited.
-  void poll();
+  void poll(pid_t caller = 0);
   // Forgets one visit of those. False if that is all done.
   bool step();
   [[nodiscard]] bool is_idle() const { return running_.empty() && exited_.empty(); }

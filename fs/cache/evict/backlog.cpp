@@ -18,8 +18,8 @@ Backlog::Backlog(const Deps& deps)
                   }),
       beat_timer_(deps.loop, [this] { beat(); }) {}
 
-bool Backlog::catch_up() {
-  deps_.table.poll();
+bool Backlog::catch_up(pid_t caller) {
+  deps_.table.poll(caller);
   return !notice() || !run_slice([this] { return notice(); });
 }
 

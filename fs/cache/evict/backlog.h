@@ -42,7 +42,7 @@ class Backlog {
 
   // Folders change with time and with exits. Whatever depends on what the entries are calls this
   // first. It does one slice, and gives whether it is done.
-  bool catch_up();
+  bool catch_up(pid_t caller = 0);
   // The same for all that is under way but eviction, a step at a time. False if all is done.
   bool settle();
 

@@ -25,16 +25,20 @@ std::uint64_t room_released(const Node* replaced, const Item* entry) {
 
 // What an operation on the node holds for its length, beyond what is held anyway. It may be less
 // than nothing: a whole folder that gets a new name is being filled, so it can lose files.
-policy::Usage held_for(Node& node) {
-  if (node.is_unnamed_file() || node.is_root() || is_beneath_pin(node)) return {};
-  Item* entry = entry_of(node);
+// `joined` is the stem that the new name joins there, or null.
+policy::Usage held_for(Node& node, const Item* joined = nullptr) {
+  if (node.is_unnamed_file() || is_beneath_pin(node)) return {};
   policy::Usage more;
+  if (joined != nullptr) more = share_of(*joined).total - share_of(*joined).held;
+  if (node.is_root()) return more;
+  Item* entry = entry_of(node);
   if (entry != nullptr) {
     const Directory* folder = as_directory(*entry);
     const bool may_split = node.is_directory() && !folder->role().in_group && !is_marked(*folder) &&
                            !folder->node().facts->pinned;
     const Sums share = share_of(*entry);
-    more = (may_split ? folder->sums().held : share.total) - share.held;
+    if (may_split) more += folder->sums().held;
+    more = (may_split ? more : share.total) - share.held;
     if (may_split) more.inodes += 1;
   }
   for (const Item* at = entry != nullptr ? above(*entry) : &node; at->container() != nullptr;
@@ -106,7 +110,11 @@ std::optional<Refusal> LimitCheck::new_name(Place place, mode_t mode, Node* link
   policy::Budget budget = deps_.entries.budget();
   const policy::Usage more{.entries = deps_.grouper.starts_entry(place, mode) ? 1U : 0U,
                            .inodes = 1};
-  budget.held += held_for(place.parent);
+  const bool may_join =
+      !S_ISDIR(mode) && !place.parent.facts->pinned && !place.parent.directory().role().in_group;
+  const Item* joined = may_join ? deps_.grouper.entry_at(place) : nullptr;
+  if (linked != nullptr && joined == entry_of(*linked)) joined = nullptr;
+  budget.held += held_for(place.parent, joined);
   if (linked != nullptr &&
       (entry_of(*linked) == nullptr || entry_of(*linked) != entry_of(place.parent))) {
     budget.held += held_for(*linked);

@@ -82,6 +82,13 @@ TEST_F(Crossed, SymlinkNeedsRoomForTheUncountedStemThatItJoins) {
   EXPECT_EQ(parts().entries.budget().counted().entries, 1U);
 }
 
+TEST_F(Crossed, NewFileMakesNoRoomFromTheStemThatItJoins) {
+  open({.max_inodes = 2}, "keep *.keep\nstem *.a *.b");
+  ASSERT_TRUE(put("r.a", 1) && put("x.keep", 1));
+  EXPECT_FALSE(open_file("r.b", kCreateFlags));
+  EXPECT_EQ(total().inodes, 2U);
+}
+
 TEST_F(Crossed, EmptyFolderInAWholeOneThatIsAllKeptMakesNoRoom) {
   open({.max_inodes = 3}, "keep *.keep", policy::DefaultRules::kOn);
   ASSERT_TRUE(put("t/x.keep", 1) && make("t/empty", {.mode = S_IFDIR}) && rename("t", "v"));
