@@ -20,6 +20,8 @@ bool is_large(const fuse_in_header& request) {
 // The kernel sends releases and forgets in nobody's name.
 void TurnRules::note(const fuse_in_header& request) {
   const auto thread = static_cast<pid_t>(request.pid);
+  // The store's threads have work for a while after a large one, and would starve the companion.
+  if (is_large(request)) not_before_ = std::max(not_before_, Clock::now() + 1s);
   if (is_large(request) || (thread != 0 && thread != caller_)) {
     caller_ = thread;
     run_ = 0;
@@ -48,7 +50,8 @@ void TurnRules::end(Clock::duration delay) {
   run_needed_ = std::clamp(served_ < kWorthwhile ? run_needed_ * 2 : run_needed_ / 2, kShortestRun,
                            kLongestRun);
   // Callers waited that long for a thread that got no core. That may take a hundredth of the time.
-  if (delay > 2ms) not_before_ = Clock::now() + std::min<Clock::duration>(delay * 100, 10s);
+  const Clock::duration pause = std::min<Clock::duration>(delay * 100, 10s);
+  if (delay > 2ms) not_before_ = std::max(not_before_, Clock::now() + pause);
 }
 
 }  // namespace lrufs::fuse

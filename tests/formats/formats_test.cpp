@@ -98,7 +98,7 @@ TEST_P(FromFormatThree, KeepsItsHolesAclsGrowthAndQuotasOfAbsentFolders) {
   EXPECT_THAT(cache.shell("getfacl -n whole/b").out, testing::HasSubstr("user:1:r--"));
   EXPECT_THAT(cache.shell("getfacl -n renamed").out, testing::HasSubstr("default:group:3:rwx"));
   EXPECT_THAT(run_lrufs({"explain", cache / "whole"}).out, testing::HasSubstr("0 B of the 4 B"));
-  make_folder(cache / "quota/absent");
+  std::filesystem::create_directory(cache / "quota/absent");
   struct statvfs space{};
   ASSERT_EQ(::statvfs((cache / "quota/absent").c_str(), &space), 0);
   EXPECT_EQ(space.f_blocks * space.f_frsize, 512 * kKiB);

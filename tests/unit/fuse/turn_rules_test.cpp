@@ -87,6 +87,9 @@ TEST_F(TakingTurns, EndsAtALargeReadOrWrite) {
   read.arguments.size = 1U << 20U;
   rules.note(read.header);
   EXPECT_FALSE(rules.goes_on());
+  send(7, 100);
+  EXPECT_FALSE(rules.is_due());
+  pass(1s);
   begin_turn();
   rules.note({.len = 1U << 20U, .opcode = FUSE_WRITE, .pid = 7});
   EXPECT_FALSE(rules.goes_on());
