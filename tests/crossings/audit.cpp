@@ -38,10 +38,12 @@ void CacheDriver::audit() {
   if (setup_.restarts) was_pressed_ = was_pressed_ || is_pressed(*expected, model_);
 
   const std::vector<bool> is_gone = find_gone(*expected);
+  const bool was_larger = std::exchange(has_cut_late_, false);
   settle_losses(*expected, is_gone);
   if (std::ranges::count(is_gone, true) > 0) {
     if (watches_ && census_) {
-      check_loss({operation_, place, *census_, *expected, is_gone}, model_, daemon_.processes());
+      check_loss({operation_, place, *census_, *expected, is_gone, was_larger}, model_,
+                 daemon_.processes());
     }
     for (std::size_t index = 0; index < is_gone.size(); ++index) {
       const Row& row = (*expected)[index];

@@ -142,7 +142,9 @@ class CacheDriver {
   std::uint64_t rows_edition_ = 0;
   std::optional<Census> census_;  // the latest
   std::shared_ptr<const Rows> synced_rows_;
-  bool was_pressed_ = false;                         // since then
+  bool was_pressed_ = false;  // since then
+  // An open that waited has emptied its file, after the operation had evicted for those bytes.
+  bool has_cut_late_ = false;
   std::set<std::string, std::less<>> lost_folders_;  // in crashes that their writers outlived
 };
 
