@@ -83,7 +83,7 @@ TEST(Explain, TellsOfEntriesRulesAndRemovals) {
   const auto explain = [&](const char* name) { return run_lrufs({"explain", cache / name}); };
   EXPECT_THAT(explain("pkgs/a/y"), Prints("group pkgs/a, 2 B"));
   EXPECT_THAT(explain("pkgs/a/y"), Prints("group pkgs/* (yours)"));
-  EXPECT_THAT(explain("pkgs/a/y"), Prints("1 of 2, the next victim"));
+  EXPECT_THAT(explain("pkgs/a/y"), Prints("1 of 2, but other processes' writes pass over it"));
   EXPECT_THAT(explain("new"), Prints("2 of 2, behind 1 entry (2 B)"));
   EXPECT_THAT(explain("old"), Prints("to meet --max-size"));
   EXPECT_THAT(explain("big"), Prints("rejected  big"));

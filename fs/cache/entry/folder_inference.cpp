@@ -19,14 +19,10 @@ Directory* folder_above(const Directory& folder) {
 }
 
 Directory* common_folder(Node& first, Node& second) {
-  const auto depth_of = [](const Node* node) {
-    int depth = 0;
-    for (; node != nullptr; node = node->parent()) ++depth;
-    return depth;
-  };
   Node* left = &first;
   Node* right = &second;
-  for (int more = depth_of(left) - depth_of(right); more != 0; more += more > 0 ? -1 : 1) {
+  for (int more = depth_of(first.directory()) - depth_of(second.directory()); more != 0;
+       more += more > 0 ? -1 : 1) {
     Node*& deeper = more > 0 ? left : right;
     deeper = deeper->parent();
   }
@@ -197,8 +193,9 @@ void FolderInference::note(Directory& start, const Directory* end, policy::Addit
                            std::optional<pid_t> process) {
   if (addition.names == 0 && addition.bytes == 0) return;
   bool is_news = false;
-  for (Directory* at = &start; at != nullptr && at != end; at = folder_above(*at)) {
-    if (!is_undecided(*at) || at->role().in_group) continue;
+  int depth = depth_of(start);
+  for (Directory* at = &start; at != nullptr && at != end; at = folder_above(*at), --depth) {
+    if (depth > kDeepestFollowed || !is_undecided(*at) || at->role().in_group) continue;
     const bool begins_go = is_quiet(*at);
     if (begins_go && at->facts->growth.shows_a_collection()) {
       set_kind(*at, FolderKind::kAddedToLater);

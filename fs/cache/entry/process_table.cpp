@@ -190,7 +190,12 @@ bool ProcessTable::enroll_if_running(pid_t process) {
 // Finding a thread's process is not free, and most hits do without.
 void ProcessTable::hold_around(Item& item, absl::FunctionRef<pid_t()> process) {
   std::optional<pid_t> id;
+  std::optional<int> depth;
   for (Item* at = &item; at != nullptr; at = above(*at)) {
+    if (const Directory* folder = as_directory(*at)) {
+      depth = depth ? *depth - 1 : depth_of(*folder);
+      if (*depth > kDeepestFollowed && !folder->role().is_group) continue;
+    }
     if (!may_be_entry_of_several(*at)) continue;
     if (!id) id = enroll(process());
     visit(*at, *id);

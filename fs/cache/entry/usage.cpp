@@ -162,6 +162,12 @@ bool is_kept(const Item& item) {
   return folder.role().is_group && (folder.role().kept || folder.sums().kept > 0);
 }
 
+int depth_of(const Directory& folder) {
+  int depth = 0;
+  for (const Directory* at = folder.parent(); at != nullptr; at = at->parent()) ++depth;
+  return depth;
+}
+
 bool is_beneath_pin(const Item& item) {
   for (const Item* at = above(item); at != nullptr; at = above(*at)) {
     if (!at->is_stem() && as_node(*at)->facts->pinned) return true;

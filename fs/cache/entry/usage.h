@@ -41,6 +41,11 @@ bool is_beneath(const Item& item, const Directory& folder);
 bool is_kept(const Item& item);
 // Whether a directory above the item has a pin.
 bool is_beneath_pin(const Item& item);
+// The root has 0.
+int depth_of(const Directory& folder);
+// Folders that lie deeper have no growth and no visitors noted, so that a change costs little more
+// however deep it is. They stay whole.
+inline constexpr int kDeepestFollowed = 128;
 // Whether something in the item is open.
 bool is_in_use(const Item& item);
 // Removed by lrufs, alone or with its entry.

@@ -15,12 +15,6 @@ Cause cause_of(policy::Limit limit) {
   return limit == policy::Limit::kEntries ? Cause::kEntries : Cause::kInodes;
 }
 
-int depth_of(const Directory& folder) {
-  int depth = 0;
-  for (const Directory* at = &folder; at != nullptr; at = at->parent()) ++depth;
-  return depth;
-}
-
 }  // namespace
 
 bool Evictor::may_be_due() const {
@@ -72,8 +66,8 @@ void Evictor::evict(Item& entry, const Remover::Reason& reason) {
 void Evictor::lose(Node& node, Cause cause) {
   const bool is_new = cache::is_new(node.facts->state);
   if (node.has_name() && !is_evicted(node)) {
-    Item* entry = node.is_directory() ? value_around(node.directory()) : rule_entry_of(node);
-    if (entry == nullptr && node.is_directory()) entry = &node;
+    if (node.is_directory()) deps_.marks.add_around(node.directory(), cause);
+    Item* entry = node.is_directory() ? &node : rule_entry_of(node);
     if (entry != nullptr && as_container(*entry) != nullptr) deps_.marks.add(*entry, cause);
   }
   if (node.is_directory()) return;

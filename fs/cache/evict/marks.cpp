@@ -57,6 +57,12 @@ void Marks::add(Item& entry, Cause cause) {
   }
 }
 
+void Marks::add_around(Directory& folder, Cause cause) {
+  for (Directory* at = &folder; at != nullptr; at = at->parent()) {
+    if (is_value(*at)) add(at->item, cause);
+  }
+}
+
 void Marks::remove(InodeNumber mark) {
   if (Item* marked = find(mark)) dirty_.note_change(node_for(*marked));
   marks_.erase(mark);

@@ -32,6 +32,8 @@ class Marks {
 
   // Does nothing to an entry that is protected.
   void add(Item& entry, Cause cause);
+  // Each value from the folder up. The outermost is not enough, as it may yet prove a collection.
+  void add_around(Directory& folder, Cause cause);
   void remove(InodeNumber mark);
   // For a folder that was lost without its writers being told, should it be made again soon.
   void add_if_made_again(policy::PathHash path);

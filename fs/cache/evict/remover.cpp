@@ -157,9 +157,7 @@ bool Remover::advance(const TethersTo& work, const Reason& reason) {
 void Remover::remove_name(NamesOfFile& work, Link& link, const Reason& reason) {
   if (!is_evicted(*link.parent)) {
     const bool marks = work.around == Around::kMarked && !is_in_leaving_entry(*link.parent);
-    if (Item* value = marks ? value_around(link.parent->directory()) : nullptr) {
-      deps_.marks.add(*value, reason.cause);
-    }
+    if (marks) deps_.marks.add_around(link.parent->directory(), reason.cause);
     if (work.left_to_record-- > 0) record(link, reason, work.file->bytes());
   }
   unlink(link);

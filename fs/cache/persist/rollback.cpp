@@ -113,6 +113,7 @@ void Rollback::repeat(const saved::Moved& move) {
 void Rollback::give_up_on_entry(const Hole& hole) {
   Node* folder = live_.tree.find(hole.parent);
   if (folder == nullptr || !folder->has_name() || is_evicted(*folder)) return;
+  if (!hole.is_noticed) live_.marks.add_around(folder->directory(), Cause::kLost);
   if (Item* entry = hole.is_noticed ? rule_entry_of(*folder) : value_around(folder->directory())) {
     live_.marks.add(*entry, Cause::kLost);
     live_.marks.add_if_made_again(hash_of(*as_node(*entry)->links));

@@ -18,6 +18,17 @@ class Goes : public JobsTest {
   }
 };
 
+TEST_F(Goes, AValueThatLosesAFileLeavesThoughTheFolderAroundItIsStillBeingFilled) {
+  mount();
+  write(caller.thread, {"draft/a", "draft/b", "all/other"});
+  ASSERT_TRUE(rename("draft", "all/value"));
+  parts().evictor.lose(node("all/value/a"), Cause::kLost);
+  parts().backlog.evict_soon();
+  finish_work();
+  EXPECT_FALSE(has("all/value"));
+  EXPECT_TRUE(has("all/other"));
+}
+
 TEST_F(Goes, ThreeLaterOnesWithAsManyBytesAsTheFirstMakeACollectionForGood) {
   mount();
   job({"flat/a", "flat/b", "flat/c"});
