@@ -109,14 +109,15 @@ Process Process::spawn(const Args& command, const RunOptions& options) {
   ::posix_spawn_file_actions_adddup2(&actions, child.err_.get(), STDERR_FILENO);
   for (const int number : other_descriptors())
     ::posix_spawn_file_actions_addclose(&actions, number);
-  Args words = command;
+  Args words;
   if (!options.folder.empty()) {
 #if __GLIBC_PREREQ(2, 29)
     ::posix_spawn_file_actions_addchdir_np(&actions, options.folder.c_str());
 #else
-    words.insert(words.begin(), {"env", "--chdir", options.folder});
+    words = {"env", "--chdir", options.folder};
 #endif
   }
+  words.insert(words.end(), command.begin(), command.end());
 
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
