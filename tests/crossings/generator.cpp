@@ -59,7 +59,7 @@ void Generator::choose_weights() {
   std::uint64_t sum = 0;
   for (const VerbText& each : all_verbs()) {
     const bool is_basic = each.verb == Verb::kOpen || each.verb == Verb::kClose;
-    std::uint64_t weight = each.weight * (is_basic ? 2 : one_of({0, 1, 2, 2, 2, 6}));
+    std::uint64_t weight = std::uint64_t{each.weight} * (is_basic ? 2 : one_of({0, 1, 2, 2, 2, 6}));
     if (each.verb >= Verb::kSyncFolder && !setup_.restarts) weight = 0;
     // These wait for other threads, which takes as long as a hundred calls.
     const bool is_slow = each.verb >= Verb::kPin || each.verb == Verb::kSync;

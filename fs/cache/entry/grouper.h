@@ -73,7 +73,7 @@ class Grouper {
   [[nodiscard]] Reach reach_of(const Link& link) const;
   void review(const Reach& reach);
   StaleFolders::Review begin_rename(Link& link);
-  void end_rename(Link& link, const StaleFolders::Review& review);
+  void end_rename(Link& link, const StaleFolders::Review& before);
   void elect_home(Node& node, unsigned strongest);
   void settle_home(Node& node, const policy::FileRole& role);
   // `folder` is the node itself, or its home's.

@@ -69,7 +69,7 @@ class ProcessTable {
   void note_single_files() { notes_single_files_ = true; }
 
   // For what another daemon knew. Each does nothing if the process has exited since.
-  void restore(Item& item, const Visit& visit);
+  void restore(Item& item, const Visit& saved);
   void ban(pid_t process, const std::string& path, Timestamp when);
   void each_visit(absl::FunctionRef<void(Item&, const Visit&)> take) const;
   void each_ban(absl::FunctionRef<void(pid_t, std::string_view, Timestamp)> take) const;

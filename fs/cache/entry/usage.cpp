@@ -235,12 +235,13 @@ Sums share_of(const Item& item) {
     share.held = share.total;
   } else if (!is_entry(item)) {
     return share;
-  } else if (share.open > 0 && !is_being_filled(item)) {
-    share.held = share.total;
   } else if (share.open == 0 && share.kept == 0) {
     share.held = {};
-  } else if (share.open == 0 && share.held.entries == share.total.entries) {
-    share.held = share.total;  // it never leaves, and so neither do its empty directories
+  } else {
+    // One that is all kept never leaves, and so neither do its empty directories.
+    const bool stays =
+        share.open > 0 ? !is_being_filled(item) : share.held.entries == share.total.entries;
+    if (stays) share.held = share.total;
   }
   const bool is_spared = item.is_spared() && !is_being_filled(item);
   share.spared = is_spared ? share.total - share.held : policy::Usage{};
