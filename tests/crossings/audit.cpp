@@ -114,6 +114,7 @@ void CacheDriver::check_cached_names(const Inode& folder, const File& file) {
 
 std::vector<std::string> CacheDriver::identities() const {
   std::vector<std::string> all;
+  all.reserve(census_->entries.size());
   for (int entry = 0; entry < std::ssize(census_->entries); ++entry) {
     all.push_back(census_->identity_of(entry));
   }

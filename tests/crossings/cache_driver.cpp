@@ -173,8 +173,9 @@ bool CacheDriver::works(int code, const File* file) {
   const bool is_refusal =
       code == ENOSPC || code == EFBIG || code == EXDEV || code == ENOTEMPTY || code == EBUSY;
   const bool may_be_gone = !watches_ || (file != nullptr && (file->names == 0 || file->is_lost));
-  if (!is_refusal && !(may_be_gone && (code == ENOENT || code == ESTALE)) &&
-      !(code == EIO && file != nullptr && file->is_lost)) {
+  const bool is_gone = may_be_gone && (code == ENOENT || code == ESTALE);
+  const bool is_lost = code == EIO && file != nullptr && file->is_lost;
+  if (!is_refusal && !is_gone && !is_lost) {
     fault("a call fails for no reason", "{}", std::strerror(code));
   }
   return false;
@@ -220,9 +221,9 @@ void CacheDriver::sleep() {
   let_cache_notice();
   take_answers();
   for (Descriptor& each : descriptors_) {
-    if (each.state == Descriptor::State::kWaiting && (each.waited_ms += time.count()) > 10'000) {
-      fault("an open waits for too long", "{} ms", each.waited_ms);
-    }
+    if (each.state != Descriptor::State::kWaiting) continue;
+    each.waited_ms += time.count();
+    if (each.waited_ms > 10'000) fault("an open waits for too long", "{} ms", each.waited_ms);
   }
   // The store saves what it was given within a second, but of real time.
   if (setup_.restarts) sync_folder();

@@ -32,6 +32,7 @@ class Daemon {
       Result<Kept> result;
       bool has_come = false;
     } answer{*this, {}};
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): some keepers move from it
     start([&answer, &keep](Result<T> result) {
       answer.result = keep(std::move(result));
       answer.daemon.set_on_loop(answer.has_come);

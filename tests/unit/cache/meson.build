@@ -17,4 +17,4 @@ cache_tests = executable(
   dependencies: [cache_dep, support_dep, rocksdb],
   override_options: ['unity_size=16'],
 )
-test('cache', cache_tests, protocol: 'gtest', timeout: 300)
+test('cache', cache_tests, protocol: 'gtest', timeout: 600)

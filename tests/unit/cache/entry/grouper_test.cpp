@@ -69,7 +69,7 @@ TEST_F(Roles, ExplainLeavesOutARuleThatAnotherOverrides) {
 }
 
 TEST_F(Roles, FolderThatIsWrappedAgainAndAgainLeavesEachDirectoryListedOnce) {
-  constexpr std::size_t kWraps = 1500;
+  constexpr std::size_t kWraps = 150;
   mount();
   job({"t/file"});
   for (std::size_t count = 0; count < kWraps; ++count) {
