@@ -1,5 +1,7 @@
 // Behaviour that shows only with very many names.
 
+#include <absl/cleanup/cleanup.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "tests/mount/steps.h"
@@ -51,10 +53,16 @@ TEST(AtScale, FileWithVeryManyNamesIsPinnedRegroupedLoadedAndRemoved) {
   EXPECT_EQ(cache.stat("inodes"), 0U);
 }
 
+// The time grows with the square of the depth, so the daemon gets half of the usual stack.
 TEST(AtScale, TreeTooDeepForRecursionMovesLoadsAndLeaves) {
+  rlimit usual{};
+  ASSERT_EQ(::getrlimit(RLIMIT_STACK, &usual), 0);
+  const rlimit half{4 * kMiB, usual.rlim_max};
+  ASSERT_EQ(::setrlimit(RLIMIT_STACK, &half), 0);
+  const absl::Cleanup restore = [&] { ::setrlimit(RLIMIT_STACK, &usual); };
   Mount cache({"--group", "/pkg"});
   Descriptor folder = open_file(cache.root(), O_PATH);
-  for (int level = 0; level < 20'000; ++level) {
+  for (int level = 0; level < 10'000; ++level) {
     ASSERT_EQ(::mkdirat(folder.get(), "d", 0755), 0);
     folder = Descriptor(::openat(folder.get(), "d", O_PATH));
   }
