@@ -131,7 +131,8 @@ void Cache::cancel_waiting() {
 
 void Cache::finish_work() {
   loop_.close();
-  while (parts_->regrouper.step() || parts_->remover.step()) end_iteration();
+  parts_->table.poll();
+  while (parts_->backlog.settle() || parts_->remover.step()) end_iteration();
   parts_->writer.commit_all();
 }
 

@@ -119,6 +119,7 @@ void CacheDriver::attach(Descriptor& descriptor, const Opened& opened, bool begi
   descriptor.has_changed = begins;
   if (file.opens++ == 0) {
     model_.open_files.push_back(&file);
+    if (file.names == 0) model_.note_change(file);
     file.counted = file.size();
     file.is_rejected = false;
     if (file.is_lost && descriptor.writes()) file.progress = Progress::kEither;

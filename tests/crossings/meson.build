@@ -14,6 +14,7 @@ crossings_tests = executable(
   'oracle_loss.cpp',
   'oracle_state.cpp',
   'crossings_test.cpp',
+  'crash_scripts_test.cpp',
   'generator.cpp',
   'operation.cpp',
   'rulebook.cpp',

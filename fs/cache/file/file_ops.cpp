@@ -386,7 +386,9 @@ OpenFile& FileOps::attach(Node& node) {
 OpenFile& FileOps::reattach(Node& node) {
   Directory* folder = former_folder_of(node).value_or(nullptr);
   OpenFile& file = attach(node);
-  if (node.container() == nullptr) deps_.grouper.place_unnamed(node, folder);
+  if (node.container() != nullptr) return file;
+  deps_.grouper.place_unnamed(node, folder);
+  deps_.dirty.note_change(node);  // it needs its record again, to outlast the daemon
   return file;
 }
 

@@ -42,7 +42,11 @@ void MetadataWriter::sync(store::Store::SyncDone done) {
   deps_.store.sync(std::move(done));
 }
 
+// A folder's record names one of its fillers, who may have exited since it was written.
 void MetadataWriter::commit_all() {
+  deps_.table.each_visit([this](Item& item, const ProcessTable::Visit& visit) {
+    if (visit.fills) deps_.dirty.note_change(node_for(item));
+  });
   while (!deps_.dirty.used.empty()) write_some_uses();
   commit();
 }

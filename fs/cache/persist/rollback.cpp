@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "fs/cache/evict/protection.h"
 #include "fs/util/clock.h"
 
 namespace lrufs::cache {
@@ -114,14 +115,17 @@ void Rollback::repeat(const saved::Moved& move) {
   }
 }
 
-// Whoever made the missing file may go on filling its folder, and take that for complete.
+// Whoever made the missing file may go on filling its folder, and take that for complete. If the
+// folder vanishes, they may first make it again.
 void Rollback::give_up_on_entry(const Hole& hole) {
   Node* folder = live_.tree.find(hole.parent);
   if (folder == nullptr || !folder->has_name() || is_evicted(*folder)) return;
   if (!hole.is_noticed) live_.marks.add_around(folder->directory(), Cause::kLost);
   if (Item* entry = hole.is_noticed ? rule_entry_of(*folder) : value_around(folder->directory())) {
     live_.marks.add(*entry, Cause::kLost);
-    live_.marks.add_if_made_again(hash_of(*as_node(*entry)->links));
+    if (!is_protected(*entry, Cause::kLost) && !leaves_something(*as_directory(*entry))) {
+      live_.marks.add_if_made_again(hash_of(*as_node(*entry)->links));
+    }
   } else if (!hole.is_noticed) {
     live_.marks.add_if_made_again(hash_of(Place{*folder, hole.name}));
   }

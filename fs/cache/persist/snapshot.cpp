@@ -51,16 +51,19 @@ void save_watchers(const LiveState& live, std::string& out) {
   });
 }
 
+bool is_in_marked_stem(const Node& node, const Marks& marks) {
+  const Item* outer = above(node);
+  return outer != nullptr && outer->is_stem() && marks.cause_of(*outer);
+}
+
 // A placeholder becomes an evicted file, so that the kernel looks its name up again.
 saved::InFlux flux_of(const Node& node, const Marks& marks) {
   const bool is_remote = node.is(FileState::kRemote);
-  const Item* outer = above(node);
   saved::InFlux flux{.node = node.number,
                      .state = is_remote ? FileState::kComplete : node.facts->state,
                      .evicted = node.facts->evicted || node.expired || is_remote,
                      .has_contents = node.has_contents,
-                     .marked = marks.cause_of(node) ||
-                               (outer != nullptr && outer->is_stem() && marks.cause_of(*outer)),
+                     .marked = marks.cause_of(node) || is_in_marked_stem(node, marks),
                      .edited = node.edited,
                      .is_new = is_new(node.facts->state),
                      .never_counted = node.is(FileState::kCreated),
@@ -112,7 +115,8 @@ std::string take_snapshot(const LiveState& live) {
   append(out, saved::Complete{{retrying.begin(), retrying.end()}});
   for (const auto& [number, node] : live.tree.nodes()) {
     if (node->known) append(out, saved::Known{number, node->lookups, node->presumed});
-    if (node->has_name() && node->open_file() == nullptr) continue;
+    const bool is_at_rest = node->has_name() && node->open_file() == nullptr;
+    if (is_at_rest && !is_in_marked_stem(*node, live.marks)) continue;
     append(out, flux_of(*node, live.marks));
     live.writer.put(*node);
   }

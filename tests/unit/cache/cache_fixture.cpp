@@ -67,15 +67,20 @@ void CacheTest::open(const policy::LimitChanges& limits, const std::string& rule
   reopen();
 }
 
-void CacheTest::reopen() {
+void CacheTest::reopen(std::string_view state) {
   if (cache) {
     EXPECT_TRUE(cache->close(Ending::kUnmounted));
   }
   cache.reset();
-  auto opened = Cache::open(config, *this);
+  auto opened = Cache::open(config, *this, {state});
   if (!opened) throw std::runtime_error(opened.error().message);
   cache = std::move(*opened);
   cache->start();
+}
+
+void CacheTest::reload() {
+  const std::string state = std::exchange(cache, nullptr)->suspend().value();
+  reopen(state);
 }
 
 void CacheTest::crash_and_reopen() {

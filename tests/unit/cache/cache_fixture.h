@@ -26,7 +26,9 @@ class CacheTest : public testing::Test, public KernelCache {
 
   void open(const policy::LimitChanges& limits, const std::string& rules = "",
             policy::DefaultRules defaults = policy::DefaultRules::kOff);
-  void reopen();
+  void reopen(std::string_view state = {});
+  // Hands all that is open over to a new cache.
+  void reload();
   // Stops with the changes so far committed, but with nothing closed or tidied.
   void crash_and_reopen();
 

@@ -1,10 +1,11 @@
-#include "tests/unit/cache/cache_fixture.h"
+#include "tests/unit/cache/jobs_fixture.h"
 
 // What the random test of crossings has found, each shrunk to its cause.
 namespace lrufs::cache {
 namespace {
 
 using Crossed = CacheTest;
+using CrossedJobs = JobsTest;
 
 constexpr uid_t kPlainUser = 1000;
 constexpr int kCreateFlags = O_WRONLY | O_CREAT;
@@ -165,6 +166,29 @@ TEST_F(Crossed, FolderThatAnUnseenProcessIsFillingIsTheSameAfterARemount) {
   ASSERT_EQ(order(), Paths({"d/a"}));
   reopen();
   EXPECT_EQ(order(), Paths({"d/a"}));
+}
+
+TEST_F(CrossedJobs, FolderIsTheSameAfterARemountThoughOneOfItsFillersHasExited) {
+  mount();
+  writer_of({"d/a"});
+  const pid_t second = writer_of({"d/b"});
+  parts().writer.commit_all();
+  processes->exit(second);
+  ASSERT_EQ(order(), Paths({"d/a", "d/b"}));
+  reopen();
+  EXPECT_EQ(order(), Paths({"d/a", "d/b"}));
+}
+
+TEST_F(Crossed, StemThatWaitsToLeaveStaysThroughAReloadUntilItIsClosed) {
+  open({.max_size = 100}, "stem *.a *.b");
+  const Opened held = open_file("r.a", kCreateFlags).value();
+  ASSERT_FALSE(put("r.b", 101));
+  ASSERT_TRUE(put("r.b", 1));
+  reload();
+  EXPECT_TRUE(has("r.a") && has("r.b"));
+  ASSERT_TRUE(close(held));
+  finish_work();
+  EXPECT_FALSE(has("r.a") || has("r.b"));
 }
 
 TEST_F(Crossed, BytecodeFolderThatWasSetUpSplitsNothingAtARemount) {
