@@ -54,7 +54,7 @@ class ChunkLog final : public Store {
         backpressure_(events_.room_changed),
         watchdog_(backpressure_),
         disk_(folder_ ? &*folder_ : nullptr, options.min_free, backpressure_, watchdog_),
-        budget_(disk_.capacity()),
+        budget_(disk_.capacity(), options.halves_buffers),
         owners_(options.mounter) {}
 
   ~ChunkLog() override { std::ignore = close(Tidying::kNone); }

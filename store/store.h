@@ -31,6 +31,7 @@ struct Options {
   std::optional<std::filesystem::path> folder;  // none keeps the store in memory
   bool compress = false;
   bool has_origin = false;  // its files are blocks, which a release without origins must not show
+  bool halves_buffers = false;            // to leave memory for transfers over the network
   std::optional<std::uint64_t> min_free;  // by default the smaller of 5% of the disk and 1 GiB
   std::optional<Mounter> mounter;         // without one, owners are as they were stored
 

@@ -20,7 +20,9 @@ Result<std::unique_ptr<Cache>> Cache::open(const Config& config, KernelCache& ke
   }
 
   std::unique_ptr<Cache> cache(new Cache);
-  auto store = store::Store::open(config.store, cache->store_events());
+  store::Options options = config.store;
+  options.halves_buffers = config.remote || config.origin;
+  auto store = store::Store::open(options, cache->store_events());
   if (!store) return fail(store.error());
   cache->store_ = std::move(*store);
 

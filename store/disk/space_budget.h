@@ -16,14 +16,15 @@ inline constexpr int kMostFlushesAtOnce = 2;
 // 32 MiB. Any thread may call it.
 class SpaceBudget {
  public:
-  explicit SpaceBudget(std::uint64_t disk_capacity) : capacity_(disk_capacity) {}
+  explicit SpaceBudget(std::uint64_t disk_capacity, bool halves_buffers = false)
+      : capacity_(disk_capacity), largest_segment_((halves_buffers ? 6 : 12) * kMiB) {}
 
   void set_limit(std::optional<std::uint64_t> bytes) { limit_ = bytes.value_or(kUnlimited); }
 
   // Chunks are flushed, and the write-ahead log is retired, at this size. Three at once are half of
   // the store's memory.
   [[nodiscard]] std::uint64_t segment() const {
-    return std::clamp(effective_limit() / 64, 2 * kMiB, 12 * kMiB);
+    return std::clamp(effective_limit() / 64, 2 * kMiB, largest_segment_);
   }
 
   // The most that the cleaner joins into one. It grows with the store, to keep the files few.
@@ -74,6 +75,7 @@ class SpaceBudget {
   [[nodiscard]] std::uint64_t effective_limit() const { return std::min(limit_.load(), capacity_); }
 
   const std::uint64_t capacity_;
+  const std::uint64_t largest_segment_;
   std::atomic<std::uint64_t> limit_ = kUnlimited;
 };
 

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <iostream>
 
 #include "tests/support/mount.h"
@@ -20,13 +19,9 @@ class StoreMemory : public testing::Test {
   }
 
   void expect_peak_within(std::uint64_t bound) const {
-    std::ifstream status("/proc/" + std::to_string(cache.pid()) + "/status");
-    std::string word;
-    while (status >> word && word != "VmHWM:") continue;
-    std::uint64_t kib = 0;
-    ASSERT_TRUE(status >> kib);
-    std::cout << "peak: " << kib / kKiB << " MiB; the bound is " << bound / kMiB << " MiB\n";
-    EXPECT_LE(kib * kKiB, bound);
+    const std::uint64_t peak = cache.peak_memory();
+    std::cout << "peak: " << peak / kMiB << " MiB; the bound is " << bound / kMiB << " MiB\n";
+    EXPECT_LE(peak, bound);
   }
 
   const std::string value = value_of("value", kMiB);

@@ -11,6 +11,7 @@ test(
     'network_test.cpp',
     'origin_test.cpp',
     'tools_test.cpp',
+    is_sanitized ? [] : ['memory_test.cpp'],
     # Last, because a restarted SeaweedFS holds up writes for a while.
     'faults_test.cpp',
     cpp_args: '-DLRUFS_FORMATS="@0@"'.format(meson.project_source_root() / 'tests/formats'),

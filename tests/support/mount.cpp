@@ -140,6 +140,14 @@ std::vector<std::string> Mount::order() const {
   return paths;
 }
 
+std::uint64_t Mount::peak_memory() const {
+  std::ifstream status("/proc/" + std::to_string(pid()) + "/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  if (std::uint64_t kib = 0; status >> kib) return kib * kKiB;
+  throw std::runtime_error("the daemon is not running");
+}
+
 std::string Mount::log() const {
   return test::get(store_ / "lrufs.log").value_or("");
 }

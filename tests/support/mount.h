@@ -50,6 +50,8 @@ class Mount {
   // Whether the kernel has a mount at root(), live or dead.
   [[nodiscard]] bool mounted() const;
   [[nodiscard]] pid_t pid() const { return pid_; }
+  // The most that the daemon has had, in bytes.
+  [[nodiscard]] std::uint64_t peak_memory() const;
   [[nodiscard]] const Path& root() const { return root_; }
   [[nodiscard]] const Path& store() const { return store_; }
   // A folder outside the mount, for the test's own files.
