@@ -12,6 +12,8 @@
 #include <csignal>
 #include <vector>
 
+#include "store/util/scheduling.h"
+
 namespace lrufs::daemon {
 namespace {
 
@@ -45,6 +47,7 @@ void prepare_process() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   ::umask(S_IRWXG | S_IRWXO);
+  set_time_slice({});  // the daemon that started this one may have passed on a short one
   // The store keeps many files open.
   if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;

@@ -1,7 +1,6 @@
 #include "fs/fuse/cores.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -35,11 +34,6 @@ Cores::Cores(int allowed, std::filesystem::path root)
     : allowed_(allowed),
       root_(std::move(root)),
       load_(::open((root_ / "proc/loadavg").c_str(), O_RDONLY | O_CLOEXEC)) {}
-
-int Cores::allowed_count() {
-  cpu_set_t allowed;
-  return ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
 
 void Cores::served(Clock::time_point now) {
   if (allowed_ < 2) return;

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "store/util/descriptor.h"
+#include "store/util/scheduling.h"
 
 namespace lrufs::fuse {
 
@@ -13,7 +14,7 @@ class Cores {
   using Clock = std::chrono::steady_clock;
 
   // `root` holds `proc` and `sys`.
-  explicit Cores(int allowed = allowed_count(), std::filesystem::path root = "/");
+  explicit Cores(int allowed = allowed_core_count(), std::filesystem::path root = "/");
 
   // Call after answering, when the caller is runnable again.
   void served(Clock::time_point now);
@@ -26,7 +27,6 @@ class Cores {
   // A thread that is runnable for a moment changes little.
   static constexpr int kLooksRemembered = 8;
 
-  static int allowed_count();
   void look(Clock::time_point now);
   [[nodiscard]] int runnable_threads() const;
   [[nodiscard]] bool has_quota() const;

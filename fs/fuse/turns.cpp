@@ -6,6 +6,8 @@
 
 #include <optional>
 
+#include "store/util/scheduling.h"
+
 namespace lrufs::fuse {
 namespace {
 
@@ -22,13 +24,6 @@ bool take(const Descriptor& event, int milliseconds) {
 void try_policy(pthread_t thread, int policy) {
   const sched_param none{};
   ::pthread_setschedparam(thread, policy, &none);
-}
-
-// Those of the first thread, which never changes them.
-cpu_set_t allowed_cores() {
-  cpu_set_t allowed{};
-  ::sched_getaffinity(::getpid(), sizeof allowed, &allowed);
-  return allowed;
 }
 
 }  // namespace

@@ -8,6 +8,17 @@
 
 namespace lrufs {
 
+cpu_set_t allowed_cores() {
+  cpu_set_t allowed{};
+  ::sched_getaffinity(::getpid(), sizeof allowed, &allowed);
+  return allowed;
+}
+
+int allowed_core_count() {
+  const cpu_set_t allowed = allowed_cores();
+  return CPU_COUNT(&allowed);
+}
+
 bool set_time_slice(std::chrono::nanoseconds slice) {
   struct {
     std::uint32_t size, policy;
