@@ -1,7 +1,7 @@
 project(
   'lrufs',
   'cpp',
-  version: '0.2.0',
+  version: '0.3.0',
   meson_version: '>= 0.61',
   default_options: [
     'cpp_std=c++20',

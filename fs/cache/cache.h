@@ -148,7 +148,7 @@ class Cache {
   std::unique_ptr<Parts> parts_;
   std::unique_ptr<Loader> loader_;       // until `start`
   std::unique_ptr<Rollback> rollback_;   // until then too, after a crash
-  std::unique_ptr<RemoteCache> remote_;  // null without a shared tier
+  std::unique_ptr<RemoteCache> remote_;  // null without a remote
 };
 
 }  // namespace lrufs::cache

@@ -18,7 +18,7 @@ using Warn = std::function<void(std::string_view)>;
 
 // Turns this process into the daemon: mounts the cache, and serves it and its commands until it is
 // unmounted or reloaded, or SIGTERM, SIGINT or SIGHUP comes. Before `on_mounted`, `warn` hears what
-// is wrong with the shared tier, and which remembered rules were dropped.
+// is wrong with the remote, and which remembered rules were dropped.
 //
 // In the foreground the process lasts as long as the mount, as the supervisor if need be.
 Result<> serve(const MountSettings& settings, const OnMounted& on_mounted, const Warn& warn);

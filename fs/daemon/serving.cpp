@@ -284,7 +284,7 @@ Result<> Daemon::open(const Opener& opener, const std::function<bool()>& may_wai
 }
 
 Result<> Daemon::serve(const std::function<Result<>()>& announce) {
-  // Beside serving, so that the mount works while the announcement waits for the shared tier.
+  // Beside serving, so that the mount works while the announcement waits for the remote.
   const std::shared_future announced =
       std::async(std::launch::async, [&] {
         return (announce ? announce() : Result<>()).or_else([](const Error& /*error*/) {

@@ -32,7 +32,7 @@ struct Context {
 
 // Only lrufs changes the tree behind the kernel's back, and it says so when it does.
 inline constexpr double kForever = 1e9;
-// How long the kernel may remember that a name is absent, or only in the shared tier. With the age
+// How long the kernel may remember that a name is absent, or only in the remote. With the age
 // of the tier's listings, it keeps within the 10 s after which an upload must show.
 inline constexpr double kRemoteSeconds = 2;
 

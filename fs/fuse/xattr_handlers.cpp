@@ -1,6 +1,6 @@
 #include <linux/fuse.h>
 
-#include "fs/cache/api/acl_names.h"
+#include "fs/cache/api/acl.h"
 #include "fs/fuse/request.h"
 #include "fs/fuse/workarounds.h"
 

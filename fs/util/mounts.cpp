@@ -9,6 +9,8 @@
 #include <memory>
 #include <sstream>
 
+#include "fs/util/folders.h"
+
 namespace lrufs {
 namespace {
 
@@ -37,6 +39,20 @@ Mount mount_from(libmnt_fs* line) {
           .options = mnt_fs_get_options(line)};
 }
 
+// Its filesystem, and its path in that. Of two mounts on one folder, the later hides the other.
+std::pair<dev_t, std::filesystem::path> place_of(const std::filesystem::path& path,
+                                                 const std::vector<Mount>& mounts) {
+  const Mount* nearest = nullptr;
+  for (const Mount& mount : mounts) {
+    if (is_within(path, mount.point) && (!nearest || is_within(mount.point, nearest->point))) {
+      nearest = &mount;
+    }
+  }
+  if (nearest == nullptr) return {0, path};
+  if (path == nearest->point) return {nearest->device, nearest->root};
+  return {nearest->device, nearest->root / path.lexically_relative(nearest->point)};
+}
+
 }  // namespace
 
 Result<std::vector<Mount>> read_mounts(const std::string& process) {
@@ -46,6 +62,13 @@ Result<std::vector<Mount>> read_mounts(const std::string& process) {
   std::ostringstream text;
   text << file.rdbuf();
   return parse_mounts(std::move(text).str());
+}
+
+bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder,
+               const std::vector<Mount>& mounts) {
+  const auto [device, place] = place_of(path, mounts);
+  const auto [folders_device, folders_place] = place_of(folder, mounts);
+  return is_within(path, folder) || (device == folders_device && is_within(place, folders_place));
 }
 
 // libmount looks at paths in two cases. It resolves the table's name, which is therefore empty, and

@@ -34,6 +34,10 @@ struct Mount {
 // The mounts of this process, or of the one with that number. It reads one file of /proc, and looks
 // at no other path, since any mount may hang.
 Result<std::vector<Mount>> read_mounts(const std::string& process = "self");
+// Whether an absolute path is the folder or lies beneath it, by their names or through a bind
+// mount.
+bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder,
+               const std::vector<Mount>& mounts);
 // Leaves out the lines that it cannot read.
 std::vector<Mount> parse_mounts(std::string mountinfo);
 

@@ -1,6 +1,7 @@
 // --origin, with a local folder. tests/sharing has origins behind a network.
 
 #include <gmock/gmock.h>
+#include <sys/mount.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 #include <nlohmann/json.hpp>
@@ -491,6 +492,16 @@ TEST_F(FolderOrigin, WhatCannotWorkGetsOneLineAndMountsNothing) {
   EXPECT_EQ(list(origin_), Names{"file"});
   EXPECT_THAT(cache_.command("unmount", {"--export"}).err, HasSubstr("need no export"));
   EXPECT_THAT(run_lrufs({"import", origin_, cache_.root()}).err, HasSubstr("read-only"));
+}
+
+TEST_F(FolderOrigin, ThatHoldsTheMountPointUnderAnotherNameIsRefused) {
+  if (::geteuid() != 0) GTEST_SKIP() << "only root can make a bind mount";
+  const Scratch alias;
+  ASSERT_EQ(::mount(cache_.scratch().c_str(), alias.path().c_str(), nullptr, MS_BIND, nullptr), 0);
+  const Outcome outcome = cache_.try_mount({"--origin", alias.path()});
+  EXPECT_EQ(::umount2(alias.path().c_str(), MNT_DETACH), 0);
+  EXPECT_THAT(outcome.err, HasSubstr("overlaps the mount point"));
+  EXPECT_FALSE(cache_.mounted() || present(cache_.store()));
 }
 
 }  // namespace

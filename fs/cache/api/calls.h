@@ -33,7 +33,7 @@ struct NodeInfo {
   std::uint32_t links = 0;
   std::uint64_t bytes = 0;  // without its holes
   bool is_watched = false;  // each `stat` must be seen, so its attributes may not be cached
-  bool is_remote = false;   // it is only in the shared tier, so its name may not be cached for long
+  bool is_remote = false;   // it is only in the remote, so its name may not be cached for long
 };
 
 // A node that a client has found by its path.

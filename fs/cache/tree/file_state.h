@@ -12,7 +12,7 @@ namespace lrufs::cache {
 // A failed write rejects an unfinished file, and a killed writer abandons any. The numbers are part
 // of the handed-over state.
 enum class FileState : std::uint8_t {
-  kRemote,     // only in the shared tier so far: see Placeholders
+  kRemote,     // only in the remote so far: see Placeholders
   kRewriting,  // unfinished, and it had a value before
   kComplete,   // finished, though it may be edited in place
   kAbandoned,  // it has no name, and cannot be read

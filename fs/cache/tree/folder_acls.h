@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "fs/cache/tree/acl.h"
+#include "fs/cache/api/acl.h"
 #include "store/records.h"
 
 namespace lrufs::cache {

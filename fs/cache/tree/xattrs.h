@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "fs/cache/api/acl_names.h"
+#include "fs/cache/api/acl.h"
 #include "store/util/error.h"
 
 namespace lrufs::cache {

@@ -13,7 +13,7 @@
 #include <ranges>
 #include <set>
 
-#include "fs/cache/api/acl_names.h"
+#include "fs/cache/api/acl.h"
 #include "fs/cli/import/copier.h"
 #include "fs/cli/import/job.h"
 #include "fs/cli/import/kept_store.h"

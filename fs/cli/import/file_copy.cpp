@@ -11,7 +11,7 @@
 #include <deque>
 #include <sstream>
 
-#include "fs/cache/api/acl_names.h"
+#include "fs/cache/api/acl.h"
 
 namespace lrufs::cli {
 namespace {

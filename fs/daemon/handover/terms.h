@@ -25,7 +25,7 @@ struct Terms {
   dev_t device = 0;
   std::string init;                    // the kernel's first request
   std::vector<std::string> flags;      // those that the store does not remember, as --NAME=VALUE
-  std::vector<std::string> variables;  // the shared tier's, as NAME=VALUE
+  std::vector<std::string> variables;  // the remote's, as NAME=VALUE
   std::uint64_t granted = 0;           // as in a fuse::Connection
   auto fields() { return std::tie(version, mount_point, device, init, flags, variables, granted); }
 };
@@ -57,7 +57,7 @@ struct Size {
 // Refuses a newer version.
 Result<Terms> read_terms(std::string_view bytes);
 
-// The shared tier's variables in this process.
+// The remote's variables in this process.
 std::vector<std::string> aws_variables();
 
 }  // namespace lrufs::handover

@@ -9,6 +9,7 @@
 #include <climits>
 #include <thread>
 
+#include "fs/cache/api/acl.h"
 #include "fs/util/clock.h"
 #include "store/util/descriptor.h"
 
@@ -52,28 +53,13 @@ Result<std::string> target_of(int folder, const char* name) {
   return std::string(target.data(), size);
 }
 
-// With an ACL, the group's bits are only a mask, and a named user or group may have less than the
-// others. So each class keeps only what everybody who may be in it has.
 Result<std::uint32_t> narrowed_by_acl(int folder, const char* name, std::uint32_t mode) {
-  enum Tag : std::uint16_t { kNamedUser = 2, kOwningGroup = 4, kNamedGroup = 8 };
-  struct {
-    std::uint32_t version;
-    struct {
-      std::uint16_t tag, rights;
-      std::uint32_t id;
-    } entries[512];
-  } acl{};
+  std::array<char, 4096> acl{};
   const ssize_t size = ::lgetxattr(fmt::format("/proc/thread-self/fd/{}/{}", folder, name).c_str(),
-                                   "system.posix_acl_access", &acl, sizeof acl);
-  if (size < 0 && errno == ERANGE) return mode & ~(S_IRWXG | S_IRWXO);
-  if (size < 0 && errno != ENODATA && errno != ENOTSUP) return refusal();
-  const std::uint32_t mask = (mode & S_IRWXG) >> 3U;
-  for (const auto& entry : acl.entries) {
-    const std::uint32_t denied = ~(le16toh(entry.rights) & mask) & S_IRWXO;
-    const std::uint16_t tag = le16toh(entry.tag);
-    if (tag == kNamedUser || tag == kOwningGroup) mode &= ~(denied << 3U);
-    if (tag == kNamedUser || tag == kNamedGroup) mode &= ~denied;
-  }
+                                   cache::kAccessAcl, acl.data(), acl.size());
+  if (size >= 0) return cache::Acl({acl.data(), static_cast<std::size_t>(size)}).narrow(mode);
+  if (errno == ERANGE) return mode & ~(S_IRWXG | S_IRWXO);
+  if (errno != ENODATA && errno != ENOTSUP) return refusal();
   return mode;
 }
 

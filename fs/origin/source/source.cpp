@@ -5,7 +5,7 @@
 #include "fs/origin/source/bucket_origin.h"
 #include "fs/origin/source/folder_origin.h"
 #include "fs/origin/source/threads.h"
-#include "fs/util/folders.h"
+#include "fs/util/mounts.h"
 
 namespace lrufs::origin {
 namespace {
@@ -32,7 +32,8 @@ Result<Source> reach_folder(const std::string& path) {
 
 // The daemon would read from itself, or change the origin.
 Result<> require_apart(const Source& source, const std::filesystem::path& own, const char* what) {
-  if (!is_within(own, source.name) && !is_within(source.name, own)) return {};
+  const std::vector<Mount> mounts = read_mounts().value_or(std::vector<Mount>());
+  if (!is_within(own, source.name, mounts) && !is_within(source.name, own, mounts)) return {};
   return fail(EINVAL, fmt::format("it overlaps {0} {1}; put {0} outside it", what, own.native()));
 }
 
@@ -65,7 +66,8 @@ Result<> require_log_outside(const cache::OriginChoice& choice, const std::files
     *real = std::filesystem::canonical(path, error);
   };
   const bool is_resolved = ends_within(std::chrono::seconds(1), resolve) && !real->empty();
-  if (!is_within(log, is_resolved ? real->native() : choice.source)) return {};
+  const std::vector<Mount> mounts = read_mounts().value_or(std::vector<Mount>());
+  if (!is_within(log, is_resolved ? real->native() : choice.source, mounts)) return {};
   return fail(EINVAL,
               fmt::format("the log {} is inside the origin {}; give a --log-file outside it",
                           log.native(), choice.source));

@@ -11,6 +11,14 @@
 
 namespace lrufs::cache {
 
+// The extended attributes that hold POSIX ACLs.
+inline constexpr const char* kAccessAcl = "system.posix_acl_access";
+inline constexpr const char* kDefaultAcl = "system.posix_acl_default";
+
+inline bool is_acl(std::string_view name) {
+  return name == kAccessAcl || name == kDefaultAcl;
+}
+
 // A POSIX ACL, to and from the extended attribute that holds it. The kernel validates and enforces
 // it. Three entries of an access ACL repeat the node's mode, which is the authority: so `chmod`
 // changes nothing here, and all nodes that inherit one ACL store the same bytes.
@@ -26,6 +34,10 @@ class Acl {
 
   // For a user who is not the owner. `wanted` is a mask of S_IRWXO.
   [[nodiscard]] bool permits(const User& user, gid_t owning_group, mode_t wanted) const;
+  // What its node's mode may grant where the ACL is not enforced. The group's bits are only a mask,
+  // and a named user or group may have less than the others. So each class keeps only what
+  // everybody who may be in it has.
+  [[nodiscard]] mode_t narrow(mode_t mode) const;
   // That of a node which has none.
   static Acl of_mode(mode_t mode);
 

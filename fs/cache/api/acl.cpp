@@ -1,4 +1,4 @@
-#include "fs/cache/tree/acl.h"
+#include "fs/cache/api/acl.h"
 
 #include <endian.h>
 #include <linux/posix_acl.h>
@@ -53,6 +53,16 @@ void Acl::set_mode(mode_t mode) {
   for (Rule& rule : rules_) {
     if (const int shift = shift_of(rule); shift >= 0) rule.rights = (mode >> shift) & S_IRWXO;
   }
+}
+
+mode_t Acl::narrow(mode_t mode) const {
+  const mode_t mask = (mode & S_IRWXG) >> 3U;
+  for (const Rule& rule : rules_) {
+    const mode_t denied = ~(rule.rights & mask) & S_IRWXO;
+    if (rule.tag == ACL_USER || rule.tag == ACL_GROUP_OBJ) mode &= ~(denied << 3U);
+    if (rule.tag == ACL_USER || rule.tag == ACL_GROUP) mode &= ~denied;
+  }
+  return mode;
 }
 
 // A user whose groups are not known gets only what they would have in any.
