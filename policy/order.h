@@ -39,8 +39,10 @@ class Order {
   // The first item of this rank or a later one.
   [[nodiscard]] Item* from(Rank rank) const { return at(items_.lower_bound(rank)); }
 
-  // O(1) for an item that was just used, and O(log n) for any other.
-  void insert(Item& item) { items_.insert(items_.end(), item); }
+  // O(1) for an item that was just used or has never been, and O(log n) for any other.
+  void insert(Item& item) {
+    items_.insert(item.rank().use == 0 ? items_.begin() : items_.end(), item);
+  }
   void erase(Item& item) { items_.erase(items_.iterator_to(item)); }
 
  private:

@@ -66,7 +66,7 @@ void on_open(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
   Context& context = context_of(request);
   const auto opened = repeatable_reply_to(request, reply_opened, context.cache.config().wait);
   cache::Caller caller = caller_of(request);
-  if ((file->flags & O_TRUNC) != 0) caller.uid = user_of(request);  // root keeps a setuid bit
+  caller.drops_privileges = (file->flags & O_TRUNC) != 0 && user_of(request) != 0;
   context.cache.open(number_of(request, id), file->flags, caller, opened, waiting);
 }
 

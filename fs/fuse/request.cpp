@@ -3,6 +3,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "fs/fuse/workarounds.h"
 #include "fs/util/clock.h"
 
 namespace lrufs::fuse {
@@ -36,7 +37,9 @@ struct stat stat_of(const cache::NodeInfo& node) {
 
 cache::Caller caller_of(fuse_req_t request) {
   const fuse_ctx& context = *fuse_req_ctx(request);
-  return {context.uid, context.gid, context.pid, context_of(request).number, context.umask};
+  const Context& own = context_of(request);
+  return {context.uid, context.gid,   context.pid,
+          own.number,  context.umask, drops_privileges(own.bytes)};
 }
 
 uid_t user_of(fuse_req_t request) {

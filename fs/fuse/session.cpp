@@ -57,10 +57,10 @@ void on_init(void* /*context*/, fuse_conn_info* connection) {
   connection->congestion_threshold = 65535;
 }
 
-// Those that depend on the mount.
+// Those that libfuse cannot ask for.
 std::uint64_t flags_for(const cache::Config& config, const MountOptions& options) {
   constexpr std::uint64_t kAllowIdmap = std::uint64_t{1} << 40U;
-  std::uint64_t flags = 0;
+  std::uint64_t flags = kDropsPrivileges;
   // So that no lookup queues behind one that waits for the network.
   if (config.remote || config.origin) flags |= FUSE_PARALLEL_DIROPS;
   // A default ACL takes the place of the umask, so the kernel must leave that to the cache.
@@ -74,7 +74,7 @@ std::uint64_t flags_for(const cache::Config& config, const MountOptions& options
 fuse_lowlevel_ops all_handlers(const cache::Config& config) {
   fuse_lowlevel_ops handlers = config.origin ? origin_handlers() : ordinary_handlers();
   handlers.init = on_init;
-  // With these, the kernel asks for an attribute before every write.
+  // With these, the kernel asks for an attribute before it writes to a file.
   if (config.xattr) add_xattr_handlers(handlers);
   return handlers;
 }

@@ -57,6 +57,23 @@ cache::XattrChange read_long_setxattr(std::string_view request) {
           static_cast<int>(fixed.flags), (fixed.more_flags & kKillSetgid) != 0};
 }
 
+// For fallocate, and a chown that changes neither owner, the only sign is a SETATTR of nothing.
+bool drops_privileges(std::string_view request) {
+  constexpr std::uint32_t kInWrite = 1U << 2U;
+  constexpr std::uint32_t kInSetattr = 1U << 11U;
+  struct {
+    fuse_in_header header;
+    union {
+      fuse_write_in write;
+      std::uint32_t changes;
+    };
+  } fixed{};
+  request.copy(reinterpret_cast<char*>(&fixed), sizeof fixed);
+  if (fixed.header.opcode == FUSE_WRITE) return (fixed.write.write_flags & kInWrite) != 0;
+  return fixed.header.opcode == FUSE_SETATTR &&
+         ((fixed.changes & kInSetattr) != 0 || (fixed.changes & ~FATTR_FH) == 0);
+}
+
 // libfuse knows only some flags, and before 3.17 it accepts FUSE_CAP_PARALLEL_DIROPS but never
 // tells the kernel. So it writes its reply into a pipe that stands in for the device, and the flags
 // are added on the way.
@@ -67,8 +84,7 @@ std::uint64_t process_init_with(std::uint64_t flags, fuse_session* session,
   const int fd = fuse_session_fd(session);
   const Descriptor device(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
   std::array<int, 2> ends{};
-  if (flags == 0 || header->opcode != FUSE_INIT || !device ||
-      ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+  if (header->opcode != FUSE_INIT || !device || ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
     fuse_session_process_buf(session, &request);
     return 0;
   }

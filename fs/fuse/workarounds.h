@@ -25,6 +25,12 @@ void pass_tmpfile_as_create(void* request);
 inline constexpr std::uint64_t kLongSetxattr = 1U << 29U;
 cache::XattrChange read_long_setxattr(std::string_view request);
 
+// With this flag of INIT, the daemon clears setuid and setgid bits. That saves a request before
+// each chown, and with extended attributes before most writes. Some releases of libfuse hide when
+// to.
+inline constexpr std::uint64_t kDropsPrivileges = 1U << 28U;
+bool drops_privileges(std::string_view request);
+
 // Processes INIT. It adds to the reply those of the flags that the kernel offers, and gives them.
 std::uint64_t process_init_with(std::uint64_t flags, fuse_session* session,
                                 const fuse_buf& request);

@@ -192,8 +192,13 @@ bool SystemProcesses::watch(pid_t process) {
   return true;
 }
 
+// A put has four requests that ask. An exit itself takes longer than the pause between two looks.
 std::vector<pid_t> SystemProcesses::take_exited() {
   constexpr int kBatch = 64;
+  constexpr std::chrono::microseconds kPause{100};
+  const auto time = std::chrono::steady_clock::now();
+  if (time < next_look_for_exits_) return {};
+  next_look_for_exits_ = time + kPause;
   std::vector<pid_t> exited;
   std::array<epoll_event, kBatch> events;
   for (int count = kBatch; count == kBatch && !pidfds_.empty();) {

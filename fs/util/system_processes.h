@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include <chrono>
 #include <string_view>
 #include <utility>
 
@@ -53,6 +54,7 @@ class SystemProcesses final : public Processes {
   Descriptor statm_;
   Descriptor exits_;  // an epoll of `pidfds_`
   absl::flat_hash_map<pid_t, Descriptor> pidfds_;
+  std::chrono::steady_clock::time_point next_look_for_exits_;
   absl::flat_hash_set<std::pair<pid_t, uid_t>> checked_;
   std::optional<std::string> warning_;
 };

@@ -76,8 +76,13 @@ class FloorServer {
       if (size != -EAGAIN && size != -EINTR) stop(0);
       return false;
     }
-    turns_.note(*static_cast<const fuse_in_header*>(buffer_.mem));
-    if (!fuse::refuse_if_statx(session_, buffer_.mem)) fuse_session_process_buf(session_, &buffer_);
+    const auto& header = *static_cast<const fuse_in_header*>(buffer_.mem);
+    turns_.note(header);
+    if (header.opcode == FUSE_INIT) {
+      fuse::process_init_with(fuse::kDropsPrivileges, session_, buffer_);
+    } else if (!fuse::refuse_if_statx(session_, buffer_.mem)) {
+      fuse_session_process_buf(session_, &buffer_);
+    }
     return true;
   }
 

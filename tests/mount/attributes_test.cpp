@@ -148,6 +148,34 @@ TEST_F(AsRoot, WriteByAnotherUserClearsSetuid) {
   }
 }
 
+TEST_F(AsRoot, EachOtherChangeOfBytesByAnotherUserClearsSetuid) {
+  const Mount cache({"-o", "allow_other"});
+  const Path program = cache / "program";
+  const std::vector<std::function<int()>> changes{
+      [&] { return error_of(::truncate(program.c_str(), 5)); },
+      [&] { return error_of(::ftruncate(open_file(program, O_WRONLY).get(), 5)); },
+      [&] { return error_of(::fallocate(open_file(program, O_WRONLY).get(), 0, 0, 5)); },
+      [&] { return write_all(open_file(program, O_WRONLY | O_DIRECT), "x"); }};
+  for (const std::function<int()>& change : changes) {
+    ASSERT_TRUE(cache.shell("chmod 755 . && : >program && chmod 6777 program").ok());
+    EXPECT_EQ(change(), 0);
+    EXPECT_EQ(status_of(program).st_mode & 07777, 06777U) << "root's change has cleared it";
+    EXPECT_EQ(as_nobody(change), 0);
+    EXPECT_EQ(status_of(program).st_mode & 07777, 0777U);
+  }
+}
+
+TEST_F(AsRoot, ChownClearsSetuidOfAFileButNotOfAFolder) {
+  const Mount cache;
+  for (const uid_t owner : {uid_t{34}, ~uid_t{0}}) {
+    ASSERT_TRUE(cache.shell("mkdir -p folder && : >file && chmod 6755 folder file").ok());
+    for (const char* name : {"folder", "file"}) {
+      ASSERT_EQ(::chown((cache / name).c_str(), owner, ~gid_t{0}), 0);
+    }
+    EXPECT_EQ(cache.shell("stat -c %a folder file").out, "6755\n755\n");
+  }
+}
+
 TEST(DotFolder, IsHiddenAndOnlyInTheRoot) {
   const Mount cache;
   cache.put("folder/.lrufs", "ordinary");

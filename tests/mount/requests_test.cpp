@@ -170,6 +170,13 @@ TEST_F(Requests, Put) {
             (Counts{{"lookup", 1}, {"create", 1}, {"write", 1}, {"flush", 1}, {"release", 1}}));
 }
 
+TEST_F(Requests, ChownIsOneRequest) {
+  const Descriptor file = open_file(cache_ / "warm", O_RDONLY);
+  EXPECT_EQ(
+      cost_of([&](const auto&) { ASSERT_EQ(::fchown(file.get(), ::getuid(), ::getgid()), 0); }),
+      (Counts{{"setattr", 1}}));
+}
+
 TEST_F(Requests, PutThroughRenameAddsALookupAndTheRename) {
   const Counts cost = cost_with_changes(2, [&](const std::string& name) {
     cache_.put(name + ".tmp", value_);

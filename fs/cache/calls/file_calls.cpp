@@ -103,6 +103,9 @@ void Cache::write(HandleId handle, const Caller& caller, std::uint64_t offset,
   const auto work = [=, this](const Result<>& admitted, std::string_view data) {
     return change_bytes(*parts_, handle, admitted, [&](Handle& found) {
       return parts_->io.write(found, caller, offset, data).map([&] {
+        if (drop_privileges(*found.node, caller)) {
+          parts_->kernel.invalidate_attributes(found.node->number);
+        }
         parts_->store.note_cached(found.node->number, offset, data.size());
       });
     });

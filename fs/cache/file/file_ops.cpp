@@ -333,6 +333,7 @@ Result<> FileOps::set_attributes(Node& node, Handle* handle, const AttributeChan
     attributes.mode = (attributes.mode & S_IFMT) | (*changes.mode & 07777);
     deps_.events.mode_changed(node);
   }
+  drop_privileges(node, caller);
   attributes.uid = changes.uid.value_or(attributes.uid);
   attributes.gid = changes.gid.value_or(attributes.gid);
   attributes.atime = changes.atime.value_or(attributes.atime);

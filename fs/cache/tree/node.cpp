@@ -75,10 +75,10 @@ std::string path_of(const Node& node) {
   return node.links == nullptr ? std::string() : path_of(*node.links->parent, node.links->name());
 }
 
-bool drop_privileges(Node& node, const Caller& writer) {
+bool drop_privileges(Node& node, const Caller& caller) {
   std::uint32_t& mode = node.metadata.mode;
   const std::uint32_t bits = mode & ((mode & S_IXGRP) != 0 ? S_ISUID | S_ISGID : S_ISUID);
-  if (bits == 0 || writer.uid == 0) return false;
+  if (bits == 0 || !caller.drops_privileges || node.is_directory()) return false;
   mode &= ~bits;
   return true;
 }

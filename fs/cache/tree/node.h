@@ -190,8 +190,8 @@ Metadata metadata_of(const store::Attributes& attributes);
 std::string path_of(const Node& parent, std::string_view name);
 std::string path_of(const Node& node);
 
-// Clears the setuid and setgid bits, as a write by anyone but root must. Gives whether it had to.
-bool drop_privileges(Node& node, const Caller& writer);
+// Clears the setuid and setgid bits if the call must. Gives whether that has changed anything.
+bool drop_privileges(Node& node, const Caller& caller);
 
 // Whether the node's first name is `ancestor` or beneath it.
 bool is_within(const Node& node, const Node& ancestor);

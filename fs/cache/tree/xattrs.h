@@ -13,7 +13,7 @@ namespace lrufs::cache {
 // The extended attributes of one node, to and from the attachment that holds them.
 class Xattrs {
  public:
-  // Only `user.*` ones and ACLs are. The kernel asks for others by itself, before every write.
+  // Only `user.*` ones and ACLs are. The kernel asks for others by itself, before it writes.
   static bool is_supported(std::string_view name) {
     return name.starts_with("user.") || is_acl(name);
   }

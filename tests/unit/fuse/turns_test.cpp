@@ -1,6 +1,7 @@
 #include "fs/fuse/turns.h"
 
 #include <gtest/gtest.h>
+#include <sys/syscall.h>
 
 #include "tests/support/waiting.h"
 
@@ -30,7 +31,7 @@ class Companion : public testing::Test {
     EXPECT_FALSE(turns.is_taking());
   }
 
-  const pid_t caller = ::gettid();
+  const pid_t caller = static_cast<pid_t>(::syscall(SYS_gettid));  // glibc 2.28 has no gettid
   std::function<bool()> round;
   std::atomic<bool> is_woken = false;
   Turns turns{[this] { return round(); },
