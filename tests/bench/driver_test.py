@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from driver import chart, report
+from driver import chart, page, report
 from driver.process import Failure, run
 from driver.results import Results
 from driver.rows import all_rows
@@ -62,8 +62,8 @@ class Reports(unittest.TestCase):
         self.assertEqual(Unit.BYTES.show(GIB), "1 GiB")
 
     def test_filling_a_page_again_replaces_only_the_marked_part(self) -> None:
-        page = "before <!-- bench:x --><!-- /bench:x --> after"
-        self.assertEqual(report.fill_page(report.fill_page(page, {"x": "old"}), {"x": "new"}),
+        text = "before <!-- bench:x --><!-- /bench:x --> after"
+        self.assertEqual(page.fill_page(page.fill_page(text, {"x": "old"}), {"x": "new"}),
                          "before <!-- bench:x -->\n\nnew\n\n<!-- /bench:x --> after")
 
     def test_the_chart_has_a_bar_for_each_contender(self) -> None:
@@ -85,6 +85,18 @@ class WithFiles(unittest.TestCase):
         merged = results_of("put", lrufs=[2])
         merged.include(self.folder / "results")
         self.assertEqual(merged.samples, {"hit": {"lrufs": [1]}, "put": {"lrufs": [2]}})
+
+    def test_the_page_sets_lrufs_beside_a_plain_folder_without_the_baseline(self) -> None:
+        results = results_of("hit", **{"lrufs": [3], "ext4": [2], "bindfs": [4],
+                                       "lrufs (baseline)": [5]})
+        results.samples["mount"] = {"lrufs": [6]}
+        path = self.folder / "page.md"
+        path.write_text("".join(f"<!-- bench:{name} --><!-- /bench:{name} -->"
+                                for name in ("plain", "others", "hardware")))
+        page.publish(path, list(ROWS.values()), results)
+        text = path.read_text("utf-8")
+        self.assertIn("| Warm hit, 4 KiB | 3 s | 2 s | 1.5× | bindfs: 4 s |", text)
+        self.assertIn("| Cold mount of 1,000,000 files | lrufs: 6 s |", text)
 
     def test_quick_and_full_results_are_not_mixed(self) -> None:
         results_of("hit", lrufs=[1]).write(self.folder / "results")

@@ -10,9 +10,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import chart, machine, options, report
+from . import chart, machine, options, page, report
 from .fixtures import Fixtures
-from .process import Failure, Unavailable, expect, succeeds
+from .process import Failure, Unavailable, succeeds
 from .programs import Programs
 from .results import Results
 from .row import PLAIN, Row
@@ -82,14 +82,7 @@ def _write_reports(rows: Sequence[Row], results: Results, chosen: Namespace) -> 
     if chosen.chart:
         chosen.chart.write_text(chart.draw(rows, results), "utf-8")
     if chosen.publish:
-        expect(not results.quick, "--publish takes only full-scale figures")
-        listed = [row for row in rows if row.targets or row.name in results.samples]
-        page = _REPOSITORY / "docs/performance.md"
-        page.write_text(report.fill_page(page.read_text("utf-8"), {
-            "chart": "![A bar chart of the table below](performance.svg)",
-            "table": report.table(listed, results),
-            "hardware": report.hardware(results)}), "utf-8")
-        page.with_suffix(".svg").write_text(chart.draw(rows, results), "utf-8")
+        page.publish(_REPOSITORY / "docs/performance.md", rows, results)
 
 
 def main() -> int:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .process import Failure
 from .results import Results
 from .row import BASELINE, LRUFS, PLAIN, UNPRIVILEGED, Figures, Row, Target
 from .units import Unit, number
@@ -99,14 +97,3 @@ def table(rows: Sequence[Row], results: Results) -> str:
                   *ratios(row, results)]]
         lines.append("| " + " | ".join("<br>".join(cell) for cell in cells) + " |")
     return "\n".join(lines)
-
-
-def fill_page(page: str, parts: Mapping[str, str]) -> str:
-    """Puts each part between its marks, <!-- bench:NAME --> and <!-- /bench:NAME -->."""
-    for name, text in parts.items():
-        start, end = f"<!-- bench:{name} -->", f"<!-- /bench:{name} -->"
-        marked = re.search(f"{start}.*?{end}", page, re.DOTALL)
-        if marked is None:
-            raise Failure(f"the page has lost its marks {start} and {end}")
-        page = f"{page[:marked.start()]}{start}\n\n{text}\n\n{end}{page[marked.end():]}"
-    return page

@@ -20,7 +20,7 @@ _PORTS = 10  # nine of SeaweedFS, the last of them with TLS, and the relay's
 _KEY, _SECRET, _REGION, _BUCKET = "writer", "writer-secret", "us-east-1", "bench"
 
 
-class SharedTier:
+class Bucket:
     """Runs until the trial ends."""
 
     def __init__(self, trial: Trial) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..places import Place
 from ..process import run
 from ..row import LRUFS, Row, Samples, within
-from ..s3 import SharedTier
+from ..s3 import Bucket
 from ..scale import Scale
 from ..trial import Trial
 from ..units import GIB, KIB, MIB, Unit
@@ -33,7 +33,7 @@ def rows(scale: Scale) -> list[Row]:
     return [
         Row("origin-epoch-1", f"First shuffled epoch over {samples} in a bucket 20 ms away",
             partial(_epoch, number=1), [within(0.5, RCLONE)]),
-        Row("origin-epoch-2", "The second epoch", partial(_epoch, number=2),
+        Row("origin-epoch-2", "The second epoch over those files", partial(_epoch, number=2),
             [within(0.25, RCLONE)]),
         Row("origin-loop", "The third epoch over 1.5 times the cache, under LIRS",
             partial(_epoch, number=3, share_cached=2 / 3), [within(0.5, RCLONE)]),
@@ -47,7 +47,7 @@ def rows(scale: Scale) -> list[Row]:
 def _compare(trial: Trial, source: Path, work: Callable[[Place], float], limit: int,
              *flags: object) -> Samples:
     """Gives each turn an empty cache of the files in `source`, and verifies them afterwards."""
-    bucket = SharedTier(trial)
+    bucket = Bucket(trial)
     bucket.publish(source)
     bucket.move_far_away(_ROUND_TRIP_MS, _BYTES_PER_SECOND)
 

@@ -8,7 +8,7 @@ from functools import partial
 from ..places import Lrufs
 from ..process import expect, run, wait_until
 from ..row import LRUFS, Bound, Row, Samples, Target
-from ..s3 import SharedTier
+from ..s3 import Bucket
 from ..scale import Scale
 from ..trial import Trial, Turn
 from ..units import Unit
@@ -46,10 +46,10 @@ def _wait_for_uploads(place: Lrufs, count: int) -> None:
     wait_until(are_done, f"{count} uploads", seconds=60)
 
 
-def _cold_builds(trial: Trial, tier: SharedTier, language: Language, files: int) -> dict[str, Turn]:
+def _cold_builds(trial: Trial, bucket: Bucket, language: Language, files: int) -> dict[str, Turn]:
     """Fills the bucket, and gives the ways in which an empty cache can build the same."""
     project = Project(trial, language, files)
-    neighbour = tier.new_machine("neighbour")
+    neighbour = bucket.new_machine("neighbour")
     project.compile(neighbour)
     _wait_for_uploads(neighbour, 2 * files)  # a manifest and a result for each
     neighbour.close()
@@ -61,7 +61,7 @@ def _cold_builds(trial: Trial, tier: SharedTier, language: Language, files: int)
         return seconds
 
     def fetched(_: int) -> float:
-        place = tier.new_machine(FETCHED)
+        place = bucket.new_machine(FETCHED)
         seconds = place.time([trial.programs.lrufs, "fetch", place.root]).seconds
         cpu_of_fetch = place.cpu or 0
         place.expect_count("remote_hits", 2 * files)
@@ -75,34 +75,34 @@ def _cold_builds(trial: Trial, tier: SharedTier, language: Language, files: int)
         place.close()
         return seconds
 
-    return {SHARED: lambda _: rebuild(tier.new_machine(SHARED)), FETCHED: fetched, ALONE: alone}
+    return {SHARED: lambda _: rebuild(bucket.new_machine(SHARED)), FETCHED: fetched, ALONE: alone}
 
 
 def _build_cold(trial: Trial) -> Samples:
-    turns = _cold_builds(trial, SharedTier(trial), C, trial.scale.sources)
+    turns = _cold_builds(trial, Bucket(trial), C, trial.scale.sources)
     del turns[FETCHED]
     return trial.interleave(turns, trial.scale.slow_rounds, warm_ups=0)
 
 
 def _build_far(trial: Trial) -> Samples:
-    tier = SharedTier(trial)
-    turns = _cold_builds(trial, tier, CPP, trial.scale.cpp_sources)
-    tier.move_far_away()
+    bucket = Bucket(trial)
+    turns = _cold_builds(trial, bucket, CPP, trial.scale.cpp_sources)
+    bucket.move_far_away()
     return trial.interleave(turns, trial.scale.slow_rounds, warm_ups=0)
 
 
 def _download_far(trial: Trial, **link: int) -> Samples:
     file = {"size": trial.scale.large, "suffix": _SHARED_SUFFIX}
-    tier = SharedTier(trial)
-    neighbour = tier.new_machine("neighbour")
+    bucket = Bucket(trial)
+    neighbour = bucket.new_machine("neighbour")
     trial.load(neighbour, "put", **file)
     path = run(["find", neighbour.root, "-type", "f", "-printf", "%P"])
     _wait_for_uploads(neighbour, 1)
     trial.discard(neighbour)
-    tier.move_far_away(**link)
+    bucket.move_far_away(**link)
 
     def lrufs(_: int) -> float:
-        place = tier.new_machine(LRUFS)
+        place = bucket.new_machine(LRUFS)
         # open() returns once all is verified and stored.
         seconds = place.time(["head", "-c", 1, place.root / path]).seconds
         trial.load(place, "read", **file)
@@ -112,7 +112,7 @@ def _download_far(trial: Trial, **link: int) -> Samples:
     def curl(_: int) -> float:
         copy = trial.folder / "copy"
         start = time.perf_counter()
-        tier.curl(path, copy)
+        bucket.curl(path, copy)
         seconds = time.perf_counter() - start
         expect(copy.stat().st_size > trial.scale.large, "curl got too little")
         copy.unlink()
@@ -122,14 +122,14 @@ def _download_far(trial: Trial, **link: int) -> Samples:
 
 
 def _upload_narrow(trial: Trial) -> Samples:
-    tier = SharedTier(trial)
-    tier.move_far_away(**_NARROW)
+    bucket = Bucket(trial)
+    bucket.move_far_away(**_NARROW)
     plain = trial.plain()
     trial.load(plain, "put", size=trial.scale.large)
     source = plain.root / run(["find", plain.root, "-type", "f", "-printf", "%P"])
 
     def lrufs(_: int) -> float:
-        place = tier.new_machine(LRUFS)
+        place = bucket.new_machine(LRUFS)
         run(["cp", source, place.root / "draft"])
         place.settle()
         with place.timed_work():
@@ -142,14 +142,14 @@ def _upload_narrow(trial: Trial) -> Samples:
 
     def curl(_: int) -> float:
         start = time.perf_counter()
-        tier.curl_upload(source)
+        bucket.curl_upload(source)
         return time.perf_counter() - start
 
     return trial.interleave({LRUFS: lrufs, CURL: curl}, trial.scale.slow_rounds, warm_ups=0)
 
 
 def _hit(trial: Trial) -> Samples:
-    places = [SharedTier(trial).new_machine(SHARED), trial.lrufs(name=ALONE)]
+    places = [Bucket(trial).new_machine(SHARED), trial.lrufs(name=ALONE)]
     for place in places:
         trial.load(place, "put", count=_SHARED_FILES, suffix=_SHARED_SUFFIX)
     _wait_for_uploads(places[0], _SHARED_FILES)
