@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Real work through many reloads and kills. LRUFS_RELOADS and LRUFS_KILLS say how many."""
+"""Real work through many reloads and kills. LRUFS_RELOADS and LRUFS_KILLS say how many.
+
+LRUFS_FIRST names the program that makes the mount, such as an earlier release.
+"""
 
 import json
 import multiprocessing
@@ -16,13 +19,14 @@ from pathlib import Path
 import workloads
 
 LRUFS = os.environ.get("LRUFS") or str(Path(__file__).resolve().parents[2] / "build/lrufs")
+FIRST = os.environ.get("LRUFS_FIRST") or LRUFS
 RELOADS = int(os.environ.get("LRUFS_RELOADS", "5"))
 KILLS = int(os.environ.get("LRUFS_KILLS", "12"))
 PATIENCE = 120
 
 
-def lrufs(*arguments):
-    done = subprocess.run([LRUFS, *map(str, arguments)], capture_output=True, text=True,
+def lrufs(*arguments, program=LRUFS):
+    done = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True,
                           timeout=PATIENCE)
     if done.returncode != 0:
         raise AssertionError(f"lrufs {arguments[0]} failed: {done.stderr}{done.stdout}")
@@ -61,7 +65,7 @@ class Endurance(unittest.TestCase):
         self.root, self.store = self.scratch / "mnt", self.scratch / "store"
         self.workers = []
         self.addCleanup(self.tear_down)
-        lrufs("mount", self.root, "--store", self.store, *flags)
+        lrufs("mount", self.root, "--store", self.store, *flags, program=FIRST)
 
     def tear_down(self):
         for worker in self.workers:
