@@ -228,7 +228,9 @@ class ChunkLog final : public Store {
 
   bool read_from_memory(InodeNumber inode, std::uint64_t offset, std::size_t length,
                         const std::function<void(std::string_view)>& use) override {
-    const auto done = [&](const Result<Pieces>& pieces) { use(joined(*pieces)); };
+    const auto done = [&](const Result<Pieces>& pieces) {
+      pieces->size() == 1 ? use(pieces->front()) : use(joined(*pieces));
+    };
     return readers_->answer_from_memory(inode, contents_read(inode, offset, length, done));
   }
 

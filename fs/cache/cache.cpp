@@ -99,6 +99,9 @@ void Cache::start() {
   store_->start();
   std::exchange(loader_, nullptr)->recover();
   if (rollback_) std::exchange(rollback_, nullptr)->repair();
+  for (const auto& [path, when] : parts_->marks.lost_folders()) {
+    parts_->journal.add(saved::LostFolder{path, when});
+  }
   parts_->set_limits(limits);
   parts_->backlog.finish([this] { end_iteration(); });
   parts_->writer.commit();

@@ -85,8 +85,8 @@ class Cache {
   void interrupt(Ticket ticket);
   void write(HandleId handle, const Caller& caller, std::uint64_t offset, std::string_view bytes,
              Reply<> reply);
-  void allocate(HandleId handle, int mode, std::uint64_t offset, std::uint64_t length,
-                Reply<> reply);
+  void allocate(HandleId handle, const Caller& caller, int mode, std::uint64_t offset,
+                std::uint64_t length, Reply<> reply);
   void release(HandleId handle);
   // These reply on any thread.
   void read(HandleId handle, std::uint64_t offset, std::size_t length, Reply<Pieces> reply);

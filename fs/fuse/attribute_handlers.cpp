@@ -32,12 +32,17 @@ cache::AttributeChanges changes_of(const struct stat& wanted, int fields) {
   return changes;
 }
 
+// The kernel sets nothing before a write that will clear a setuid bit, so that answer cannot last.
 void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat* wanted, int fields,
                 fuse_file_info* file) {
   if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
+  const auto send = [fields](fuse_req_t to, cache::NodeInfo node) {
+    node.is_watched |= fields == 0;
+    reply_attributes(to, node);
+  };
   cache_of(request).set_attributes(number_of(request, id), handle_if_any(file),
                                    changes_of(*wanted, fields), caller_of(request),
-                                   reply_to(request, reply_attributes));
+                                   reply_to(request, send));
 }
 
 void on_statfs(fuse_req_t request, fuse_ino_t id) {

@@ -97,7 +97,9 @@ void on_write(fuse_req_t request, fuse_ino_t /*id*/, const char* bytes, std::siz
 
 void on_fallocate(fuse_req_t request, fuse_ino_t /*id*/, int mode, off_t offset, off_t length,
                   fuse_file_info* file) {
-  cache_of(request).allocate(handle_of(file), mode, offset, length, reply_to(request));
+  cache::Caller caller = caller_of(request);
+  caller.drops_privileges = user_of(request) != 0;
+  cache_of(request).allocate(handle_of(file), caller, mode, offset, length, reply_to(request));
 }
 
 void on_flush(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {

@@ -57,7 +57,6 @@ cache::XattrChange read_long_setxattr(std::string_view request) {
           static_cast<int>(fixed.flags), (fixed.more_flags & kKillSetgid) != 0};
 }
 
-// For fallocate, and a chown that changes neither owner, the only sign is a SETATTR of nothing.
 bool drops_privileges(std::string_view request) {
   constexpr std::uint32_t kInWrite = 1U << 2U;
   constexpr std::uint32_t kInSetattr = 1U << 11U;
@@ -70,8 +69,7 @@ bool drops_privileges(std::string_view request) {
   } fixed{};
   request.copy(reinterpret_cast<char*>(&fixed), sizeof fixed);
   if (fixed.header.opcode == FUSE_WRITE) return (fixed.write.write_flags & kInWrite) != 0;
-  return fixed.header.opcode == FUSE_SETATTR &&
-         ((fixed.changes & kInSetattr) != 0 || (fixed.changes & ~FATTR_FH) == 0);
+  return fixed.header.opcode == FUSE_SETATTR && (fixed.changes & kInSetattr) != 0;
 }
 
 // libfuse knows only some flags, and before 3.17 it accepts FUSE_CAP_PARALLEL_DIROPS but never

@@ -39,18 +39,30 @@ Mount mount_from(libmnt_fs* line) {
           .options = mnt_fs_get_options(line)};
 }
 
-// Its filesystem, and its path in that. Of two mounts on one folder, the later hides the other.
-std::pair<dev_t, std::filesystem::path> place_of(const std::filesystem::path& path,
-                                                 const std::vector<Mount>& mounts) {
-  const Mount* nearest = nullptr;
+// The mount on `outer` that a walk to the path enters first, or null. Without one, the root.
+const Mount* next_toward(const std::filesystem::path& path, const Mount* outer,
+                         const std::vector<Mount>& mounts) {
+  const Mount* first = nullptr;
   for (const Mount& mount : mounts) {
-    if (is_within(path, mount.point) && (!nearest || is_within(mount.point, nearest->point))) {
-      nearest = &mount;
+    if (!is_within(path, mount.point)) continue;
+    const auto parent = std::ranges::find(mounts, mount.parent_id, &Mount::id);
+    const bool is_root = parent == mounts.end() || &*parent == &mount;
+    if (outer == (is_root ? nullptr : &*parent) &&
+        (first == nullptr || is_within(first->point, mount.point))) {
+      first = &mount;
     }
   }
-  if (nearest == nullptr) return {0, path};
-  if (path == nearest->point) return {nearest->device, nearest->root};
-  return {nearest->device, nearest->root / path.lexically_relative(nearest->point)};
+  return first;
+}
+
+// Its filesystem, and its path in that.
+std::pair<dev_t, std::filesystem::path> place_of(const std::filesystem::path& path,
+                                                 const std::vector<Mount>& mounts) {
+  const Mount* last = nullptr;
+  while (const Mount* next = next_toward(path, last, mounts)) last = next;
+  if (last == nullptr) return {0, path};
+  if (path == last->point) return {last->device, last->root};
+  return {last->device, last->root / path.lexically_relative(last->point)};
 }
 
 }  // namespace
@@ -66,9 +78,14 @@ Result<std::vector<Mount>> read_mounts(const std::string& process) {
 
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder,
                const std::vector<Mount>& mounts) {
-  const auto [device, place] = place_of(path, mounts);
-  const auto [folders_device, folders_place] = place_of(folder, mounts);
-  return is_within(path, folder) || (device == folders_device && is_within(place, folders_place));
+  const auto shows_path = [&, own = place_of(path, mounts)](const std::filesystem::path& top) {
+    const auto [device, place] = place_of(top, mounts);
+    return device == own.first && is_within(own.second, place);
+  };
+  return is_within(path, folder) || shows_path(folder) ||
+         std::ranges::any_of(mounts, [&](const Mount& mount) {
+           return is_within(mount.point, folder) && shows_path(mount.point);
+         });
 }
 
 // libmount looks at paths in two cases. It resolves the table's name, which is therefore empty, and

@@ -189,7 +189,7 @@ void CacheDriver::resize(Descriptor& descriptor) {
   const cache::HandleId handle = descriptor.opened.handle;
   const bool allocates = operation_.verb == Verb::kAllocate;
   const auto resized = daemon_.call([&](const cache::Reply<>& reply) {
-    if (allocates) return cache().allocate(handle, 0, 0, operation_.amount, reply);
+    if (allocates) return cache().allocate(handle, {}, 0, 0, operation_.amount, reply);
     cache().set_attributes(
         file.number, handle, {.size = operation_.amount}, caller(descriptor.process),
         [reply](const auto& info) { reply(info.map([](const cache::NodeInfo& /*info*/) {})); });

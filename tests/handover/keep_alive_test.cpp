@@ -257,6 +257,18 @@ TEST_F(KeepAlive, FolderThatWasFilledAcrossACrashIsCompleteOrAbsent) {
   }
 }
 
+TEST_F(KeepAlive, FolderThatACrashHasLostIsRememberedByTheDaemonAfterTheNext) {
+  for (const std::string folder : {"killed", "reloaded"}) {
+    cache_.put(folder + "/a", "1");
+    kill_daemon(cache_);
+    folder == "killed" ? kill_daemon(cache_) : reload(cache_);
+    const auto add_second = [&] { return cache_.try_put(folder + "/b", "1") == 0; };
+    ASSERT_TRUE(Process::fork([&] { return eventually(add_second) ? 0 : 1; }).wait().ok());
+    EXPECT_TRUE(eventually([&] { return cache_.has(folder + "/a") == cache_.has(folder + "/b"); }))
+        << folder;
+  }
+}
+
 TEST_F(KeepAlive, CloseByAChildIsRememberedWhenTheJournalIsWrittenAnew) {
   Gate begun;
   Gate killed;

@@ -167,13 +167,16 @@ TEST_F(AsRoot, EachOtherChangeOfBytesByAnotherUserClearsSetuid) {
 
 TEST_F(AsRoot, ChownClearsSetuidOfAFileButNotOfAFolder) {
   const Mount cache;
-  for (const uid_t owner : {uid_t{34}, ~uid_t{0}}) {
-    ASSERT_TRUE(cache.shell("mkdir -p folder && : >file && chmod 6755 folder file").ok());
-    for (const char* name : {"folder", "file"}) {
-      ASSERT_EQ(::chown((cache / name).c_str(), owner, ~gid_t{0}), 0);
-    }
-    EXPECT_EQ(cache.shell("stat -c %a folder file").out, "6755\n755\n");
-  }
+  ASSERT_TRUE(cache.shell("mkdir folder && : >file && chmod 6755 * && chown 34 *").ok());
+  EXPECT_EQ(cache.shell("stat -c %a folder file").out, "6755\n755\n");
+}
+
+TEST_F(AsRoot, StrangerClearsNoSetuidByAChownOfNothing) {
+  const Mount cache({"-o", "allow_other"});
+  ASSERT_TRUE(cache.shell("chmod 755 . && : >program && chmod 6755 program").ok());
+  const Descriptor writer = open_file(cache / "program", O_WRONLY);
+  as_nobody([&] { return error_of(::chown((cache / "program").c_str(), ~0U, ~0U)); });
+  EXPECT_EQ(status_of(cache / "program").st_mode & 07777, 06755U);
 }
 
 TEST(DotFolder, IsHiddenAndOnlyInTheRoot) {

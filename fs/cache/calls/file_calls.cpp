@@ -24,9 +24,14 @@ Result<> through_handle(Parts& parts, HandleId id, Work work) {
 
 // The same for a change to its bytes, unless the store has refused that.
 template <typename Change>
-Result<> change_bytes(Parts& parts, HandleId id, const Result<>& admitted, Change change) {
+Result<> change_bytes(Parts& parts, HandleId id, const Caller& caller, const Result<>& admitted,
+                      Change change) {
   return through_handle(parts, id, [&](Handle& handle) {
-    return admitted ? change(handle) : Result<>(parts.io.refuse(*handle.node));
+    Node& node = *handle.node;
+    if (!admitted) return Result<>(parts.io.refuse(node));
+    return change(handle).map([&] {
+      if (drop_privileges(node, caller)) parts.kernel.invalidate_attributes(node.number);
+    });
   });
 }
 
@@ -101,11 +106,8 @@ void Cache::seek(HandleId handle, std::uint64_t offset, store::Seek what,
 void Cache::write(HandleId handle, const Caller& caller, std::uint64_t offset,
                   std::string_view bytes, Reply<> reply) {
   const auto work = [=, this](const Result<>& admitted, std::string_view data) {
-    return change_bytes(*parts_, handle, admitted, [&](Handle& found) {
+    return change_bytes(*parts_, handle, caller, admitted, [&](Handle& found) {
       return parts_->io.write(found, caller, offset, data).map([&] {
-        if (drop_privileges(*found.node, caller)) {
-          parts_->kernel.invalidate_attributes(found.node->number);
-        }
         parts_->store.note_cached(found.node->number, offset, data.size());
       });
     });
@@ -116,11 +118,11 @@ void Cache::write(HandleId handle, const Caller& caller, std::uint64_t offset,
                              const Result<>& admitted) { reply(work(admitted, copy)); });
 }
 
-void Cache::allocate(HandleId handle, int mode, std::uint64_t offset, std::uint64_t length,
-                     Reply<> reply) {
+void Cache::allocate(HandleId handle, const Caller& caller, int mode, std::uint64_t offset,
+                     std::uint64_t length, Reply<> reply) {
   parts_->admit(store::Change::kContents,
                 [=, this, reply = std::move(reply)](const Result<>& admitted) {
-                  reply(change_bytes(*parts_, handle, admitted, [&](Handle& found) {
+                  reply(change_bytes(*parts_, handle, caller, admitted, [&](Handle& found) {
                     return parts_->io.allocate(found, mode, offset, length);
                   }));
                 });

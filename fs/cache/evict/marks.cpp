@@ -8,6 +8,9 @@
 namespace lrufs::cache {
 namespace {
 
+// For so long a lost folder may be made again by whoever was filling it.
+constexpr std::uint64_t kAwaitedMs = 60'000;
+
 bool awaits_files(const Item& item) {
   const Directory* folder = as_directory(item);
   if (folder == nullptr) return false;
@@ -73,15 +76,14 @@ void Marks::remove(InodeNumber mark) {
   marks_.erase(mark);
 }
 
-void Marks::add_if_made_again(policy::PathHash path) {
-  lost_folders_[path] = now();
+void Marks::add_if_made_again(policy::PathHash path, Timestamp lost_at) {
+  if (!is_older(lost_at, kAwaitedMs)) lost_folders_[path] = lost_at;
 }
 
 void Marks::made(Directory& folder) {
-  constexpr std::uint64_t kLongestMs = 60'000;
   if (lost_folders_.empty()) return;
   const auto lost = lost_folders_.extract(hash_of(*folder.node().links));
-  if (lost && !is_older(lost.mapped(), kLongestMs) && awaits_files(folder.item)) {
+  if (lost && !is_older(lost.mapped(), kAwaitedMs) && awaits_files(folder.item)) {
     add(folder.item, Cause::kLost);
   }
 }

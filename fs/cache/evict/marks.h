@@ -21,6 +21,7 @@ class Marks {
     Item* entry = nullptr;  // null if that is gone, or is kept by now
     Cause cause = Cause::kLost;
   };
+  using LostFolders = absl::flat_hash_map<policy::PathHash, Timestamp>;
 
   Marks(const Tree& tree, const Stems& stems, DirtyNodes& dirty)
       : tree_(tree), stems_(stems), dirty_(dirty) {}
@@ -36,8 +37,10 @@ class Marks {
   void add_around(Directory& folder, Cause cause);
   void remove(InodeNumber mark);
   // For a folder that was lost without its writers being told, should it be made again soon.
-  void add_if_made_again(policy::PathHash path);
+  void add_if_made_again(policy::PathHash path, Timestamp lost_at);
   void made(Directory& folder);
+  // With the time at which each was lost.
+  [[nodiscard]] const LostFolders& lost_folders() const { return lost_folders_; }
 
  private:
   struct Mark {
@@ -51,7 +54,7 @@ class Marks {
   const Stems& stems_;
   DirtyNodes& dirty_;
   absl::btree_map<InodeNumber, Mark> marks_;
-  absl::flat_hash_map<policy::PathHash, Timestamp> lost_folders_;
+  LostFolders lost_folders_;
 };
 
 }  // namespace lrufs::cache

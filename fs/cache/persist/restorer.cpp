@@ -202,6 +202,9 @@ void Restorer::restore_processes() {
   records::each<saved::Ban>(state_, [&](const saved::Ban& ban) {
     live_.table.ban(ban.process, std::string(ban.path), ban.when);
   });
+  records::each<saved::LostFolder>(state_, [&](const saved::LostFolder& folder) {
+    live_.marks.add_if_made_again(folder.path, folder.when);
+  });
 }
 
 }  // namespace lrufs::cache

@@ -124,10 +124,10 @@ void Rollback::give_up_on_entry(const Hole& hole) {
   if (Item* entry = hole.is_noticed ? rule_entry_of(*folder) : value_around(folder->directory())) {
     live_.marks.add(*entry, Cause::kLost);
     if (!is_protected(*entry, Cause::kLost) && !leaves_something(*as_directory(*entry))) {
-      live_.marks.add_if_made_again(hash_of(*as_node(*entry)->links));
+      live_.marks.add_if_made_again(hash_of(*as_node(*entry)->links), now());
     }
   } else if (!hole.is_noticed) {
-    live_.marks.add_if_made_again(hash_of(Place{*folder, hole.name}));
+    live_.marks.add_if_made_again(hash_of(Place{*folder, hole.name}), now());
   }
 }
 

@@ -120,6 +120,14 @@ struct Ban {
   auto fields() { return std::tie(path, process, when); }
 };
 
+// For Marks::add_if_made_again.
+struct LostFolder {
+  static constexpr int kTag = 26;
+  policy::PathHash path{};
+  Timestamp when = 0;
+  auto fields() { return std::tie(path, when); }
+};
+
 // A part of the filter in RemovedNames.
 struct RemovedBits {
   static constexpr int kTag = 14;

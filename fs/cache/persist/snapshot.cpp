@@ -39,6 +39,8 @@ void save_processes(const LiveState& live, std::string& out) {
   live.table.each_ban([&](pid_t process, std::string_view path, Timestamp when) {
     append(out, saved::Ban{path, process, when});
   });
+  for (const auto& [path, when] : live.marks.lost_folders())
+    append(out, saved::LostFolder{path, when});
 }
 
 void save_watchers(const LiveState& live, std::string& out) {

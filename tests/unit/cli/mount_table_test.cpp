@@ -96,5 +96,18 @@ TEST(MountTable, FollowsSymlinksUpToACacheAndNoLoop) {
   EXPECT_EQ(locate_in("", scratch / "loop").error().code, ELOOP);
 }
 
+TEST(Mounts, PathIsWithinAFolderThatShowsItThroughAnyVisibleBindMount) {
+  const std::vector<Mount> mounts = parse_mounts(std::string(kRootLine) +
+                                                 "2 1 8:1 /stores /data/alias rw - ext4 sda1 rw\n"
+                                                 "3 1 8:1 /stores /hid/alias rw - ext4 sda1 rw\n"
+                                                 "4 1 0:9 / /hid rw - tmpfs cover rw\n");
+  for (const char* folder : {"/stores", "/data/alias", "/data"}) {
+    EXPECT_TRUE(is_within("/stores/one", folder, mounts)) << folder;
+  }
+  for (const char* folder : {"/data/alias/two", "/data/other", "/hid/alias", "/hid"}) {
+    EXPECT_FALSE(is_within("/stores/one", folder, mounts)) << folder;
+  }
+}
+
 }  // namespace
 }  // namespace lrufs::control
