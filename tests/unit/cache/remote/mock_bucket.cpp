@@ -1,6 +1,7 @@
 #include "tests/unit/cache/remote/mock_bucket.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <set>
