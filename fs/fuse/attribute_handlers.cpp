@@ -32,17 +32,26 @@ cache::AttributeChanges changes_of(const struct stat& wanted, int fields) {
   return changes;
 }
 
-// The kernel sets nothing before a write that will clear a setuid bit, so that answer cannot last.
+bool is_owner_or_root(fuse_req_t request, fuse_ino_t id) {
+  const auto node = cache_of(request).attributes(number_of(request, id), std::nullopt);
+  const uid_t user = user_of(request);
+  return user == 0 || (node && node->attributes.uid == user);
+}
+
+// The kernel sets nothing where a write, or a chown that names no owner, is to clear a setuid bit.
+// It checks no rights for that, so a stranger's write must clear the bit itself, and this answer
+// cannot last.
 void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat* wanted, int fields,
                 fuse_file_info* file) {
   if (StatusFiles::owns(id)) return reply(request, fail(EROFS));
+  cache::Caller caller = caller_of(request);
+  caller.drops_privileges |= fields == 0 && is_owner_or_root(request, id);
   const auto send = [fields](fuse_req_t to, cache::NodeInfo node) {
     node.is_watched |= fields == 0;
     reply_attributes(to, node);
   };
   cache_of(request).set_attributes(number_of(request, id), handle_if_any(file),
-                                   changes_of(*wanted, fields), caller_of(request),
-                                   reply_to(request, send));
+                                   changes_of(*wanted, fields), caller, reply_to(request, send));
 }
 
 void on_statfs(fuse_req_t request, fuse_ino_t id) {

@@ -167,8 +167,11 @@ TEST_F(AsRoot, EachOtherChangeOfBytesByAnotherUserClearsSetuid) {
 
 TEST_F(AsRoot, ChownClearsSetuidOfAFileButNotOfAFolder) {
   const Mount cache;
-  ASSERT_TRUE(cache.shell("mkdir folder && : >file && chmod 6755 * && chown 34 *").ok());
-  EXPECT_EQ(cache.shell("stat -c %a folder file").out, "6755\n755\n");
+  for (const std::string owner : {"34", ":"}) {
+    ASSERT_TRUE(
+        cache.shell("mkdir -p folder && : >file && chmod 6755 * && chown " + owner + " *").ok());
+    EXPECT_EQ(cache.shell("stat -c %a folder file").out, "6755\n755\n") << owner;
+  }
 }
 
 TEST_F(AsRoot, StrangerClearsNoSetuidByAChownOfNothing) {
