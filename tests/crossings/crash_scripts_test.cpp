@@ -39,6 +39,16 @@ TEST_F(CrashScript, RemovedFileThatWasOpenedAgainStaysReadable) {
   expect_no_fault();
 }
 
+TEST_F(CrashScript, NewFolderInThePlaceOfALostFileIsNotLost) {
+  put(0, "b");
+  add({Verb::kCrash});
+  on_path(Verb::kMakeFolder, 1, "b");
+  put(1, "b/a");
+  add({Verb::kExit, 1});
+  put(0, "c");
+  expect_no_fault();
+}
+
 TEST_F(CrashScript, NewFolderInThePlaceOfOneThatAPinSavedIsNotLost) {
   on_path(Verb::kMakeFolder, 1, "e");
   put(1, "e/b");

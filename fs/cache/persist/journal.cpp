@@ -49,7 +49,8 @@ void Journal::edited(const Node& node) {
 
 void Journal::named(const Link& link, const Node* node) {
   add_change(saved::Named{link.parent->number, link.name(),
-                          node != nullptr ? node->number : InodeNumber{}});
+                          node != nullptr ? node->number : InodeNumber{},
+                          node != nullptr && node->is_directory()});
 }
 
 void Journal::forget_safe_changes() {

@@ -43,18 +43,19 @@ void Rollback::add_holes(InodeNumber file, const NodeSet& open_for_writing) {
 
 // A name that is absent for both is stale too: the kernel may not have heard of its eviction.
 void Rollback::compare_names(std::string_view journal, const NodeSet& open_for_writing) {
-  absl::flat_hash_map<std::pair<InodeNumber, std::string_view>, InodeNumber> names;
+  absl::flat_hash_map<std::pair<InodeNumber, std::string_view>, saved::Named> latest;
   records::each<saved::Named>(
-      journal, [&](const saved::Named& named) { names[{named.parent, named.name}] = named.node; });
+      journal, [&](const saved::Named& named) { latest[{named.parent, named.name}] = named; });
   NodeSet missing;
-  for (const auto& [place, number] : names) {
-    const Link* link = link_at(place.first, place.second);
+  for (const auto& [place, named] : latest) {
+    const auto& [parent, name, number, may_be_folder] = named;
+    const Link* link = link_at(parent, name);
     if (link != nullptr && link->node->number == number) continue;
-    stale_names_.push_back({place.first, std::string(place.second)});
+    stale_names_.push_back({parent, std::string(name)});
     if (number == InodeNumber{} || live_.tree.find(number) != nullptr) continue;
     missing.insert(number);
-    if (link == nullptr)
-      holes_.push_back({place.first, open_for_writing.contains(number), std::string(place.second)});
+    if (link != nullptr) continue;
+    holes_.push_back({parent, open_for_writing.contains(number), std::string(name), may_be_folder});
   }
   records::each<saved::Visit>(journal, [&](const saved::Visit& visit) {
     if (!visit.path.empty() && missing.contains(visit.item)) banned_.push_back(visit);
@@ -126,7 +127,7 @@ void Rollback::give_up_on_entry(const Hole& hole) {
     if (!is_protected(*entry, Cause::kLost) && !leaves_something(*as_directory(*entry))) {
       live_.marks.add_if_made_again(hash_of(*as_node(*entry)->links), now());
     }
-  } else if (!hole.is_noticed) {
+  } else if (hole.may_be_folder) {
     live_.marks.add_if_made_again(hash_of(Place{*folder, hole.name}), now());
   }
 }

@@ -28,6 +28,7 @@ class Rollback {
     InodeNumber parent{};
     bool is_noticed = false;  // its writer has it open, and so gets EIO
     std::string name;
+    bool may_be_folder = false;
   };
 
   [[nodiscard]] bool is_behind(InodeNumber number, std::uint64_t commit) const;

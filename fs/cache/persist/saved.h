@@ -265,7 +265,8 @@ struct Named {
   InodeNumber parent{};
   std::string_view name;
   InodeNumber node{};
-  auto fields() { return std::tie(parent, name, node); }
+  bool may_be_folder = true;
+  auto fields() { return std::tie(parent, name, node, may_be_folder); }
 };
 
 // A user has renamed it, or, with no new name, removed it.
