@@ -33,6 +33,7 @@ TEST_PACKAGES=(
   attr
   bindfs
   btrfs-progs
+  curl
   e2fsprogs
   libgmock-dev
   libgtest-dev

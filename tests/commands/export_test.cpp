@@ -14,6 +14,7 @@ constexpr const char* kDescribeTree = R"(
   true)";
 
 TEST(Export, LeavesAllThatTheCacheHeldAndKeepsTheStore) {
+  if (!have_program("setfacl") || !have_program("setfattr")) GTEST_SKIP() << "needs acl and attr";
   Mount cache({"--xattr"});
   ASSERT_TRUE(cache
                   .shell(R"(set -e
@@ -64,6 +65,7 @@ TEST(Export, FailsAndKeepsTheStoreIfTheCacheChangesAfterTheLastListing) {
 }
 
 TEST(Export, IsRefusedIfTheMountHidesAttributesThatTheStoreHas) {
+  if (!have_program("setfacl")) GTEST_SKIP() << "needs setfacl";
   for (const char* script : {"touch f; setfacl -m u:2001:rw f", "setfacl -m d:u:2001:rw ."}) {
     Mount cache({"--xattr"});
     ASSERT_TRUE(cache.shell(script).ok());

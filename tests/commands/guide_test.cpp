@@ -41,6 +41,7 @@ constexpr const char* kNewMachine = R"(
 
 TEST(Guide, ExamplesRunAsWritten) {
   if (::geteuid() != 0) GTEST_SKIP() << "a mount namespace needs root";
+  if (!have_program("setfacl")) GTEST_SKIP() << "needs setfacl";
   const auto examples = examples_in(get(LRUFS_SOURCE "/docs/guide.md").value_or(""));
   EXPECT_GE(examples.size(), 5U);
   for (const auto& [heading, script] : examples) {

@@ -169,6 +169,7 @@ TEST_F(UserFolders, OneWithoutAQuotaOutlastsItsFilesToo) {
 }
 
 TEST_F(UserFolders, AGroupsMembersInspectWhatTheyCanReadAndClearWhatTheyCouldDelete) {
+  if (!have_program("setfacl")) GTEST_SKIP() << "needs setfacl";
   cache_.remount({"--memory", "-o", "allow_other", "--xattr", "--group", "/team/pkg*"});
   give("team", kBob, 0770, kStaff);
   give("team/pkg", kBob, 0770, kStaff);

@@ -93,6 +93,7 @@ TEST_P(FromFormatTwo, KeepsItsWholeFoldersQuotasAndAttachments) {
 }
 
 TEST_P(FromFormatThree, KeepsItsHolesAclsGrowthAndQuotasOfAbsentFolders) {
+  if (!have_program("getfacl")) GTEST_SKIP() << "needs getfacl";
   cache.mount({"--xattr"});
   EXPECT_LT(status_of(cache / "sparse").st_blocks * 512, kMiB);
   EXPECT_THAT(cache.shell("getfacl -n whole/b").out, testing::HasSubstr("user:1:r--"));

@@ -109,6 +109,7 @@ class Endurance(unittest.TestCase):
         self.assertEqual((again["size"], again["entries"]), (stats["size"], stats["entries"]))
         lrufs("unmount", self.root)
 
+    @unittest.skipUnless(shutil.which("ccache") and shutil.which("gcc"), "needs ccache and gcc")
     def test_no_call_fails_through_reloads(self):
         self.mount("--quota", "/values=4M", "--atomic", "/values/atomic-*")
         (self.root / "values").mkdir()

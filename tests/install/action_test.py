@@ -17,6 +17,7 @@ ACTION = ROOT / ".github/actions/mount"
 LRUFS = Path(os.environ.get("LRUFS", ROOT / "build/lrufs")).resolve()
 
 
+@unittest.skipUnless(shutil.which("curl", path=os.defpath), "needs curl")
 class Runner(ScriptCase):
     def setUp(self):
         super().setUp()

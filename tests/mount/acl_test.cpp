@@ -21,6 +21,7 @@ class Acls : public testing::Test {
     if (!shell("chmod 755 . && setfacl -m u:1:r . && setfacl -b .", {disk_.path()}).ok()) {
       GTEST_SKIP() << "needs setfacl, and a disk that has ACLs";
     }
+    cache_.mount(flags_);
     ASSERT_TRUE(cache_.shell("chmod 755 .").ok());
   }
 
@@ -33,7 +34,7 @@ class Acls : public testing::Test {
 
   Args flags_{"--xattr", "-o", "allow_other"};
   Scratch disk_;
-  Mount cache_{flags_};
+  Mount cache_ = Mount::prepare();
 };
 
 TEST_F(Acls, AreInheritedInPlaceOfTheUmaskAlsoAfterAReloadAndARemount) {
