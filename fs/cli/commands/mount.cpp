@@ -149,7 +149,7 @@ Command mount_command() {
               "Makes DIR if needed, and returns once the mount works. The store remembers\n"
               "limits and rules: a limit given later replaces its old value, and any rule flag\n"
               "replaces all old rules. 'unlimited' switches a limit off.\n"
-              "With --import it leaves a working cache whatever it finds, as a login needs.\n"
+              "With --import it takes in the files that it finds, and can run at each login.\n"
               "With --origin, DIR shows a slow folder or a bucket, read-only, and caches what\n"
               "is read.\n",
           .flags = mount_flags(),
