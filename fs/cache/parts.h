@@ -104,8 +104,8 @@ struct Parts {
   Marks marks{tree, stems, dirty};
   Remover remover{
       {kernel, tree, dirty, entries, stems, grouper, dependencies, counters, history, marks}};
-  Evictor evictor{
-      {tree, entries, accounts, spared, table, order, inference, regrouper, marks, remover}};
+  Evictor evictor{{tree, entries, accounts, spared, table, order, dependencies, inference,
+                   regrouper, marks, remover}};
   Backlog backlog{{loop, kernel, entries, table, inference, regrouper, marks, remover, evictor}};
   const LimitCheck limits{{rules, entries, accounts, grouper, backlog}};
   RoomMaker room{{entries, stale, regrouper, evictor, backlog, limits}};

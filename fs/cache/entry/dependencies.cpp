@@ -1,5 +1,8 @@
 #include "fs/cache/entry/dependencies.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include "fs/util/clock.h"
 
 namespace lrufs::cache {
@@ -32,27 +35,45 @@ void Dependencies::untether(const Node& symlink) {
 }
 
 void Dependencies::seen(Node& node) {
-  if (node.links != nullptr) note_pointee(*node.links);
+  if (node.links != nullptr) note_pointee(*node.links, /*is_unused=*/true);
 }
 
 void Dependencies::used(Node& node) {
   use_targets(node);
-  seen(node);
+  if (node.links != nullptr) note_pointee(*node.links, /*is_unused=*/false);
 }
 
 void Dependencies::arrived(const Link& link) {
   if (!link.has(Link::kDependent)) return;
   use_targets(*link.node);
-  note_pointee(link);
+  note_pointee(link, /*is_unused=*/false);
   // The kernel may have cached them under its former name.
   if (link.node->is_file()) kernel_.invalidate_attributes(link.node->number);
   const auto rule = verdict_on(link).pointer;
   if (!rule) return;
   auto& recent = recent_pointees_[*rule];
   while (!recent.empty() && is_older(recent.front().when, kRecentPointeeMs)) recent.pop_front();
-  for (const Sighting& sighting : recent) {
+  for (Sighting& sighting : recent) {
+    sighting.is_unused = false;
     if (!sighting.pointee->is_unnamed_file()) order_.use(*sighting.pointee);
   }
+}
+
+bool Dependencies::is_awaited(const Item& entry) const {
+  const auto awaits = [&](const Sighting& sighting) {
+    return sighting.is_unused && sighting.pointee.get() == &entry &&
+           !is_older(sighting.when, kRecentPointeeMs);
+  };
+  return std::ranges::any_of(recent_pointees_ | std::views::values, [&](const auto& recent) {
+    return std::ranges::any_of(recent, awaits);
+  });
+}
+
+void Dependencies::renew(Item& entry) {
+  for (auto& [rule, recent] : recent_pointees_) {
+    for (Sighting& sighting : recent) sighting.is_unused &= sighting.pointee.get() != &entry;
+  }
+  order_.use(entry);
 }
 
 Node* Dependencies::tether_to(const std::string& path) const {
@@ -80,12 +101,12 @@ void Dependencies::use_targets(Node& node) {
   list.next_use = order_.last_use() + list.tethers.size();
 }
 
-void Dependencies::note_pointee(const Link& link) {
+void Dependencies::note_pointee(const Link& link, bool is_unused) {
   const auto rule = link.has(Link::kDependent) ? verdict_on(link).pointee : std::nullopt;
   if (!rule) return;
   auto& recent = recent_pointees_[*rule];
   std::erase_if(recent, [&](const Sighting& sighting) { return sighting.pointee == link.node; });
-  recent.push_back({link.node, now()});
+  recent.push_back({link.node, now(), is_unused});
   if (recent.size() > kRecentPointees) recent.pop_front();
 }
 

@@ -39,6 +39,11 @@ class Dependencies {
   // The name is new, or its file was written. A pointer then moves ahead of what it may point at.
   void arrived(const Link& link);
 
+  // Whether a tool has just seen this value, and may be about to write a pointer to it.
+  [[nodiscard]] bool is_awaited(const Item& entry) const;
+  // Uses such a value now, as its pointer would have. It is then no longer awaited.
+  void renew(Item& entry);
+
   // A tethered symlink that points at `path`, or at something beneath it, or null.
   [[nodiscard]] Node* tether_to(const std::string& path) const;
 
@@ -52,10 +57,11 @@ class Dependencies {
   struct Sighting {
     NodeRef pointee;
     Timestamp when = 0;
+    bool is_unused = false;  // since then
   };
 
   void use_targets(Node& node);
-  void note_pointee(const Link& link);
+  void note_pointee(const Link& link, bool is_unused);
   [[nodiscard]] policy::FileVerdict verdict_on(const Link& link) const;
   [[nodiscard]] std::optional<std::string> path_pointed_at(const Node& symlink) const;
 

@@ -201,6 +201,8 @@ void Evictor::carry_out(const Choice& choice, Directory& folder, Cause cause,
       return evict(item, {cause, demand.by ? path_of(*demand.by) : ""});
     case Choice::Action::kPassOver:
       return deps_.order.pass_over(item);
+    case Choice::Action::kRenew:
+      return deps_.dependencies.renew(item);
     case Choice::Action::kSpare:
       return deps_.table.spare(item);
     case Choice::Action::kRecall:

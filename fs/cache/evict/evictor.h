@@ -28,6 +28,7 @@ class Evictor {
     Spared& spared;
     ProcessTable& table;
     LruOrder& order;
+    Dependencies& dependencies;
     FolderInference& inference;
     Regrouper& regrouper;
     Marks& marks;
@@ -39,7 +40,7 @@ class Evictor {
   explicit Evictor(const Deps& deps)
       : deps_(deps),
         victims_({deps.tree.root().directory(), deps.accounts, deps.spared, deps.table,
-                  deps.order.tiers()}) {}
+                  deps.order.tiers(), deps.dependencies}) {}
 
   // False if `step` would have nothing to do for an operation.
   [[nodiscard]] bool may_be_due() const;

@@ -74,6 +74,9 @@ Choice Victims::in_its_turn(Item& entry, const Directory& folder, const Demand& 
   }
   if (protected_folder != nullptr) return {Action::kSpare, protected_folder};
   if (may_split) return {Action::kSplit, &entry};
+  if (demand.kind != Demand::Kind::kCommand && deps_.dependencies.is_awaited(entry)) {
+    return {Action::kRenew, &entry};
+  }
   return {is_held_against(entry, demand) ? Action::kSpare : Action::kEvict, &entry};
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "fs/cache/entry/dependencies.h"
 #include "fs/cache/entry/tiers.h"
 
 namespace lrufs::cache {
@@ -25,6 +26,7 @@ struct Choice {
   enum class Action {
     kEvict,
     kPassOver,  // an entry that is open
+    kRenew,     // a value that a tool is about to name in a pointer
     kSpare,     // an entry that another program holds, or a folder that it is filling
     kRecall,    // one that was spared, but is not protected from this demand
     kSplit,     // a folder whose turn has come while it is being filled
@@ -41,6 +43,7 @@ struct Choice {
 //
 //   kEvict      the names in the tree
 //   kSplit      the folders that are not yet collections for good
+//   kRenew      the values that are awaited
 //   kPassOver   the open entries that were last used before `round`
 //   kRecall     what is spared and should not be
 //   kSpare      what is in line and should not be
@@ -52,6 +55,7 @@ class Victims {
     const Spared& spared;
     const ProcessTable& table;
     const Tiers& tiers;
+    const Dependencies& dependencies;
   };
 
   explicit Victims(const Deps& deps) : deps_(deps) {}

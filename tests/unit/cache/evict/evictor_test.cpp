@@ -115,6 +115,23 @@ TEST_F(Eviction, PointerStandsAheadOfAnOldValueThatWasOnlyLookedAt) {
   EXPECT_EQ(order(), Paths({"content/2", "index/1", "content/1"}));
 }
 
+TEST_F(Eviction, ValueThatWasJustLookedAtStaysForItsPointer) {
+  open({.max_size = 3}, "pointer index/* content/*");
+  ASSERT_TRUE(put("content/1", 1) && put("a", 1) && put("b", 1));
+  reopen();
+  parts().dependencies.seen(node("content/1"));
+  ASSERT_TRUE(put("c", 1) && put("index/1", 1));
+  EXPECT_EQ(order(), Paths({"c", "index/1", "content/1"}));
+}
+
+TEST_F(Eviction, ValueThatWasJustLookedAtLeavesIfNothingElseCan) {
+  open({.max_size = 1}, "pointer index/* content/*");
+  ASSERT_TRUE(put("content/1", 1));
+  parts().dependencies.seen(node("content/1"));
+  ASSERT_TRUE(put("a", 1));
+  EXPECT_EQ(order(), Paths({"a"}));
+}
+
 TEST_F(Eviction, SidecarJoinsItsFileWhicheverComesFirst) {
   open({}, "sidecar *-wal");
   ASSERT_TRUE(put("a", 1) && put("a-wal", 2) && put("b-wal", 2) && put("b", 1));
