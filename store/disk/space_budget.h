@@ -32,6 +32,11 @@ class SpaceBudget {
     return std::clamp(live / 2048, segment(), 256 * kMiB);
   }
 
+  // That, or less where the copy would take the room that the writers need.
+  [[nodiscard]] std::uint64_t copied_at_once(std::uint64_t live, std::uint64_t free) const {
+    return std::clamp(free - std::min(free, in_flight()), segment(), joined_segment(live));
+  }
+
   [[nodiscard]] std::uint64_t transaction() const { return std::min(segment() / 4, 2 * kMiB); }
   [[nodiscard]] std::uint64_t queue() const { return std::min(segment(), 6 * kMiB); }
   // Metadata may go a little further, so that it seldom waits behind a large writer.

@@ -22,7 +22,7 @@ constexpr auto kFullDiskInterval = 250ms;
 // Each request costs entries, so what the last one freed gets a moment to be flushed.
 constexpr auto kRequestInterval = 50ms;
 constexpr auto kRetryInterval = 1s;
-// Keeps looking at the segments to about a tenth of a core, however many there are.
+// Keeps looking at the segments to about a tenth of a core, unless writers wait for it.
 constexpr auto kRestPerSegment = 10us;
 
 }  // namespace
@@ -80,7 +80,7 @@ void Cleaner::run() {
       wake_by(Clock::now() + kRetryInterval);
     } else if (*worked) {
       wake_by(Clock::now());
-    } else {
+    } else if (backpressure_.room(Change::kContents, /*queue_full=*/false) != Room::kWait) {
       std::this_thread::sleep_for(segment_count_ * kRestPerSegment);
     }
     const bool due = Clock::now() >= next_measure_;
@@ -187,7 +187,7 @@ Result<> Cleaner::rewrite(Segments segments) {
 Segments Cleaner::choose(Segments segments, std::uint64_t shortfall) const {
   const std::uint64_t live = live_chunks_.live();
   const std::uint64_t garbage = live_chunks_.garbage();
-  const std::uint64_t size = budget_.joined_segment(live);
+  const std::uint64_t size = budget_.copied_at_once(live, disk_.free_bytes());
   // Waiting lets more of a segment die, so nothing is copied before it has to be.
   const bool in_need =
       garbage > budget_.garbage(live) / 4 * 3 ||

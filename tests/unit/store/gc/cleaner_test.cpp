@@ -87,6 +87,15 @@ TEST(StoreBudget, LeavesRoomForGarbageUnderEveryLimit) {
   }
 }
 
+TEST(StoreBudget, CopiesLessAtOnceOnADiskThatIsNearlyFull) {
+  constexpr std::uint64_t kLive = std::uint64_t{1} << 40;
+  SpaceBudget budget(2 * kLive);
+  budget.set_limit(kLive);
+  EXPECT_EQ(budget.copied_at_once(kLive, kLive), 256 * kMiB);
+  EXPECT_EQ(budget.copied_at_once(kLive, budget.in_flight() + 100 * kMiB), 100 * kMiB);
+  EXPECT_EQ(budget.copied_at_once(kLive, 0), budget.segment());
+}
+
 class StoreCleaner : public testing::Test {
  protected:
   static constexpr std::uint64_t kLimit = 32 * kMiB;
