@@ -109,21 +109,28 @@ class Cache:
         with ThreadPoolExecutor(WRITERS) as pool:
             return [file for hot in pool.map(write, range(WRITERS)) for file in hot]
 
-    @contextmanager
-    def watching_the_disk(self):
-        peak, done = [0], threading.Event()
+    def time_a_call(self):
+        start = time.monotonic()
+        os.statvfs(self.root)
+        return time.monotonic() - start
 
-        def watch():
-            while not done.wait(0.5):
-                peak[0] = max(peak[0], self.on_disk())
 
-        watcher = threading.Thread(target=watch)
-        watcher.start()
-        try:
-            yield peak
-        finally:
-            done.set()
-            watcher.join()
+@contextmanager
+def watching(measure, pause):
+    """Gives a list whose one item is the highest that was measured."""
+    peak, done = [0], threading.Event()
+
+    def watch():
+        while not done.wait(pause):
+            peak[0] = max(peak[0], measure())
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peak
+    finally:
+        done.set()
+        watcher.join()
 
 
 @contextmanager
@@ -133,16 +140,17 @@ def new_cache(folder, limit):
     try:
         yield cache
     finally:
-        if cache.root.is_mount():
+        # Unlike is_mount(), this also finds a mount whose daemon has died.
+        if f" {cache.root.absolute()} " in Path("/proc/mounts").read_text():
             cache.command("unmount")
         shutil.rmtree(folder)
 
 
 def verify(files):
-    """Reads up to 500 of them. Most must be there."""
+    """Reads up to 500 of them. All must be there."""
     sample = random.Random(1).sample(files, min(len(files), 500))
     found = [(path, start, size) for path, start, size in sample if path.exists()]
-    report("files in use that are gone", len(sample) - len(found), "files", len(sample) / 2)
+    report("files in use that are gone", len(sample) - len(found), "files", 0)
     wrong = sum(path.read_bytes() != NOISE[start:start + size] for path, start, size in found)
     report(f"wrong ones among {len(found)} read", wrong, "files", 0)
 
@@ -152,7 +160,7 @@ def real(folder, gib=None):
     print(f"A real cache of {limit // GIB} GiB of mixed sizes, written over twice", flush=True)
     with new_cache(folder / "real", limit) as cache:
         cache.mount()
-        with cache.watching_the_disk() as peak:
+        with watching(cache.on_disk, 0.5) as peak:
             hot = cache.churn(2 * limit, MIXED)
         inodes = cache.stats()["inodes"]
         report("inodes", inodes / 1000, "thousand")
@@ -177,13 +185,15 @@ def simulated(folder, gib=1024):
             report("missing", gib - cache.stats()["size"] / GIB, "GiB", 0)
             hot = cache.churn(4 * GIB, sizes)
             verify(hot)
-            ends = 0
+            ends = []
             for path in [path for top in cache.root.iterdir() if not top.name.startswith("new")
                          for path in list(top.iterdir())[:2]]:
                 with path.open("rb") as file:
                     file.seek((path.stat().st_size - 1) // (64 * KIB) * 64 * KIB)
-                    ends += file.read(1) != b"x"
-            report("simulated files with a wrong last block", ends, "files", 0)
+                    ends.append(file.read(1))
+            assert ends, "no simulated file is left"
+            report(f"wrong last blocks among {len(ends)} simulated files",
+                   len(ends) - ends.count(b"x"), "files", 0)
             cache.report_memory("peak of memory", "VmHWM")
             report("reload", cache.command("reload"), "s", pause)
             report("unmount", cache.command("unmount"), "s", pause)
@@ -195,7 +205,9 @@ def comeback(folder, files=600_000):
         cache.mount()
         cache.churn(files * 100, (100, 101))
         cache.report_memory("peak of memory with the small files", "VmHWM")
-        cache.churn(2048 * MIB, LARGE)
+        with watching(cache.time_a_call, 0.005) as longest:
+            cache.churn(2048 * MIB, LARGE)
+        report("longest wait of another call meanwhile", longest[0] * 1000, "ms")
         report("small files that are left", len(list(cache.root.glob("new-1-*/*"))), "files", 0)
         cache.report_memory("memory with the large files", "VmRSS")
 
