@@ -1,11 +1,13 @@
 #pragma once
 
+#include <glob.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <atomic>
 #include <deque>
 #include <filesystem>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -50,6 +52,7 @@ class Writers {
   void join() { threads_.clear(); }
 
   void verify() {
+    const std::vector<Descriptor> held = hold_drafts();
     const Names names = cache_.files();
     std::uint64_t size = 0;
     std::uint64_t in_quota = 0;
@@ -158,6 +161,19 @@ class Writers {
       if (::fsync(file.get()) != 0) return;
       for (auto& versions : versions_) versions = {versions.back()};
     }
+  }
+
+  // A draft that lost a file in the crash leaves when its filler has been quiet for ten seconds,
+  // which on a busy machine may be while the files are counted. An open file puts that off.
+  [[nodiscard]] std::vector<Descriptor> hold_drafts() const {
+    glob_t found{};
+    ::glob((cache_ / "drafts/{*/,*/*}").c_str(), GLOB_BRACE, nullptr, &found);
+    std::vector<Descriptor> held;
+    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+      if (::rmdir(path) != 0) held.emplace_back(::open(path, O_RDONLY | O_CLOEXEC));
+    }
+    ::globfree(&found);
+    return held;
   }
 
   void verify_folders() {
