@@ -65,7 +65,8 @@ def _put(work: str, trial: Trial) -> Samples:
     def turn(place: Place, round_: int) -> float:
         count = trial.scale.puts // place.slowness
         seconds = trial.time_each(place, work, count, first=round_ * count)
-        trial.load(place, "read", first=round_ * count, count=count)
+        if place.keeps_bytes:
+            trial.load(place, "read", first=round_ * count, count=count)
         trial.load(place, "unlink", first=round_ * count, count=count)  # so all rounds start alike
         return seconds
 
