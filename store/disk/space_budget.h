@@ -34,7 +34,7 @@ class SpaceBudget {
 
   // That, or less where the copy would take the room that the writers need.
   [[nodiscard]] std::uint64_t copied_at_once(std::uint64_t live, std::uint64_t free) const {
-    return std::clamp(free - std::min(free, in_flight()), segment(), joined_segment(live));
+    return std::max(segment(), std::min(free - std::min(free, in_flight()), joined_segment(live)));
   }
 
   [[nodiscard]] std::uint64_t transaction() const { return std::min(segment() / 4, 2 * kMiB); }

@@ -202,7 +202,8 @@ void Evictor::carry_out(const Choice& choice, Directory& folder, Cause cause,
     case Choice::Action::kPassOver:
       return deps_.order.pass_over(item);
     case Choice::Action::kRenew:
-      return deps_.dependencies.renew(item);
+      deps_.dependencies.renew(item);
+      return begin_round();  // it now stands behind those that were passed over
     case Choice::Action::kSpare:
       return deps_.table.spare(item);
     case Choice::Action::kRecall:

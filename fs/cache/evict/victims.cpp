@@ -44,7 +44,12 @@ std::optional<Choice> Victims::for_room(const Directory& folder, const Demand& d
     return Choice{Action::kRecall, own};
   }
   if (Item* surplus = beyond_half(folder, demand)) return give_up(*surplus);
-  if (next != nullptr) return in_its_turn(*next, folder, demand);
+  if (next != nullptr) {
+    const Choice choice = in_its_turn(*next, folder, demand);
+    const bool renews = choice.action == Action::kEvict && demand.kind != Demand::Kind::kCommand &&
+                        deps_.dependencies.is_awaited(*next);
+    return renews ? Choice{Action::kRenew, next} : choice;
+  }
 
   Item* last_resort = demand.kind != Demand::Kind::kDisk ? oldest_held(folder) : nullptr;
   if (last_resort == nullptr) {
@@ -74,9 +79,6 @@ Choice Victims::in_its_turn(Item& entry, const Directory& folder, const Demand& 
   }
   if (protected_folder != nullptr) return {Action::kSpare, protected_folder};
   if (may_split) return {Action::kSplit, &entry};
-  if (demand.kind != Demand::Kind::kCommand && deps_.dependencies.is_awaited(entry)) {
-    return {Action::kRenew, &entry};
-  }
   return {is_held_against(entry, demand) ? Action::kSpare : Action::kEvict, &entry};
 }
 

@@ -24,8 +24,8 @@ _IN_WHEEL, _IN_CRATE, _IN_NPM_PACKAGE = 600, 400, 100
 
 def rows(scale: Scale) -> list[Row]:
     files = scale.packages * (_IN_WHEEL + _IN_CRATE)
-    return [Row("carry", f"Restoring uv, npm and cargo caches of over {files:,} files", _carry,
-                [within(0.5, of=_TARBALL)])]
+    return [Row("carry", f"A CI job with uv, npm and cargo caches of over {files:,} files: "
+                "restoring, and then the other steps", _carry, [within(0.5, of=_TARBALL)])]
 
 
 def _set_aside(folder: Path) -> None:

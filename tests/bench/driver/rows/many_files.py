@@ -27,7 +27,9 @@ def rows(scale: Scale) -> list[Row]:
     return [
         Row("evict-many", "Put that evicts, by the size of the cache", _put_evicting,
             [Target(_label(scale.many), Bound.AT_MOST, 1.25, over=_label(FEW))]),
-        Row("quotas", f"Put that evicts, with {scale.many:,} files", _put_under_quotas,
+        Row("quotas",
+            f"Put of 256 bytes that evicts, among {scale.many:,} files, with and without quotas",
+            _put_under_quotas,
             [Target(WITH_QUOTAS, Bound.AT_MOST, 1.2, over=WITHOUT_QUOTAS)]),
         Row("memory", f"Peak memory with {scale.many:,} files", _memory,
             [memory_target(scale.many)], Unit.BYTES),

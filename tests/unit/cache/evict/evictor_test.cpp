@@ -132,6 +132,17 @@ TEST_F(Eviction, ValueThatWasJustLookedAtLeavesIfNothingElseCan) {
   EXPECT_EQ(order(), Paths({"a"}));
 }
 
+TEST_F(Eviction, ValueThatWasJustLookedAtLeavesFromBehindAnOpenFile) {
+  open({.max_size = 1}, "pointer index/* content/*");
+  ASSERT_TRUE(put("log", 0));
+  const Result<Opened> log = open_file("log", O_RDONLY);
+  ASSERT_TRUE(log && put("content/1", 1));
+  parts().dependencies.seen(node("content/1"));
+  EXPECT_TRUE(put("a", 1));
+  EXPECT_TRUE(has("log") && has("a") && !has("content/1"));
+  EXPECT_TRUE(close(*log));
+}
+
 TEST_F(Eviction, SidecarJoinsItsFileWhicheverComesFirst) {
   open({}, "sidecar *-wal");
   ASSERT_TRUE(put("a", 1) && put("a-wal", 2) && put("b-wal", 2) && put("b", 1));

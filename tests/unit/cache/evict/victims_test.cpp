@@ -130,6 +130,16 @@ TEST_F(Holds, ProgramIsSafeFromAgeAndAShortDisk) {
   run_until([&] { return !has("env"); });
 }
 
+TEST_F(Holds, ValueThatWasJustLookedAtIsNotSafeFromAge) {
+  mount({.max_age_ms = 60'000}, "pointer *.index *.value");
+  job({"a.value", "old"});
+  pass_seconds(59);
+  parts().dependencies.seen(node("a.value"));
+  pass_seconds(2);
+  run_until([&] { return !has("old"); });
+  EXPECT_FALSE(has("a.value"));
+}
+
 TEST_F(Holds, ProcessThatCannotBeSeenKeepsItsFolderForAWhile) {
   mount({.max_size = 100});
   job({"env/a", "env/b"});
