@@ -67,7 +67,8 @@ class Cache {
   void link(InodeNumber number, Name name, const Caller& caller, Reply<NodeInfo> reply);
   void remove(Name name, Reply<> reply);
   void rename(Name from, Name to, Rename how, const Caller& caller, Reply<> reply);
-  void read_link(InodeNumber number, Reply<std::string_view> reply);  // on any thread
+  void read_link(InodeNumber number, const Caller& caller,
+                 Reply<std::string_view> reply);  // on any thread
 
   // Directories. `add` gets each name after the cookie `after`, with its own cookie, until it gives
   // false. It gets "." and ".." too, which are not to be forgotten.
@@ -95,12 +96,14 @@ class Cache {
   void sync(HandleId handle, Reply<> reply);
 
   // Attributes. `handle` is the descriptor that the call came through, if any.
-  Result<NodeInfo> attributes(InodeNumber number, std::optional<HandleId> handle);
+  Result<NodeInfo> attributes(InodeNumber number, std::optional<HandleId> handle,
+                              const Caller& caller = {});
   void set_attributes(InodeNumber number, std::optional<HandleId> handle,
                       const AttributeChanges& changes, const Caller& caller,
                       const Reply<NodeInfo>& reply);
   // Without a name it gives all names, each with a NUL after it. It replies on any thread.
-  void get_xattr(InodeNumber number, std::optional<std::string> name, Reply<std::string> reply);
+  void get_xattr(InodeNumber number, std::optional<std::string> name, const Caller& caller,
+                 Reply<std::string> reply);
   void set_xattr(InodeNumber number, XattrChange change, Reply<> reply);
   Space space(InodeNumber number);
 

@@ -78,8 +78,9 @@ Loader Parts::loader() {
 }
 
 LiveState Parts::live_state() {
-  return {mounted_at, store,    kernel,  dirty, tree,    entries, accounts, table,    stems,
-          inference,  counters, history, marks, evictor, names,   files,    listings, writer};
+  return {mounted_at, store, kernel,    dirty,    tree,    entries, accounts,
+          table,      stems, inference, counters, history, marks,   evictor,
+          names,      files, retries,   listings, writer};
 }
 
 }  // namespace lrufs::cache

@@ -13,8 +13,8 @@ std::optional<cache::HandleId> handle_if_any(const fuse_file_info* file) {
 
 void on_getattr(fuse_req_t request, fuse_ino_t id, fuse_file_info* file) {
   if (StatusFiles::owns(id)) return reply_attributes(request, context_of(request).status.info(id));
-  reply_to(request, reply_attributes)(
-      cache_of(request).attributes(number_of(request, id), handle_if_any(file)));
+  reply_to(request, reply_attributes)(cache_of(request).attributes(
+      number_of(request, id), handle_if_any(file), caller_of(request)));
 }
 
 cache::AttributeChanges changes_of(const struct stat& wanted, int fields) {

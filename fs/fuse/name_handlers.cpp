@@ -52,7 +52,8 @@ void on_symlink(fuse_req_t request, const char* target, fuse_ino_t parent, const
 }
 
 void on_readlink(fuse_req_t request, fuse_ino_t id) {
-  cache_of(request).read_link(number_of(request, id), reply_to(request, reply_bytes));
+  cache_of(request).read_link(number_of(request, id), caller_of(request),
+                              reply_to(request, reply_bytes));
 }
 
 void on_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t parent, const char* name) {

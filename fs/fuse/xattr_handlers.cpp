@@ -28,7 +28,8 @@ void get(fuse_req_t request, fuse_ino_t id, std::optional<std::string> name, std
       reply_bytes(to, value);
     }
   };
-  cache_of(request).get_xattr(number_of(request, id), std::move(name), reply_to(request, send));
+  cache_of(request).get_xattr(number_of(request, id), std::move(name), caller_of(request),
+                              reply_to(request, send));
 }
 
 void set(fuse_req_t request, fuse_ino_t id, cache::XattrChange change) {

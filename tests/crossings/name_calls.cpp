@@ -166,7 +166,9 @@ void CacheDriver::read_link() {
   const auto place = resolve(operation_.path.view());
   if (!place || place->inode == nullptr || !place->file->is_symlink()) return;
   const auto target = daemon_.call<std::string_view, std::string>(
-      [&](const auto& reply) { cache().read_link(place->inode->number, reply); },
+      [&](const auto& reply) {
+        cache().read_link(place->inode->number, caller(operation_.process), reply);
+      },
       [](const auto& text) { return text.map([](auto view) { return std::string(view); }); });
   if (works(target) && *target != place->file->contents) {
     fault("a symlink's target is wrong", "{}", *target);

@@ -55,9 +55,11 @@ bool is_lost(Parts& parts, InodeNumber number, std::optional<HandleId> handle) {
 
 // Also for an evicted node: its open, not its stat, is what sends the kernel back to the name. A
 // reader's handle comes with the call when it has met the end of the file.
-Result<NodeInfo> Cache::attributes(InodeNumber number, std::optional<HandleId> handle) {
+Result<NodeInfo> Cache::attributes(InodeNumber number, std::optional<HandleId> handle,
+                                   const Caller& caller) {
   if (is_lost(*parts_, number, handle)) return fail(EIO);
-  return node_at(*parts_, number).and_then([&](const NodeRef& node) -> Result<NodeInfo> {
+  const Result<NodeRef> asked = node_on_path(*parts_, number, caller);
+  return asked.and_then([&](const NodeRef& node) -> Result<NodeInfo> {
     if (handle && node->is_unreadable()) {
       const Handle* found = parts_->files.find(*handle);
       if (found != nullptr && !found->writing) return fail(EIO);
@@ -95,10 +97,10 @@ void Cache::set_attributes(InodeNumber number, std::optional<HandleId> handle,
   });
 }
 
-void Cache::get_xattr(InodeNumber number, std::optional<std::string> name,
+void Cache::get_xattr(InodeNumber number, std::optional<std::string> name, const Caller& caller,
                       Reply<std::string> reply) {
   if (name && !Xattrs::is_supported(*name)) return reply(fail(EOPNOTSUPP));
-  const Result<NodeRef> node = node_at(*parts_, number);
+  const Result<NodeRef> node = node_on_path(*parts_, number, caller);
   if (!node) return reply(fail(node.error()));
   auto answer = [name = std::move(name), mode = (*node)->metadata.mode,
                  reply = std::move(reply)](const Result<Xattrs>& read) {

@@ -13,6 +13,17 @@ Opened opened_of(Parts& parts, const Handle& handle, const Caller& caller) {
           node_info_of(parts, *handle.node)};
 }
 
+// For the open of a node that a crash has lost. On a second try, the crash came within the call.
+// All threads that the daemon cannot see have the number 0, so their tries cannot be told apart.
+Error error_of_lost(Parts& parts, const Caller& caller) {
+  if (caller.thread != 0 && parts.retries.opening().contains(caller.thread)) {
+    parts.retries.remove(caller.thread);
+    return {EIO};
+  }
+  parts.retries.add_open(caller.thread);
+  return {ESTALE};
+}
+
 // Does `work` with the handle, for whose file it then evicts.
 template <typename Work>
 Result<> through_handle(Parts& parts, HandleId id, Work work) {
@@ -43,7 +54,9 @@ void Cache::create(Name name, mode_t mode, int flags, const Caller& caller, Repl
     Result<Handle*> made = parts_->files.create(place, mode, flags, caller);
     // A fetch or a rollback has added the name since the kernel looked, so it must look again.
     const bool is_stale = !made && made.error().code == EEXIST && (flags & O_EXCL) == 0;
-    return is_stale ? fail(ESTALE) : std::move(made);
+    if (!is_stale) return made;
+    parts_->retries.add_open(caller.thread);
+    return fail(ESTALE);
   };
   parts_->change(
       store::Change::kMetadata, {.thread = caller.thread}, std::move(reply),
@@ -63,8 +76,7 @@ void Cache::open(InodeNumber number, int flags, const Caller& caller, Reply<Open
   auto work = [=, this, reply = std::move(reply),
                waiting = std::move(waiting)](const Result<>& admitted) {
     const Result<NodeRef> node = admitted.and_then([&] { return node_at(*parts_, number); });
-    if (!node && admitted) parts_->files.retrying().insert(caller.thread);
-    if (!node) return reply(fail(node.error()));
+    if (!node) return reply(fail(admitted ? error_of_lost(*parts_, caller) : admitted.error()));
     if ((*node)->is(FileState::kRemote)) {
       const Need need = empties ? Need::kName : Need::kValue;
       return remote_->download(**node, need, caller, [=, this](const Result<>& waited) {

@@ -24,10 +24,11 @@ auto journaled(Parts& parts, Place from, const Name& to, Move move) {
 void Cache::lookup(InodeNumber parent, std::string_view name, const Caller& caller,
                    Reply<std::optional<NodeInfo>> reply) {
   const Result<Place> place = place_at(*parts_, parent, name);
+  if (!place && !node_on_path(*parts_, parent, caller)) return reply(fail(ESTALE));
   const Result<Link*> link = place.and_then([&](Place at) { return parts_->names.lookup(at); });
   auto found = [this, thread = caller.thread, reply = std::move(reply)](const Result<Node*>& node) {
     if (node && *node != nullptr) return reply(hand_out(*parts_, **node));
-    parts_->files.saw_miss(thread);
+    parts_->retries.remove(thread);
     reply(node.map([](Node* /*none*/) { return std::optional<NodeInfo>(); }));
   };
   if (link && *link == nullptr && remote_) return remote_->lookup(*place, std::move(found));
@@ -104,8 +105,8 @@ void Cache::rename(Name from, Name to, Rename how, const Caller& caller, Reply<>
                  std::move(work));
 }
 
-void Cache::read_link(InodeNumber number, Reply<std::string_view> reply) {
-  const Result<NodeRef> node = node_at(*parts_, number);
+void Cache::read_link(InodeNumber number, const Caller& caller, Reply<std::string_view> reply) {
+  const Result<NodeRef> node = node_on_path(*parts_, number, caller);
   const Result<> used = parts_->perform({.may_add = false}, [&](Operation& /*operation*/) {
     return node.and_then([&](const NodeRef& at) { return parts_->names.use_symlink(*at); });
   });

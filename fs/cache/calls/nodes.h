@@ -11,6 +11,13 @@ inline Result<NodeRef> node_at(const Parts& parts, InodeNumber number) {
   return node;
 }
 
+// The same for a call that the kernel makes as it walks a path.
+inline Result<NodeRef> node_on_path(Parts& parts, InodeNumber number, const Caller& caller) {
+  Result<NodeRef> node = node_at(parts, number);
+  if (!node) parts.retries.add_walk(caller.thread);
+  return node;
+}
+
 // It refers to `name`.
 inline Result<Place> place_at(const Parts& parts, InodeNumber parent, std::string_view name) {
   Node* node = parts.tree.find(parent);

@@ -28,7 +28,7 @@ bool ends_with_its_handle(const Node& node) {
 }  // namespace
 
 Result<Handle*> FileOps::create(Place place, mode_t mode, int flags, const Caller& caller) {
-  saw_miss(caller.thread);
+  deps_.retries.remove(caller.thread);
   const NewNode what{.mode = S_IFREG | (mode & 07777)};
   const pid_t process = deps_.processes.of(caller.thread);
   return deps_.names.check_new(place, what.mode, process).and_then([&] {
@@ -138,7 +138,7 @@ Result<Handle*> FileOps::open_handle(Node& node, int flags, const Caller& caller
     const auto admitted = admit_to_evicted(node, claim.writing, caller.thread);
     if (!admitted) return fail(admitted.error());
   }
-  saw_miss(caller.thread);
+  deps_.retries.remove(caller.thread);
   reattach(node);
   Handle& handle = add_handle(node, flags, claim);
   if (is_use(flags, claim) && !node.is_unnamed_file()) deps_.table.opened(node, caller.thread);
@@ -160,8 +160,11 @@ Result<Handle*> FileOps::open_handle(Node& node, int flags, const Caller& caller
 // file, as if its value were evicted the moment that it closes.
 Result<> FileOps::admit_to_evicted(Node& node, bool writing, pid_t thread) {
   if (node.has_name()) deps_.remover.remove_file(node, Cause::kLost);
-  if (retrying_.insert(thread).second) return fail(ESTALE);
-  retrying_.erase(thread);
+  if (!deps_.retries.may_be_second_try(thread)) {
+    deps_.retries.add_open(thread);
+    return fail(ESTALE);
+  }
+  deps_.retries.remove(thread);
   if (!writing || !former_folder_of(node)) return fail(ENOENT);
   if (node.open_file() != nullptr) return fail(ENOSPC);  // a rejected file, still open elsewhere
   deps_.kernel.invalidate_contents(node.number);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <functional>
 #include <optional>
 
@@ -9,6 +7,7 @@
 #include "fs/cache/file/file_io.h"
 #include "fs/cache/file/handles.h"
 #include "fs/cache/file/open_queue.h"
+#include "fs/cache/file/retries.h"
 #include "fs/cache/names/name_ops.h"
 
 namespace lrufs::cache {
@@ -38,6 +37,7 @@ class FileOps {
     NameOps& names;
     FileIo& io;
     OpenQueue& open_queue;
+    Retries& retries;
     CloseClassifier& classifier;
     Processes& processes;
     NodeEvents& events;
@@ -48,7 +48,6 @@ class FileOps {
   // Null for an unknown id.
   Handle* find(HandleId id) { return handles_.find(id); }
   HandleTable<Handle>& handles() { return handles_; }
-  absl::flat_hash_set<pid_t>& retrying() { return retrying_; }
   // Adds a handle that another daemon gave out. That is no use of the file. One without a name
   // counts toward the quota of `folder`, unless that is gone.
   Handle& reopen(Node& node, HandleId id, OpenQueue::Claim claim, const Node* folder);
@@ -63,10 +62,6 @@ class FileOps {
   void close_staging(Handle& handle) { remove_handle(handle); }
   // Gives a ticket if the open has to wait for other processes.
   std::optional<Ticket> open(Node& node, int flags, const Caller& caller, Reply<Handle*> opened);
-  // The thread has looked a name up and found it absent, so its next open is no second try.
-  void saw_miss(pid_t thread) {
-    if (!retrying_.empty()) retrying_.erase(thread);
-  }
 
   Result<> flush(Handle& handle, const Caller& caller);
   // All of fsync but the wait for the disk.
@@ -106,7 +101,6 @@ class FileOps {
 
   Deps deps_;
   HandleTable<Handle> handles_;
-  absl::flat_hash_set<pid_t> retrying_;  // threads whose last open got ESTALE
 };
 
 }  // namespace lrufs::cache

@@ -134,7 +134,10 @@ void Restorer::restore_files(const NodeSet& lost) {
     if (entry != nullptr) live_.marks.add(*entry, Cause::kLost);
   });
   records::each<saved::Complete>(state_, [&](const saved::Complete& complete) {
-    live_.files.retrying().insert(complete.retrying.begin(), complete.retrying.end());
+    for (const pid_t thread : complete.retrying) live_.retries.add_open(thread);
+  });
+  records::each<saved::Retry>(state_, [&](const saved::Retry& retry) {
+    retry.is_due ? live_.retries.add_open(retry.thread) : live_.retries.remove(retry.thread);
   });
 }
 

@@ -120,6 +120,14 @@ struct Ban {
   auto fields() { return std::tie(path, process, when); }
 };
 
+// The thread's next open is a second try, or no longer is.
+struct Retry {
+  static constexpr int kTag = 27;
+  pid_t thread = 0;
+  bool is_due = true;
+  auto fields() { return std::tie(thread, is_due); }
+};
+
 // For Marks::add_if_made_again.
 struct LostFolder {
   static constexpr int kTag = 26;
@@ -141,7 +149,7 @@ struct RemovedBits {
 // The store holds every change.
 struct Complete {
   static constexpr int kTag = 9;
-  std::vector<pid_t> retrying;  // threads whose last open got ESTALE
+  std::vector<pid_t> retrying;  // from 0.2.0, which has no Retry
   auto fields() { return std::tie(retrying); }
 };
 

@@ -39,6 +39,7 @@ void save_processes(const LiveState& live, std::string& out) {
   live.table.each_ban([&](pid_t process, std::string_view path, Timestamp when) {
     append(out, saved::Ban{path, process, when});
   });
+  for (const pid_t thread : live.retries.opening()) append(out, saved::Retry{thread});
   for (const auto& [path, when] : live.marks.lost_folders())
     append(out, saved::LostFolder{path, when});
 }
@@ -113,8 +114,7 @@ std::string checkpoint_of(const LiveState& live) {
 
 std::string take_snapshot(const LiveState& live) {
   std::string out = checkpoint_of(live);
-  const auto& retrying = live.files.retrying();
-  append(out, saved::Complete{{retrying.begin(), retrying.end()}});
+  append(out, saved::Complete{});
   for (const auto& [number, node] : live.tree.nodes()) {
     if (node->known) append(out, saved::Known{number, node->lookups, node->presumed});
     const bool is_at_rest = node->has_name() && node->open_file() == nullptr;

@@ -25,6 +25,7 @@ struct LiveState {
   Evictor& evictor;
   NameOps& names;
   FileOps& files;
+  Retries& retries;
   HandleTable<DirectoryHandle>& listings;
   MetadataWriter& writer;
 };

@@ -12,6 +12,7 @@ cache_tests = executable(
   'evict/limits_test.cpp',
   'evict/remover_test.cpp',
   'evict/victims_test.cpp',
+  'file/retries_test.cpp',
   'persist/page_cache_test.cpp',
   'persist/settings_test.cpp',
   dependencies: [cache_dep, support_dep, rocksdb],

@@ -1,0 +1,81 @@
+#include "tests/unit/cache/cache_fixture.h"
+
+namespace lrufs::cache {
+namespace {
+
+// The kernel walks a path again only once, so one open must never get ESTALE twice.
+class SecondTry : public CacheTest {
+ protected:
+  static constexpr InodeNumber kLost{1'000'000};
+
+  SecondTry() {
+    config.keep_alive = true;
+    open({.max_entries = 1});
+  }
+
+  // Gives a file that was evicted while the kernel had its name.
+  InodeNumber evicted() {
+    EXPECT_TRUE(put("victim", 1));
+    Node& victim = node("victim");
+    parts().tree.looked_up(victim);
+    EXPECT_TRUE(put("other", 1));
+    return victim.number;
+  }
+
+  // Opens the next cache from the journal, as after a crash.
+  void recover() { reopen(SharedLog::read(cache->journal()).value()); }
+
+  // That comes while the next cache is still being opened.
+  void invalidate_name(InodeNumber /*parent*/, std::string_view /*name*/) override {}
+
+  static int error_of(const auto& result) { return result ? 0 : result.error().code; }
+  int try_to_read(InodeNumber number) { return error_of(open_node(number, O_RDONLY)); }
+};
+
+TEST_F(SecondTry, FollowsAnyStepOfTheWalkThatMetALostNode) {
+  const std::vector<std::function<int()>> steps = {
+      [&] { return error_of(cache->attributes(kLost, std::nullopt, caller)); },
+      [&] {
+        return error_of(await<std::optional<NodeInfo>>(
+            [&](const auto& reply) { cache->lookup(kLost, "name", caller, reply); }));
+      },
+      [&] {
+        return error_of(await<std::string_view>(
+            [&](const auto& reply) { cache->read_link(kLost, caller, reply); }));
+      },
+      [&] {
+        return error_of(await<std::string>(
+            [&](const auto& reply) { cache->get_xattr(kLost, std::nullopt, caller, reply); }));
+      },
+      [&] { return try_to_read(kLost); }};
+  const InodeNumber file = evicted();
+  for (const auto& step : steps) {
+    EXPECT_EQ(step(), ESTALE);
+    EXPECT_EQ(try_to_read(file), ENOENT);
+  }
+  EXPECT_EQ(try_to_read(file), ESTALE);
+}
+
+TEST_F(SecondTry, IsStillGivenToTheOpenOfALostFileAfterTheStatOfAnother) {
+  EXPECT_EQ(error_of(cache->attributes(kLost, std::nullopt, caller)), ESTALE);
+  EXPECT_EQ(try_to_read(kLost), ESTALE);
+}
+
+TEST_F(SecondTry, OutlastsACrashAndAReload) {
+  EXPECT_EQ(try_to_read(evicted()), ESTALE);
+  recover();
+  reload();
+  EXPECT_EQ(try_to_read(kLost), EIO);
+  EXPECT_EQ(try_to_read(kLost), ESTALE);
+}
+
+TEST_F(SecondTry, ThatHasEndedIsNotRememberedAfterACrash) {
+  const InodeNumber file = evicted();
+  EXPECT_EQ(try_to_read(file), ESTALE);
+  EXPECT_EQ(try_to_read(file), ENOENT);
+  recover();
+  EXPECT_EQ(try_to_read(kLost), ESTALE);
+}
+
+}  // namespace
+}  // namespace lrufs::cache
