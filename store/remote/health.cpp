@@ -139,10 +139,11 @@ void Health::watch() {
       changed_.wait_until(lock, probe_at_);
     } else {
       hurried_ = false;
+      const bool began_in_outage = outage_.has_value();
       lock.unlock();
       const Result<> outcome = reach_server();
       lock.lock();
-      note_probe(outcome);
+      note_probe(outcome, began_in_outage);
     }
   }
 }
@@ -161,11 +162,12 @@ void Health::cut_pause() {
   changed_.notify_all();
 }
 
-void Health::note_probe(const Result<>& outcome) {
-  if (outcome) {
-    if (outage_) spdlog::info("remote: the server is back");
+// A probe that is older than an outage says nothing of its end.
+void Health::note_probe(const Result<>& outcome, bool began_in_outage) {
+  if (outcome && began_in_outage) {
+    spdlog::info("remote: the server is back");
     outage_.reset();
-  } else if (outcome.error().code != ECANCELED) {
+  } else if (!outcome && outcome.error().code != ECANCELED) {
     ++errors_;
     note_outage(outcome.error());
     if (hurried_) probe_at_ = Clock::now();

@@ -78,7 +78,7 @@ class Health {
   Result<> reach_server();
   // These need the lock.
   void cut_pause();
-  void note_probe(const Result<>& outcome);
+  void note_probe(const Result<>& outcome, bool began_in_outage);
   void note_outage(const Error& error);
 
   const Probe probe_;

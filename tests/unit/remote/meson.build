@@ -19,6 +19,7 @@ test(
     'remote_test',
     'bucket_test.cpp',
     'credentials_test.cpp',
+    'health_test.cpp',
     'link_test.cpp',
     'listings_test.cpp',
     'object_test.cpp',
