@@ -6,6 +6,7 @@
 
 #include "tests/crossings/census.h"
 #include "tests/crossings/generator.h"
+#include "tests/support/results.h"
 
 namespace lrufs::crossings {
 
@@ -59,7 +60,7 @@ class CacheDriver {
   // Notes what a call gave, and tells whether it worked.
   template <typename T>
   bool works(const Result<T>& result, const File* file = nullptr) {
-    return works(result ? 0 : result.error().code, file);
+    return works(test::code_of(result), file);
   }
   bool works(int code, const File* file);
   void end_process(bool is_killed);

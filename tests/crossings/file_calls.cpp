@@ -2,6 +2,7 @@
 
 #include "tests/crossings/cache_driver.h"
 #include "tests/crossings/fault.h"
+#include "tests/support/results.h"
 
 // The calls on descriptors.
 namespace lrufs::crossings {
@@ -92,7 +93,7 @@ int CacheDriver::open_inode(Inode& inode, File& file) {
   if (descriptor.state == State::kWaiting) return 0;
   const Result<Opened> answer = *descriptor.answer;
   answer ? attach(descriptor, *answer, (flags & O_TRUNC) != 0) : detach(descriptor);
-  return answer ? 0 : answer.error().code;
+  return test::code_of(answer);
 }
 
 void CacheDriver::take_answers() {

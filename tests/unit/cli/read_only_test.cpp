@@ -6,13 +6,14 @@
 
 #include "fs/control/client.h"
 #include "tests/support/mount.h"
+#include "tests/support/results.h"
 
 namespace lrufs::control {
 namespace {
 
 int error_of_asking(const test::Mount& cache, Verb verb) {
   const auto answer = Client(*locate(cache.root())->mount).call({.verb = verb, .path = "x"}, {});
-  return answer ? 0 : answer.error().code;
+  return test::code_of(answer);
 }
 
 int remount(const test::Mount& cache, unsigned flags) {

@@ -5,6 +5,7 @@
 
 #include "store/remote/object_reader.h"
 #include "store/remote/object_writer.h"
+#include "tests/support/results.h"
 
 // Whole values, for tests of calls that stream.
 namespace lrufs::test {
@@ -48,12 +49,6 @@ inline Result<std::string> read_value(remote::Bucket& bucket, std::string_view p
         return read_into(bucket, path, file.size, sink_into(value));
       })
       .map([&](const remote::FileInfo&) { return value; });
-}
-
-// 0 for success.
-template <typename T>
-int code_of(const Result<T>& result) {
-  return result ? 0 : result.error().code;
 }
 
 }  // namespace lrufs::test

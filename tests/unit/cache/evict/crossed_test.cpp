@@ -1,3 +1,4 @@
+#include "tests/support/results.h"
 #include "tests/unit/cache/jobs_fixture.h"
 
 // What the random test of crossings has found, each shrunk to its cause.
@@ -48,7 +49,7 @@ TEST_F(Crossed, FileIsRejectedIfItsVictimLivesOnInAnOpenGroup) {
   ASSERT_TRUE(put("g1/lib", 6) && link("g1/lib", "g2/lib") && put("g2/data", 1));
   const auto reader = open_file("g2/data", O_RDONLY);
   const Result<> stored = put("new", 6);
-  EXPECT_EQ(stored ? 0 : stored.error().code, ENOSPC);
+  EXPECT_EQ(test::code_of(stored), ENOSPC);
   EXPECT_EQ(total().bytes, 7U);
   EXPECT_TRUE(has("g2/lib") && close(reader.value()));
 }
@@ -59,7 +60,7 @@ TEST_F(Crossed, FinishedFileDoesNotGrowIfItsVictimLivesOnInAnOpenGroup) {
   const auto reader = open_file("g2/data", O_RDONLY);
   const Opened log = open_file("log", O_WRONLY).value();
   const Result<> grown = append(log, 5);
-  EXPECT_EQ(grown ? 0 : grown.error().code, ENOSPC);
+  EXPECT_EQ(test::code_of(grown), ENOSPC);
   EXPECT_EQ(node("log").bytes(), 1U);
   EXPECT_EQ(total().bytes, 8U);
   EXPECT_TRUE(close(log) && close(reader.value()));
@@ -110,7 +111,7 @@ TEST_F(Crossed, NameIsTakenBackIfNothingCanBeFreedAfterAll) {
   ASSERT_TRUE(put("a", 1) && link("a", "d/a"));
   const auto reader = open_file("a", O_RDONLY);
   const Result<> made = make("e", {.mode = S_IFDIR | 0777});
-  EXPECT_EQ(made ? 0 : made.error().code, ENOSPC);
+  EXPECT_EQ(test::code_of(made), ENOSPC);
   EXPECT_FALSE(has("e"));
   EXPECT_EQ(total().inodes, 3U);
   EXPECT_TRUE(close(reader.value()));

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "tests/support/results.h"
 #include "tests/unit/cache/cache_fixture.h"
 
 namespace lrufs::cache {
@@ -25,7 +26,7 @@ TEST_F(Eviction, StaleOpenIsRetriedOnceAndThenAReaderMissesAndAWriterGoesThrough
   Result<Opened> opened;
   const auto try_open = [&](int flags) {
     opened = open_node(stale.number, flags);
-    return opened ? 0 : opened.error().code;
+    return test::code_of(opened);
   };
   EXPECT_EQ(try_open(O_RDONLY), ESTALE);
   EXPECT_EQ(try_open(O_RDONLY), ENOENT);

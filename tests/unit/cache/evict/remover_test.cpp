@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "tests/support/results.h"
 #include "tests/unit/cache/cache_fixture.h"
 
 namespace lrufs::cache {
@@ -62,9 +63,9 @@ TEST_F(ManyLinks, NameThatIsLeftCannotBeOpenedAndCanBeTaken) {
   evict(*file);
   std::vector<int> errors;
   cache->open(file->number, O_RDONLY, caller,
-              [&](const Result<Opened>& got) { errors.push_back(got ? 0 : got.error().code); }, {});
+              [&](const Result<Opened>& got) { errors.push_back(test::code_of(got)); }, {});
   cache->make({node("d").number, "100"}, {.mode = S_IFREG}, caller,
-              [&](const Result<NodeInfo>& got) { errors.push_back(got ? 0 : got.error().code); });
+              [&](const Result<NodeInfo>& got) { errors.push_back(test::code_of(got)); });
   EXPECT_EQ(errors, std::vector({ESTALE, 0}));
   expect_only({"d/100"});
 }

@@ -1,7 +1,10 @@
+#include "tests/support/results.h"
 #include "tests/unit/cache/cache_fixture.h"
 
 namespace lrufs::cache {
 namespace {
+
+using test::code_of;
 
 // The kernel walks a path again only once, so one open must never get ESTALE twice.
 class SecondTry : public CacheTest {
@@ -28,23 +31,22 @@ class SecondTry : public CacheTest {
   // That comes while the next cache is still being opened.
   void invalidate_name(InodeNumber /*parent*/, std::string_view /*name*/) override {}
 
-  static int error_of(const auto& result) { return result ? 0 : result.error().code; }
-  int try_to_read(InodeNumber number) { return error_of(open_node(number, O_RDONLY)); }
+  int try_to_read(InodeNumber number) { return code_of(open_node(number, O_RDONLY)); }
 };
 
 TEST_F(SecondTry, FollowsAnyStepOfTheWalkThatMetALostNode) {
   const std::vector<std::function<int()>> steps = {
-      [&] { return error_of(cache->attributes(kLost, std::nullopt, caller)); },
+      [&] { return code_of(cache->attributes(kLost, std::nullopt, caller)); },
       [&] {
-        return error_of(await<std::optional<NodeInfo>>(
+        return code_of(await<std::optional<NodeInfo>>(
             [&](const auto& reply) { cache->lookup(kLost, "name", caller, reply); }));
       },
       [&] {
-        return error_of(await<std::string_view>(
+        return code_of(await<std::string_view>(
             [&](const auto& reply) { cache->read_link(kLost, caller, reply); }));
       },
       [&] {
-        return error_of(await<std::string>(
+        return code_of(await<std::string>(
             [&](const auto& reply) { cache->get_xattr(kLost, std::nullopt, caller, reply); }));
       },
       [&] { return try_to_read(kLost); }};
@@ -57,7 +59,7 @@ TEST_F(SecondTry, FollowsAnyStepOfTheWalkThatMetALostNode) {
 }
 
 TEST_F(SecondTry, IsStillGivenToTheOpenOfALostFileAfterTheStatOfAnother) {
-  EXPECT_EQ(error_of(cache->attributes(kLost, std::nullopt, caller)), ESTALE);
+  EXPECT_EQ(code_of(cache->attributes(kLost, std::nullopt, caller)), ESTALE);
   EXPECT_EQ(try_to_read(kLost), ESTALE);
 }
 
