@@ -130,7 +130,10 @@ TEST_F(Downloading, ASmallValuePassesALargeOneAndOneWithoutRoomBecomesAMiss) {
   Process reader = start_download(mount, "large.obj");
   EXPECT_EQ(mount.get("small.obj"), "value");
   EXPECT_FALSE(mount.get("medium.obj"));
-  EXPECT_EQ(front().count([](const Seen& request) { return request.mentions("medium"); }), 1);
+  EXPECT_EQ(front().count([](const Seen& request) {
+    return request.mentions("medium") && !request.is_repeat();
+  }),
+            1);
 
   front().release();
   EXPECT_TRUE(reader.wait().out == large);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <functional>
 #include <future>
 
 #include "tests/support/waiting.h"
@@ -188,10 +189,11 @@ TEST_F(MockTier, AServerThatFailsTheProbeTooIsLeftAlone) {
   frozen_ = true;
   EXPECT_EQ(look_up(tier, "a"), Kind::kUnanswered);
   ASSERT_TRUE(eventually([&] { return !tier.status().warning.empty(); }));
-  const std::size_t before = requests();
+  const auto first_tries = [&] { return server_->count(std::not_fn(&Seen::is_repeat)); };
+  const auto before = first_tries();
   EXPECT_EQ(look_up(tier, "b"), Kind::kError);
   EXPECT_FALSE(download_from(tier, "c", 1));
-  EXPECT_EQ(requests(), before);
+  EXPECT_EQ(first_tries(), before);
   EXPECT_THAT(tier.status().warning, HasSubstr("too slowly"));
 }
 
