@@ -39,6 +39,7 @@ cache_lib = static_library(
   'file/file_ops.cpp',
   'file/open_queue.cpp',
   'file/page_filler.cpp',
+  'file/retries.cpp',
   'inspect/explain.cpp',
   'inspect/inspect.cpp',
   'inspect/space.cpp',

@@ -119,7 +119,8 @@ struct Parts {
             [this](InodeNumber number) { loop.post([this, number] { lose_damaged({number}); }); }};
   PageFiller pages{store, kernel};
   OpenQueue open_queue{loop, processes, config.wait};
-  Retries retries{[this](pid_t thread, bool joins) { journal.add(saved::Retry{thread, joins}); }};
+  Retries retries{loop,
+                  [this](pid_t thread, bool joins) { journal.add(saved::Retry{thread, joins}); }};
   CloseClassifier classifier{processes, entries, accounts};
   FileOps files{{store,        kernel,     tree,     dirty,      entries,   table,  order, grouper,
                  dependencies, inference,  counters, evictor,    remover,   limits, room,  names,

@@ -16,7 +16,7 @@ Opened opened_of(Parts& parts, const Handle& handle, const Caller& caller) {
 // For the open of a node that a crash has lost. On a second try, the crash came within the call.
 // All threads that the daemon cannot see have the number 0, so their tries cannot be told apart.
 Error error_of_lost(Parts& parts, const Caller& caller) {
-  if (caller.thread != 0 && parts.retries.opening().contains(caller.thread)) {
+  if (caller.thread != 0 && parts.retries.is_opening(caller.thread)) {
     parts.retries.remove(caller.thread);
     return {EIO};
   }
@@ -58,15 +58,16 @@ void Cache::create(Name name, mode_t mode, int flags, const Caller& caller, Repl
     parts_->retries.add_open(caller.thread);
     return fail(ESTALE);
   };
-  parts_->change(
-      store::Change::kMetadata, {.thread = caller.thread}, std::move(reply),
-      [this, make_file, caller, name = std::move(name)](Operation& operation) {
-        return place_at(*parts_, name).and_then(make_file).map([&](const Handle* handle) {
-          operation.grown = handle->node;
-          parts_->tree.looked_up(*handle->node);
-          return opened_of(*parts_, *handle, caller);
-        });
-      });
+  parts_->change(store::Change::kMetadata, {.thread = caller.thread}, std::move(reply),
+                 [this, make_file, caller, name = std::move(name)](Operation& operation) {
+                   return place_on_path(*parts_, name.parent, name.name, caller)
+                       .and_then(make_file)
+                       .map([&](const Handle* handle) {
+                         operation.grown = handle->node;
+                         parts_->tree.looked_up(*handle->node);
+                         return opened_of(*parts_, *handle, caller);
+                       });
+                 });
 }
 
 // An open that waits is answered within the operation that lets it in.

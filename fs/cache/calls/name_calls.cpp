@@ -23,8 +23,8 @@ auto journaled(Parts& parts, Place from, const Name& to, Move move) {
 
 void Cache::lookup(InodeNumber parent, std::string_view name, const Caller& caller,
                    Reply<std::optional<NodeInfo>> reply) {
-  const Result<Place> place = place_at(*parts_, parent, name);
-  if (!place && !node_on_path(*parts_, parent, caller)) return reply(fail(ESTALE));
+  const Result<Place> place = place_on_path(*parts_, parent, name, caller);
+  if (!place) return reply(fail(place.error()));
   const Result<Link*> link = place.and_then([&](Place at) { return parts_->names.lookup(at); });
   auto found = [this, thread = caller.thread, reply = std::move(reply)](const Result<Node*>& node) {
     if (node && *node != nullptr) return reply(hand_out(*parts_, **node));

@@ -26,6 +26,13 @@ inline Result<Place> place_at(const Parts& parts, InodeNumber parent, std::strin
   return Place{*node, name};
 }
 
+inline Result<Place> place_on_path(Parts& parts, InodeNumber parent, std::string_view name,
+                                   const Caller& caller) {
+  Result<Place> place = place_at(parts, parent, name);
+  if (!place && place.error().code == ESTALE) parts.retries.add_walk(caller.thread);
+  return place;
+}
+
 inline Result<Place> place_at(const Parts& parts, const Name& name) {
   return place_at(parts, name.parent, name.name);
 }

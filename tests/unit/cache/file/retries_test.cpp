@@ -1,5 +1,5 @@
 #include "tests/support/results.h"
-#include "tests/unit/cache/cache_fixture.h"
+#include "tests/unit/cache/jobs_fixture.h"
 
 namespace lrufs::cache {
 namespace {
@@ -7,12 +7,13 @@ namespace {
 using test::code_of;
 
 // The kernel walks a path again only once, so one open must never get ESTALE twice.
-class SecondTry : public CacheTest {
+class SecondTry : public OwnTime, public CacheTest {
  protected:
   static constexpr InodeNumber kLost{1'000'000};
 
   SecondTry() {
     config.keep_alive = true;
+    tick = [this] { clocks.steady += 10'000; };
     open({.max_entries = 1});
   }
 
@@ -49,6 +50,11 @@ TEST_F(SecondTry, FollowsAnyStepOfTheWalkThatMetALostNode) {
         return code_of(await<std::string>(
             [&](const auto& reply) { cache->get_xattr(kLost, std::nullopt, caller, reply); }));
       },
+      [&] {
+        return code_of(await<Opened>([&](const auto& reply) {
+          cache->create({kLost, "name"}, S_IFREG | 0644, O_WRONLY | O_CREAT, caller, reply);
+        }));
+      },
       [&] { return try_to_read(kLost); }};
   const InodeNumber file = evicted();
   for (const auto& step : steps) {
@@ -75,6 +81,26 @@ TEST_F(SecondTry, ThatHasEndedIsNotRememberedAfterACrash) {
   const InodeNumber file = evicted();
   EXPECT_EQ(try_to_read(file), ESTALE);
   EXPECT_EQ(try_to_read(file), ENOENT);
+  recover();
+  EXPECT_EQ(try_to_read(kLost), ESTALE);
+}
+
+TEST_F(SecondTry, EndsAtALostFolder) {
+  EXPECT_EQ(try_to_read(kLost), ESTALE);
+  EXPECT_EQ(code_of(cache->attributes(kLost, std::nullopt, caller)), ESTALE);
+  EXPECT_EQ(try_to_read(kLost), ESTALE);
+}
+
+TEST_F(SecondTry, ThatNeverComesIsForgotten) {
+  const InodeNumber file = evicted();
+  const auto pass_minute = [&] {
+    clocks.steady += 61 * kSecond;
+    cache->loop().run_ready();
+  };
+  EXPECT_EQ(code_of(cache->attributes(kLost, std::nullopt, caller)), ESTALE);
+  pass_minute();
+  EXPECT_EQ(try_to_read(file), ESTALE);
+  pass_minute();
   recover();
   EXPECT_EQ(try_to_read(kLost), ESTALE);
 }
