@@ -1,12 +1,9 @@
 #pragma once
 
-#include "store/util/error.h"
-
 namespace lrufs::test {
 
-// 0 for success.
-template <typename T>
-int code_of(const Result<T>& result) {
+// The error code in a `Result`, or 0 for success.
+int code_of(const auto& result) {
   return result ? 0 : result.error().code;
 }
 
