@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/pool/pool_alloc.hpp>
 #include <cstddef>
 #include <iterator>
 #include <list>
@@ -37,8 +38,11 @@ struct SizeCurve::Sample {
     std::uint8_t put_from = kBands;  // the band it was in when it was put, until it is hit
   };
 
+  // They outlive their files. Allocated one by one among those, each would keep a page resident.
+  using Paths = std::list<Path, boost::fast_pool_allocator<Path>>;
+
   struct Band {
-    std::list<Path> paths;  // the most lately used first
+    Paths paths;  // the most lately used first
     double bytes = 0;
     bool has_overflowed = false;
     double hits_gained = 0;  // against the real cache; negative for the smaller ones
@@ -52,7 +56,7 @@ struct SizeCurve::Sample {
   std::uint64_t highest_hash = kUnlimited;  // in the sample
   double weight = 1;                        // how many paths a sampled one stands for
   std::array<Band, kBands> bands;
-  absl::flat_hash_map<PathHash, std::list<Path>::iterator> index;
+  absl::flat_hash_map<PathHash, Paths::iterator> index;
 
   [[nodiscard]] bool covers(PathHash hash) const {
     return static_cast<std::uint64_t>(hash) <= highest_hash &&

@@ -89,7 +89,7 @@ class Cache:
         def write(writer):
             chance, hot = random.Random(f"{writer}/{self.rounds}"), []
             hot_bytes = written = turn = 0
-            folder = self.root / f"new-{self.rounds}-{writer}"
+            folder = self.root / f"new-{self.rounds}-from-writer-{writer}"
             folder.mkdir()
             for number in range(sys.maxsize):
                 start = chance.randrange(MIB)
@@ -210,6 +210,9 @@ def comeback(folder, files=600_000):
         report("longest wait of another call meanwhile", longest[0] * 1000, "ms")
         report("small files that are left", len(list(cache.root.glob("new-1-*/*"))), "files", 0)
         cache.report_memory("memory with the large files", "VmRSS")
+        with watching(lambda: cache.memory("VmRSS")[0], 0.02) as peak:
+            cache.churn(2048 * MIB, LARGE)
+        report("peak of memory under more large files", peak[0], "MiB", cache.memory("VmRSS")[1])
 
 
 if __name__ == "__main__":

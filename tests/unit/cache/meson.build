@@ -15,6 +15,7 @@ cache_tests = executable(
   'file/retries_test.cpp',
   'persist/page_cache_test.cpp',
   'persist/settings_test.cpp',
+  'stats/memory_test.cpp',
   dependencies: [cache_dep, support_dep, rocksdb],
   override_options: ['unity_size=16'],
 )
