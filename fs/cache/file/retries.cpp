@@ -18,9 +18,11 @@ void Retries::add_open(pid_t thread) {
   add(thread, true);
 }
 
-// If its open has had it already, this was the second, and has ended the call.
+// If its open has had it already, this was the second, and has ended the call. But the number 0
+// stands for all threads that the daemon cannot see, so the open may be another's.
 void Retries::add_walk(pid_t thread) {
-  is_opening(thread) ? remove(thread) : add(thread, false);
+  if (!is_opening(thread)) return add(thread, false);
+  if (thread != 0) remove(thread);
 }
 
 void Retries::remove(pid_t thread) {

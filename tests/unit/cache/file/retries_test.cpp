@@ -91,6 +91,14 @@ TEST_F(SecondTry, EndsAtALostFolder) {
   EXPECT_EQ(try_to_read(kLost), ESTALE);
 }
 
+TEST_F(SecondTry, OfAnUnseenThreadOutlastsTheWalkOfAnother) {
+  const InodeNumber file = evicted();
+  caller.thread = 0;
+  EXPECT_EQ(try_to_read(file), ESTALE);
+  EXPECT_EQ(code_of(cache->attributes(kLost, std::nullopt, caller)), ESTALE);
+  EXPECT_EQ(try_to_read(file), ENOENT);
+}
+
 TEST_F(SecondTry, ThatNeverComesIsForgotten) {
   const InodeNumber file = evicted();
   const auto pass_minute = [&] {
