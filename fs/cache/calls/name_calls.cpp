@@ -25,7 +25,7 @@ void Cache::lookup(InodeNumber parent, std::string_view name, const Caller& call
                    Reply<std::optional<NodeInfo>> reply) {
   const Result<Place> place = place_on_path(*parts_, parent, name, caller);
   if (!place) return reply(fail(place.error()));
-  const Result<Link*> link = place.and_then([&](Place at) { return parts_->names.lookup(at); });
+  const Result<Link*> link = parts_->names.lookup(*place);
   auto found = [this, thread = caller.thread, reply = std::move(reply)](const Result<Node*>& node) {
     if (node && *node != nullptr) return reply(hand_out(*parts_, **node));
     parts_->retries.remove(thread);
