@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from archives import assets, tar_gz, under, write_files
+from mount import lrufs
 from registries import publish_npm_package
 from tool_case import KnownValues, SmallCache, ToolCase
 
@@ -13,12 +14,21 @@ class Tar(SmallCache):
     folder = ".cache/sdk"
     needs = ("tar",)
 
-    def work(self, cache: Path, unit: int) -> bool:
+    def work(self, cache: Path, unit: int, meanwhile: str = "") -> bool:
         project = self.fresh("project", {"sdk.tgz": tar_gz(under(f"sdk{unit}", assets(unit)))})
-        output = self.call("sh", "-ec", '[ -d "$0/$1" ] || tar xvf sdk.tgz -C "$0"\n'
-                           'cp -R "$0/$1" out', cache, f"sdk{unit}", cwd=project)
+        script = ('touch -c "$0/$1"', '[ -d "$0/$1" ] || tar xvf sdk.tgz -C "$0"', meanwhile,
+                  'cp -R "$0/$1" out')
+        output = self.call("sh", "-ec", "\n".join(script), cache, f"sdk{unit}", cwd=project)
         self.assert_holds(project / "out", assets(unit))
         return not output
+
+    def test_touched_folder_outlasts_an_eviction_between_its_check_and_its_use(self) -> None:
+        mount = self.mount()
+        for unit in (0, 1):
+            self.work(mount.root, unit)
+        lrufs("resize", mount.root, "--max-size", f"{mount.stats()['size']}B")
+        self.assertTrue(self.work(mount.root, 0, meanwhile='echo other >"$0/other"'))
+        self.assertFalse((mount.root / "sdk1").exists())
 
 
 class PlaywrightLayout(KnownValues):
