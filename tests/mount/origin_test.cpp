@@ -123,9 +123,41 @@ TEST_F(FolderOrigin, NoReadFailsForLackOfRoom) {
                             {"--max-inodes", "2", "--rules", "/dev/null"}}) {
     mount(limit);
     EXPECT_TRUE(holds(cache_, "d/a", value)) << limit.back();
-    EXPECT_LE(fetched(), 7 * kMiB) << limit.back();
+    EXPECT_EQ(fetched(), 6 * kMiB) << limit.back();
+    EXPECT_EQ(cache_.stat("hits"), 0) << limit.back();
     EXPECT_LE(cache_.stat("size"), 2 * kMiB) << limit.back();
   }
+}
+
+TEST_F(FolderOrigin, ABlockThatIsEvictedUnderItsReaderIsNotFetchedAgain) {
+  for (const std::size_t size : {kMiB, 3 * kMiB}) {
+    const std::string value = publish("a", size);
+    const std::string other = publish("other", 4 * kMiB, std::to_string(size));
+    mount({"--max-size", "2M"});
+    const Descriptor file = open_file(cache_ / "a", O_RDONLY);
+    EXPECT_EQ(read_at(file, 0, 100), value.substr(0, 100));
+    ASSERT_TRUE(eventually([&] { return cached("a") == kMiB; }));
+    EXPECT_TRUE(holds(cache_, "other", other));
+    ASSERT_TRUE(eventually([&] { return cached("a") == 0; }));
+    EXPECT_EQ(read_at(file, 700 * kKiB, 100), value.substr(700 * kKiB, 100));
+    EXPECT_EQ(cached("a"), 0) << "reading on is no new use";
+    EXPECT_EQ(fetched(), 5 * kMiB) << size;
+  }
+}
+
+TEST_F(FolderOrigin, ABlockThatWasReadInPartIsAHitAndIsCachedAgainAfterItHasLeft) {
+  const std::string value = publish("a", 3 * kMiB);
+  mount();
+  const auto peek = [&] { return read_at(open_file(cache_ / "a", O_RDONLY), 0, 100); };
+  for (const int round : {1, 2}) {
+    EXPECT_EQ(peek(), value.substr(0, 100));
+    ASSERT_TRUE(eventually([&] { return cached("a") == kMiB; })) << round;
+    const std::uint64_t hits = cache_.stat("hits");
+    EXPECT_TRUE(eventually([&] { return !peek().empty() && cache_.stat("hits") > hits; }));
+    say("clear", "");
+  }
+  say("fetch", "a");
+  EXPECT_EQ(cached("a"), 3 * kMiB);
 }
 
 TEST_F(FolderOrigin, OneRecordFetchesOneBlockAndReadingOnFetchesAhead) {

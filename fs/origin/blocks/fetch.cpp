@@ -29,7 +29,7 @@ bool Fetch::visit(const Block& block) {
       note_error(result.error());
     }
   };
-  if (!pool_.has(block) && shelf_.has(block)) {
+  if (pool_.is_saved(block)) {
     shelf_.use(block, want_);
     totals_.bytes_present += block.size();
   } else if (!shelf_.has_room(block, want_)) {

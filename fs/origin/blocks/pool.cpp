@@ -20,12 +20,28 @@ std::uint64_t slot_cost_of(const Block& block) {
 
 }  // namespace
 
-void Pool::read(const Block& block, Reply<std::string_view> reply) {
+bool Pool::is_saved(const Block& block) const {
+  const auto found = slots_.find(key_of(block));
+  return (found == slots_.end() || found->second.is_idle()) && shelf_.has(block);
+}
+
+void Pool::use(const Block& block) {
+  if (is_saved(block)) return shelf_.use(block, Want::reader());
+  if (const auto found = slots_.find(key_of(block)); found != slots_.end()) {
+    raise(found->second, Want::reader());
+    advance();
+  }
+}
+
+void Pool::read(const Block& block, std::uint64_t length, Reply<std::string_view> reply) {
   const auto [place, is_new] = slots_.try_emplace(key_of(block), Slot{block});
   Slot& slot = place->second;
   if (is_new) queue_.push_back(place->first);
-  raise(slot, Want::reader());
+  if (slot.want.by != Want::By::kReader) raise(slot, Want::reader());
+  slot.bytes_read += length;
   if (const std::shared_ptr<const std::string> bytes = slot.bytes) {
+    if (slot.is_idle()) slot.become(State::kSpent);
+    if (!slot.is_being_read() && is_saved(block)) take(key_of(block));
     reply(*bytes);
   } else {
     slot.readers.push_back(std::move(reply));
@@ -52,7 +68,7 @@ bool Pool::try_to_get(const Block& block, Want want, Reply<> saved) {
 
 void Pool::raise(Slot& slot, Want want) {
   if (want.by > slot.want.by) slot.want = want;
-  if (slot.state == State::kHeld || slot.state == State::kSpent) slot.become(State::kUnsaved);
+  if (slot.is_idle()) slot.become(State::kUnsaved);
 }
 
 void Pool::when_free(std::function<void()> retry) {
@@ -125,8 +141,8 @@ void Pool::save(Slot& slot) {
     }
     if (is_wanted_more) shelf_.use(slot.block, slot.want);
     if (slot.saved) std::exchange(slot.saved, {})(outcome);
-    slot.become(by == Want::By::kGuess ? State::kHeld : State::kSpent);
-    if (outcome) take(key_of(slot.block));
+    slot.become(slot.want.by == Want::By::kGuess ? State::kHeld : State::kSpent);
+    if (outcome && !slot.is_being_read()) take(key_of(slot.block));
     advance();
   };
   shelf_.put(slot.block, slot.bytes, slot.want, done);

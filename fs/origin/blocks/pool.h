@@ -20,7 +20,8 @@ namespace lrufs::origin {
 //                          +-- held or spent, which has been read
 //
 // One that the shelf has no room for is held, until its memory is needed. So no read fails for lack
-// of room, and a guess that would evict something does so only once it is read.
+// of room, and a guess that would evict something does so only once it is read. A saved one stays
+// too while a reader is partway through it, since the shelf may lose it before the reader is done.
 class Pool {
  public:
   static constexpr std::uint64_t kMostBytes = 24U << 20U;
@@ -31,8 +32,12 @@ class Pool {
       : line_(line), shelf_(shelf), retry_(loop, [this] { advance(); }) {}
 
   [[nodiscard]] bool has(const Block& block) const { return slots_.contains(key_of(block)); }
-  // Gives all of the block, in bytes that last until the reply returns.
-  void read(const Block& block, Reply<std::string_view> reply);
+  // Whether the shelf has all of it.
+  [[nodiscard]] bool is_saved(const Block& block) const;
+  // A reader has come to the block. That is a use of it on the shelf, or a reason to save it anew.
+  void use(const Block& block);
+  // Gives all of the block, in bytes that last until the reply returns. The reader takes `length`.
+  void read(const Block& block, std::uint64_t length, Reply<std::string_view> reply);
   // Begins to get a block that is not on the shelf, unless that has to wait: then it gives false.
   // `saved` hears what became of it.
   bool try_to_get(const Block& block, Want want, Reply<> saved = {});
@@ -53,7 +58,12 @@ class Pool {
     Clock::time_point since;  // when it got that state
     std::shared_ptr<const std::string> bytes;
     std::vector<Reply<std::string_view>> readers;
+    std::uint64_t bytes_read = 0;
 
+    [[nodiscard]] bool is_idle() const { return state == State::kHeld || state == State::kSpent; }
+    [[nodiscard]] bool is_being_read() const {
+      return want.by == Want::By::kReader && bytes_read < block.size();
+    }
     void become(State next) { std::tie(state, since) = std::pair(next, Clock::now()); }
   };
 

@@ -5,7 +5,7 @@
 
 namespace lrufs::origin {
 
-// Gives the bytes of one version of a file, from the shelf or else through the pool.
+// Gives the bytes of one version of a file, from the pool, the shelf, or else the origin.
 //
 // The kernel hides reads of the pages that it has. So a file of one block is used by its open. In a
 // larger one, a block is used when a stream of reads comes to it, and the kernel is to drop the
@@ -33,7 +33,6 @@ class Reader {
                    Reply<std::string_view> reply);
   void read_through_pool(const Block& block, std::uint64_t offset, std::size_t length,
                          Reply<std::string_view> reply);
-  [[nodiscard]] bool is_on_shelf(const Block& block) const;
 
   Catalog& catalog_;
   Skeleton& skeleton_;
