@@ -418,6 +418,20 @@ TEST_F(FolderOrigin, FetchEvictsOlderFilesButNotItsOwnAndAPinKeepsThem) {
   }
 }
 
+TEST_F(FolderOrigin, FetchDoesNotEvictItsOwnForBlocksThatWereReadInPart) {
+  publish_many("warm", 6, kMiB);
+  mount({"--max-size", "3M"});
+  for (int number = 0; number < 6; ++number) {
+    const std::string name = numbered("warm", number);
+    read_at(open_file(cache_ / name, O_RDONLY), 0, 100);
+    ASSERT_TRUE(eventually([&] { return cached(name) == kMiB; }));
+  }
+  say("clear", "");
+  const std::uint64_t evictions = cache_.stat("evictions");
+  EXPECT_THAT(say("fetch", "warm"), HasSubstr("Left out 3 MiB"));
+  EXPECT_EQ(cache_.stat("evictions"), evictions);
+}
+
 TEST_F(FolderOrigin, QuotasAndWatchTakeItsPaths) {
   const std::string value = publish("team/a", 4 * kMiB);
   publish("other", kMiB);

@@ -66,8 +66,9 @@ bool Pool::try_to_get(const Block& block, Want want, Reply<> saved) {
   return true;
 }
 
+// An idle block is saved for the new reason alone, or a command could evict as a reader does.
 void Pool::raise(Slot& slot, Want want) {
-  if (want.by > slot.want.by) slot.want = want;
+  if (slot.is_idle() || want.by > slot.want.by) slot.want = want;
   if (slot.is_idle()) slot.become(State::kUnsaved);
 }
 
