@@ -98,6 +98,7 @@ class OriginTrial {
     std::filesystem::create_directories(path.parent_path());
     const Descriptor out = test::open_file(draft, O_WRONLY | O_CREAT);
     const std::array<timespec, 2> times{{{}, {static_cast<time_t>(edition.number), 0}}};
+    EXPECT_EQ(::futimens(out.get(), nullptr), 0);  // ext4 shrinks a file before it sets the time
     EXPECT_EQ(test::write_all(out, edition.bytes(0, edition.size())), 0);
     EXPECT_EQ(::ftruncate(out.get(), static_cast<off_t>(edition.size())), 0);
     EXPECT_EQ(::futimens(out.get(), times.data()), 0);
