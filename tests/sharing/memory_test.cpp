@@ -23,7 +23,13 @@ TEST_F(SharingMemory, StaysBoundedUnderEveryKindOfTransferBesideAWriter) {
 
   for (int i = 0; i < kUploaded; ++i) mount.put(std::to_string(i) + ".obj", medium);
   Process fetching = Process::spawn({lrufs_binary(), "fetch", mount / "many"});
-  auto downloaded = std::async(std::launch::async, [&] { return mount.get("large.obj"); });
+  // This load can starve the server, and a slow answer has to be a miss.
+  auto downloaded = std::async(std::launch::async, [&] {
+    std::optional<std::string> value;
+    EXPECT_TRUE(eventually([&] { return (value = mount.get("large.obj")).has_value(); }, kPatience))
+        << mount.log();
+    return value;
+  });
   const Descriptor local = open_file(mount / "local", O_WRONLY | O_CREAT);
   for (int i = 0; i < 512; ++i) ASSERT_EQ(write_all(local, small), 0);
 
